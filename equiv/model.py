@@ -12,7 +12,14 @@ Attributes = tuple[tuple[str, str], ...]
 UNKNOWN = "unknown"
 """The kind or the target of an image that tells neither."""
 
+PathMap = tuple[tuple[str, str], ...]
+"""The folders of `--path-map`, each as OLD and NEW."""
+
 MOST_NESTING = 8
+
+SEARCH_VERSION = 2
+"""Rises when a release finds code that the last one did not, or cuts, names or labels an image differently.
+A snapshot records it, and the build that it is compared with is searched in that version."""
 
 
 class Verdict(StrEnum):
@@ -170,11 +177,29 @@ class SkipReason(StrEnum):
     NOT_INCLUDED = "path not included"
     KIND = "image of a skipped kind"
     SUBSET = "file outside the subset"
+    NOT_IN_SNAPSHOT = "file that the snapshot's release could not read"
 
 
 class Skip(NamedTuple):
     file: str
     reason: SkipReason
+
+
+class Link(NamedTuple):
+    """A symlink within a build. Both names are spelt as a `Container.file` is."""
+
+    file: str
+    target: str
+    """The file or folder that it leads to in the end. Empty if that is nothing that was read."""
+
+
+class Suspect(NamedTuple):
+    """A file in which nothing was found, though it may stand for device code."""
+
+    file: str
+    reason: str
+    """Follows the file's name in a sentence."""
+    sha256: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,6 +229,10 @@ class Build:
     host_files: frozenset[str] = field(default=frozenset(), repr=False)
     """Files that were searched and hold no device code. A snapshot does not keep them."""
     is_snapshot: bool = field(default=False, repr=False)
+    links: tuple[Link, ...] = field(default=(), repr=False)
+    suspects: tuple[Suspect, ...] = field(default=(), repr=False)
+    path_map: PathMap = field(default=(), repr=False)
+    search_version: int = field(default=SEARCH_VERSION, repr=False)
 
     @cached_property
     def images(self) -> tuple[Image, ...]:
@@ -303,6 +332,8 @@ class Form(NamedTuple):
     """For each rule, a digest of what it removed."""
     clues: Mapping[Clue, str]
     """Where two of these digests differ, that cause is at work."""
+    source_paths: tuple[str, ...] = ()
+    """The paths that `--path-map` could map, as the image spells them. A snapshot does not keep them."""
 
     @property
     def kernel_symbols(self) -> list[str]:

@@ -26,6 +26,6 @@ def test_every_reference_leads_where_it_did(data, monkeypatch):
 
 def test_a_module_with_an_unknown_block_keeps_its_order():
     [module] = ir.iter_modules(bitstream.read_blocks(IMAGES[0]))
-    assert sort_variables(module, Ledger()) is not module
+    assert sort_variables(module, Ledger(1)) is not module
     module.block.items.append(Block(99, 2, [bitstream.Record(1, [0], b"", 3, None, 0, 0)], 0, 0))
-    assert sort_variables(module, Ledger()) is module
+    assert sort_variables(module, Ledger(1)) is module

@@ -18,6 +18,11 @@ def list_cases(key, rule):
     return [case for case, expected in CASES.items() if rule in expected.get(key, ())]
 
 
+def compare(case):
+    options = {name: value for name, value in CASES[case].items() if name == "path_map"}
+    return equiv.compare(*get_sides(case), **options)
+
+
 def get_topics(rule):
     return dict(re.findall(r"^- \*\*(.+?):\*\* (.+(?:\n  .+)*)", ENTRIES[rule], re.MULTILINE))
 
@@ -42,7 +47,7 @@ def test_the_entry_is_whole(rule):
 
 @pytest.mark.parametrize("case", [case for case in CASES if "rules" in CASES[case]])
 def test_the_rules_that_matter(case):
-    result = equiv.compare(*get_sides(case))
+    result = compare(case)
     assert (result.verdict, sorted(result.rules)) == ("normalised-identical", CASES[case]["rules"])
 
 
@@ -50,7 +55,7 @@ def test_the_rules_that_matter(case):
     ("rule", "case"), [(rule, case) for rule in RULES for case in list_cases("near_miss_of", rule)]
 )
 def test_a_near_miss_differs(rule, case):
-    result = equiv.compare(*get_sides(case))
+    result = compare(case)
     assert (result.verdict, result.problems) == ("differing", ())
     # A file or an image on one side only would differ whatever the rule did.
     assert all(file.left and file.right for file in result.details.files)

@@ -10,12 +10,14 @@ from equiv.engine.run import Run
 from equiv.engine.triage import triage
 from equiv.engine.unwrap import Unwrapper
 from equiv.errors import Overdrawn
-from equiv.model import Build, Container, Image, Problem, Selection
+from equiv.model import SEARCH_VERSION, Build, Container, Image, Problem, Selection
 from equiv.sources import tree
 from equiv.sources.selection import Selector
 
 
-def discover(run: Run, paths: Sequence[str], selections: tuple[Selection, ...]) -> list[Build]:
+def discover(
+    run: Run, paths: Sequence[str], selections: tuple[Selection, ...], search_version: int = SEARCH_VERSION
+) -> list[Build]:
     """All the builds at once, so that they share the workers and what repeats between them."""
     sources = [_list_files(path, selections) for path in paths]
     files = [(source, name, path) for source in sources for name, path in source.listing.files]

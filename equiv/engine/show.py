@@ -178,7 +178,7 @@ class _Survey:
 
     def _take_apart(self, image: Image | None) -> tuple[bytes, Ledger]:
         if image is None:
-            return b"", Ledger()
+            return b"", Ledger(version=0)
         with Loader(self._run.size_limit) as loader:
             data = loader.load_image(image)
         ledger = take_apart(image.kind, data, image.attributes)

@@ -25,6 +25,7 @@ from equiv.model import (
     Member,
     Owner,
     Part,
+    PathMap,
     Role,
 )
 
@@ -37,13 +38,15 @@ _MOST_PATHS = 1000
 _PATH_CHARACTERS = bytes(range(0x20, 0x7F))
 
 
-def take_apart(kind: str, data: bytes, attributes: Attributes = (), version: int | None = None) -> Ledger:
+def take_apart(
+    kind: str, data: bytes, attributes: Attributes = (), version: int | None = None, path_map: PathMap = ()
+) -> Ledger:
     """In the newest form, unless `version` names another. Raises `ContentError` for a sealed image."""
     forms = get_kind(kind).forms
     if not forms:
         raise Unsupported(f"an image of the kind {kind} cannot be taken apart")
     version = version or max(forms)
-    ledger = Ledger()
+    ledger = Ledger(version, path_map)
     forms[version](data, ledger)
     _read_nested(ledger, version, depth=1)
     add_attributes(attributes, ledger)
@@ -52,8 +55,10 @@ def take_apart(kind: str, data: bytes, attributes: Attributes = (), version: int
     return ledger
 
 
-def get_form(kind: str, data: bytes, attributes: Attributes = (), version: int | None = None) -> Form:
-    ledger = take_apart(kind, data, attributes, version)
+def get_form(
+    kind: str, data: bytes, attributes: Attributes = (), version: int | None = None, path_map: PathMap = ()
+) -> Form:
+    ledger = take_apart(kind, data, attributes, version, path_map)
     module: defaultdict[tuple[Category, str], list[bytes]] = defaultdict(list)
     owned: dict[Owner, dict[Category, list[bytes]]] = {owner: {} for owner in ledger.symbols}
     for owner, category, name, content in ledger.parts:
@@ -105,7 +110,7 @@ def _read_nested(ledger: Ledger, version: int, depth: int) -> None:
     for nested in ledger.nested:
         kind = recognise(nested.content[:HEAD_SIZE])
         versions = [number for number in kind.forms if number <= version] if kind else []
-        inner = Ledger(ledger.numbering)
+        inner = Ledger(max(versions, default=version), ledger.path_map, ledger.numbering)
         if kind and versions:
             kind.forms[max(versions)](nested.content, inner)
             _read_nested(inner, version, depth + 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from equiv.binary.span import decode_name
 from equiv.images.rules import Rule
-from equiv.model import LAYOUT, MODULE, Category, Clue, Outline, Owner, Part, Role
+from equiv.model import LAYOUT, MODULE, Category, Clue, Outline, Owner, Part, PathMap, Role
 
 
 class Nested(NamedTuple):
@@ -23,7 +23,12 @@ class Ledger:
     Parts of one owner and category count in the order they were added.
     """
 
-    def __init__(self, numbering: "Numbering | None" = None) -> None:
+    def __init__(self, version: int, path_map: PathMap = (), numbering: "Numbering | None" = None) -> None:
+        self.version = version
+        """Of the form that is to be written."""
+        self.path_map = path_map
+        self.literals: list[bytes] = []
+        """The string literals that `--path-map` would look at, as the image spells them."""
         self.parts: list[Part] = []
         self.symbols: dict[Owner, str] = {}
         self.sizes: Counter[Owner] = Counter()

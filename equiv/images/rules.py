@@ -23,5 +23,11 @@ SPIRV_COMMAND_LINE = Rule(
     "the cuid and folders in amdgcnspirv's embedded command line, and the ids that they shift",
     "-cuid= and one build folder",
 )
+PTX_LINES = Rule("ptx-lines", "the source positions in PTX `.loc` lines")
+KEEP_ALIVE_ORDER = Rule(
+    "keep-alive-order", "the order of the list by which clang keeps symbols from being dropped"
+)
+DEVICE_ORDER = Rule("device-order", "the order of the devices in an Intel archive")
+PATH_MAP = Rule("path-map", "the folders that --path-map names, in string literals")
 
 RULES = {rule.name: rule for rule in list(globals().values()) if isinstance(rule, Rule)}

@@ -15,6 +15,8 @@ class PackageMember(NamedTuple):
     """To be read at most once, before the next member is asked for. None for a link or a special member."""
     original: str = ""
     """For a hard link, the earlier member that has its content."""
+    link: str = ""
+    """For a symlink, the path that it holds."""
 
 
 PackageReader = Callable[[Span], Iterator[PackageMember]]
