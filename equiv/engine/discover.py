@@ -26,7 +26,7 @@ def discover(
 
     def harvest(task: tuple[Source, str, str]) -> Harvest:
         source, name, path = task
-        reader = Reader(run, source, unwrapper)
+        reader = Reader(run, source, unwrapper, search_version)
         try:
             reader.read_file(name, path, depth=0)
         except Overdrawn as error:
@@ -37,10 +37,13 @@ def discover(
     tasks = [file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted]
     harvests = run.map_in_threads("finding device code", harvest, tasks)
     return [
-        _assemble(
-            source,
-            [found for task, found in zip(tasks, harvests, strict=True) if task[0] is source],
-            selections,
+        replace(
+            _assemble(
+                source,
+                [found for task, found in zip(tasks, harvests, strict=True) if task[0] is source],
+                selections,
+            ),
+            search_version=search_version,
         )
         for source in sources
     ]

@@ -57,12 +57,12 @@ class Source(NamedTuple):
 
 
 class Reader:
-    def __init__(self, run: Run, source: Source, unwrapper: Unwrapper) -> None:
+    def __init__(self, run: Run, source: Source, unwrapper: Unwrapper, search_version: int) -> None:
         self.harvest = Harvest()
         self._run = run
         self._source = source
         self._unwrapper = unwrapper
-        self._allowance = Allowance(run.size_limit)
+        self._allowance = Allowance(run.size_limit, search_version)
         self._real_files: set[str] = set()
         self._probes: set[Skip] = set()
         self._packed: dict[str, Sequence[Found]] = {}
