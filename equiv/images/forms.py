@@ -8,11 +8,12 @@ from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
 
-from equiv.binary.span import encode_name
+from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise
 from equiv.images.attributes import add_attributes
 from equiv.images.ledger import Ledger, Nested
+from equiv.images.path_map import list_paths, map_literal
 from equiv.images.signatures import HEAD_SIZE
 from equiv.model import (
     LAYOUT,
@@ -82,13 +83,18 @@ def get_form(
             tuple(sorted(ledger.resources[owner].items())),
         )
     ledger.clues[Clue.SOURCE_PATHS] += sorted(set(_iter_source_paths(ledger.parts)))
+    if ledger.version >= 2:
+        # Snapshots keep a clue's digest, so version 1 goes without the paths that PTX spells as numbers.
+        mapped = (map_literal(literal, path_map) or literal for literal in ledger.literals)
+        ledger.clues[Clue.SOURCE_PATHS] += list_paths(mapped)
     return Form(
-        version or max(get_kind(kind).forms),
+        ledger.version,
         _digest(whole).hex(),
         members,
         {key: _shorten(digest) for key, digest in module_digests.items()},
         {rule.name: _shorten(_digest(pieces)) for rule, pieces in sorted(ledger.removed.items())},
         {clue: _shorten(_digest(pieces)) for clue, pieces in sorted(ledger.clues.items()) if pieces},
+        tuple(map(decode_name, list_paths(ledger.literals))),
     )
 
 
@@ -132,6 +138,9 @@ def _merge(inner: Ledger, nested: Nested, ledger: Ledger) -> None:
             ledger.resources[owner][name] = max(figure, ledger.resources[owner].get(name, 0))
     for rule, pieces in inner.removed.items():
         ledger.removed[rule] += pieces
+    for clue, pieces in inner.clues.items():
+        ledger.clues[clue] += pieces
+    ledger.literals += inner.literals
     ledger.declare_each(
         (rule, range(nested.offset + found.start, nested.offset + found.stop))
         for rule, found in inner.iter_declared()

@@ -1,13 +1,25 @@
 """`--path-map`: the folders of two checkouts, in the text of a string literal."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from equiv.binary.span import encode_name
 from equiv.model import PathMap
 
+_IN_PATH = rb"[\w.~+@/\\\x80-\xff-]"
 # `/opt/a` must match neither in `/x/opt/a/k.cu` nor in `/opt/ab/k.cu`.
-_WHOLE_FOLDER = rb"(?<![\w.~+@/\\\x80-\xff-])(?:%s)(?=[/\\])"
+_WHOLE_FOLDER = rb"(?<!" + _IN_PATH + rb")(?:%s)(?=[/\\])"
+# A path can stand in the middle of a message, so only an absolute one is taken to hold spaces and brackets.
+_SOURCE_PATH = re.compile(
+    rb"(?<!%(c)s)(?:(?:[A-Za-z]:)?[/\\](?:%(c)s|[ ()=,#](?![/\\])){0,512}?|(?=%(c)s*[/\\])%(c)s{1,512}?)"
+    rb"\.(?:cuh?|hip|c[cl]?|h|hh|[chit](?:pp|xx)|inl|inc|tcc)(?![\w/\\]|\.\w)" % {b"c": _IN_PATH}
+)
+
+
+def list_paths(literals: Iterable[bytes]) -> list[bytes]:
+    """The source paths in them that have a folder, sorted. They only explain a difference."""
+    return sorted({path for literal in set(literals) for path in _SOURCE_PATH.findall(literal)})
 
 
 def map_literal(literal: bytes, path_map: PathMap) -> bytes | None:
