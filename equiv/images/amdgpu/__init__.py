@@ -14,11 +14,11 @@ from equiv.binary.span import Span, decode_name
 from equiv.images.amdgpu import notes, owners, strict
 from equiv.images.amdgpu.references import find_references
 from equiv.images.amdgpu.structure import DESCRIPTOR_SUFFIX, CodeObject, get_version
+from equiv.images.amdgpu.targets import get_target
 from equiv.images.ledger import Kind, Ledger
 from equiv.model import Clue, Outline
 
 _COMPILER = re.compile(rb"clang version (\d[\w.]*)")
-_EF_AMDGPU_MACH = 0xFF
 _LDS_TABLE = b"llvm.amdgcn.lds.offset.table"
 """Indexed by an id that each kernel gets by the order of the names, cuids included."""
 
@@ -53,12 +53,6 @@ def get_outline(data: bytes) -> Outline:
         # As the .dwo of -gsplit-dwarf is.
         empty=bool(sections) and not any(section.sh_flags & elf.SHF_ALLOC for section in image.sections),
     )
-
-
-def get_target(data: bytes) -> str:
-    image = elf.Elf(Span.of(data))
-    image.require_little_overlap()
-    return notes.get_target(image) or f"amdgcn-{image.header.e_flags & _EF_AMDGPU_MACH:#x}"
 
 
 KIND = Kind(
