@@ -4,14 +4,14 @@ Each imports its part of the engine when it is called, so that no command pays f
 """
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
 from equiv.engine.run import Progress as Progress
 from equiv.engine.run import Settings
 from equiv.errors import EquivError
-from equiv.model import Build, Selection, Side
+from equiv.model import Build, PathMap, Selection, Side
 
 if TYPE_CHECKING:
     from equiv.results.check import Check
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from equiv.results.size import SizeReport
 
 Path = str | os.PathLike[str]
+PathPairs = Mapping[Any, Path] | Iterable[str]
+"""Each OLD with its NEW, or strings of the form `OLD=NEW`."""
 
 
 class Options(TypedDict, total=False):
@@ -38,6 +40,7 @@ class CompareOptions(Options, total=False):
     exact: bool
     expect_compressed: Literal["left", "right"] | None
     targets: Iterable[str]
+    path_map: PathPairs
 
 
 def compare(
@@ -48,6 +51,7 @@ def compare(
     exact: bool = False,
     expect_compressed: Literal["left", "right"] | None = None,
     targets: Iterable[str] = (),
+    path_map: PathPairs = (),
     **options: Unpack[Options],
 ) -> "Comparison":
     """Say whether two folders, files, packages or snapshots carry the same device code.
@@ -59,7 +63,8 @@ def compare(
     if expect_compressed not in (None, *Side):
         raise EquivError(f"expect_compressed is 'left' or 'right', not {expect_compressed!r}")
     gates = engine.Gates(exact, Side(expect_compressed) if expect_compressed else None, _split(targets))
-    return engine.compare(os.fsdecode(left), os.fsdecode(right), subset, gates, *_sort_out(**options))
+    selection, settings = _sort_out(_parse_path_map(path_map), **options)
+    return engine.compare(os.fsdecode(left), os.fsdecode(right), subset, gates, selection, settings)
 
 
 def assert_equivalent(left: Path, right: Path, **options: Unpack[CompareOptions]) -> "Comparison":
@@ -104,18 +109,27 @@ def extract(path: Path, folder: Path, **options: Unpack[Options]) -> tuple[Build
     return engine.extract(os.fsdecode(path), os.fsdecode(folder), *_sort_out(**options))
 
 
-def take_snapshot(path: Path, file: Path, **options: Unpack[Options]) -> Build:
+def take_snapshot(path: Path, file: Path, path_map: PathPairs = (), **options: Unpack[Options]) -> Build:
     from equiv.engine import baselines
 
-    return baselines.take(os.fsdecode(path), os.fsdecode(file), *_sort_out(**options))
+    return baselines.take(
+        os.fsdecode(path), os.fsdecode(file), *_sort_out(_parse_path_map(path_map), **options)
+    )
 
 
 def show(
-    left: Path, right: Path, kernel: str, target: str = "", subset: bool = False, **options: Unpack[Options]
+    left: Path,
+    right: Path,
+    kernel: str,
+    target: str = "",
+    subset: bool = False,
+    path_map: PathPairs = (),
+    **options: Unpack[Options],
 ) -> "KernelDiff":
     from equiv.engine import show as engine
 
-    return engine.show(os.fsdecode(left), os.fsdecode(right), kernel, target, subset, *_sort_out(**options))
+    selection, settings = _sort_out(_parse_path_map(path_map), **options)
+    return engine.show(os.fsdecode(left), os.fsdecode(right), kernel, target, subset, selection, settings)
 
 
 def measure(path: Path, other: Path | None = None, **options: Unpack[Options]) -> "SizeReport":
@@ -126,6 +140,8 @@ def measure(path: Path, other: Path | None = None, **options: Unpack[Options]) -
 
 
 def _sort_out(
+    path_map: PathMap = (),
+    /,
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     skip_kinds: Iterable[str] = (),
@@ -134,7 +150,20 @@ def _sort_out(
     progress: Progress | None = None,
 ) -> tuple[Selection, Settings]:
     selection = Selection(_list(include), _list(exclude), _split(skip_kinds))
-    return selection, Settings(jobs, DEFAULT_SIZE_LIMIT if max_size is None else max_size, progress)
+    return selection, Settings(jobs, DEFAULT_SIZE_LIMIT if max_size is None else max_size, progress, path_map)
+
+
+def _parse_path_map(pairs: PathPairs) -> PathMap:
+    if not pairs:
+        return ()
+    from equiv.engine.path_maps import make_path_map, split_pair
+
+    try:
+        if isinstance(pairs, Mapping):
+            return make_path_map((os.fsdecode(old), os.fsdecode(new)) for old, new in pairs.items())
+        return make_path_map(map(split_pair, _list(pairs)))
+    except TypeError as error:
+        raise EquivError(f"path_map takes a mapping or strings of the form OLD=NEW, not {pairs!r}") from error
 
 
 def _list(strings: Iterable[str]) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("left", metavar="LEFT", help=options.BUILD_HELP)
     parser.add_argument("right", metavar="RIGHT", help="the same")
     parser.add_argument("--subset", action="store_true", help="RIGHT may hold files that LEFT lacks")
+    options.add_path_map(parser)
     options.add_format(parser, "markdown", "junit", "html")
     gates = parser.add_argument_group("gates, which can fail a run whatever its verdict")
     gates.add_argument("--exact", action="store_true", help="only `identical` passes")
@@ -49,6 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
             exact=arguments.exact,
             expect_compressed=arguments.expect_compressed,
             targets=arguments.targets,
+            path_map=arguments.path_map,
             **common,
         )
     # One report that cannot be written costs neither the others nor the verdict.

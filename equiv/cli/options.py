@@ -27,6 +27,16 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_path_map(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--path-map",
+        action="append",
+        default=[],
+        metavar="OLD=NEW",
+        help="read the folder OLD as NEW in the strings that assert and __FILE__ leave (can be repeated)",
+    )
+
+
 def add_list(group: argparse._ArgumentGroup, flag: str, metavar: str, meaning: str) -> None:
     group.add_argument(flag, action="extend", type=_split_list, default=[], metavar=metavar, help=meaning)
 

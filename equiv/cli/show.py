@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--target", default="", help="only this target, such as sm_90 or gfx90a")
     parser.add_argument("--subset", action="store_true", help="RIGHT may hold files that LEFT lacks")
+    options.add_path_map(parser)
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="leave out no part and cut no list short"
     )
@@ -36,6 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
                 arguments.kernel,
                 arguments.target,
                 arguments.subset,
+                arguments.path_map,
                 **common,
             )
     except UnclearName as error:

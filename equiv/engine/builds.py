@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from equiv import snapshot
+from equiv.engine import path_maps
 from equiv.engine.describe import Describer
 from equiv.engine.discover import discover
 from equiv.engine.identify import identify_by_bytes, identify_by_sha256
 from equiv.engine.run import Run, Settings
 from equiv.errors import EquivError
 from equiv.images import KIND_NAMES
-from equiv.model import UNKNOWN, Build, Form, Identity, Sealed, Selection, Skip, SkipReason
+from equiv.model import SEARCH_VERSION, UNKNOWN, Build, Form, Identity, Sealed, Selection, Skip, SkipReason
 from equiv.sources.selection import Selector
 from equiv.sources.tree import is_within
 
@@ -41,7 +42,13 @@ def load(run: Run, paths: Sequence[str], selection: Selection) -> Loaded:
     recorded = [taken_with for stored in snapshots.values() for taken_with in stored.build.selections]
     selections = tuple(dict.fromkeys(filter(None, (selection, *recorded))))
     live_paths = [path for index, path in enumerate(paths) if index not in snapshots]
-    live = [_skip_kinds(build, selections) for build in discover(run, live_paths, selections)]
+    stored_builds = [stored.build for stored in snapshots.values()]
+    path_map = path_maps.join(run.given_path_map, stored_builds, bool(live_paths))
+    search_version = min((build.search_version for build in stored_builds), default=SEARCH_VERSION)
+    live = [
+        _skip_kinds(replace(build, path_map=path_map), selections)
+        for build in discover(run, live_paths, selections, search_version)
+    ]
     if len(live) == 2:
         identified = iter(identify_by_bytes(run, *live))
     else:
@@ -55,7 +62,7 @@ def load(run: Run, paths: Sequence[str], selection: Selection) -> Loaded:
     forms: dict[Identity, Form | Sealed] = {}
     for stored in snapshots.values():
         forms.update(stored.forms)
-    return Loaded([_sort_notes(build) for build in builds], Describer(run, forms))
+    return Loaded([_sort_notes(build) for build in builds], Describer(run, forms, path_map))
 
 
 def require_apart(left: str, right: str) -> None:
@@ -89,6 +96,10 @@ def _skip_paths(build: Build, selections: tuple[Selection, ...]) -> Build:
     reasons = {file: selector.get_reason(file, may_have_members) for file, may_have_members in files.items()}
     return replace(
         build,
+        links=tuple(
+            link for link in build.links if not selector.get_reason(link.file, may_have_members=True)
+        ),
+        suspects=tuple(suspect for suspect in build.suspects if not selector.get_reason(suspect.file)),
         containers=tuple(container for container in build.containers if not reasons[container.file]),
         problems=tuple(problem for problem in build.problems if not reasons.get(problem.file)),
         skipped=tuple(Skip(file, reason) for file, reason in reasons.items() if reason),

@@ -10,7 +10,7 @@ from equiv.engine.payloads import Loader, get_unit
 from equiv.engine.run import Run, make_batches
 from equiv.errors import ContentError, Unreadable
 from equiv.images import get_kind
-from equiv.model import Form, Forms, Identity, Image, Location, Outline, Sealed
+from equiv.model import Form, Forms, Identity, Image, Location, Outline, PathMap, Sealed
 
 # In bytes of a large image, of which a core takes apart about 100 MB a second.
 _COST_OF_AN_IMAGE = 100_000
@@ -21,9 +21,10 @@ _SHARE_OF_THE_LIMIT = 512
 
 
 class Describer:
-    def __init__(self, run: Run, stored: Forms | None = None) -> None:
+    def __init__(self, run: Run, stored: Forms | None = None, path_map: PathMap = ()) -> None:
         """`stored` are a snapshot's forms. Live images are then read in the same versions."""
         self._run = run
+        self._path_map = path_map
         self._forms: dict[Identity, Form | Sealed] = {}
         self._versions: dict[str, int] = {}
         for identity, form in (stored or {}).items():
@@ -50,7 +51,7 @@ class Describer:
 
         batches = make_batches(list(units), get_cost, _BATCH_COST)
         tasks = [[image for unit in batch for image in units[unit]] for batch in batches]
-        describe = partial(_describe_batch, self._run.size_limit, self._versions)
+        describe = partial(_describe_batch, self._run.size_limit, self._versions, self._path_map)
         is_worth_it = sum(map(get_cost, units)) > _COST_WORTH_WORKERS and len(tasks) > 1
         results = self._run.map_in_processes("taking images apart", describe, tasks, is_worth_it)
         for task, forms in zip(tasks, results, strict=True):
@@ -58,9 +59,11 @@ class Describer:
         return self._forms
 
 
-def _describe_batch(size_limit: int, versions: Mapping[str, int], images: list[Image]) -> list[Form | Sealed]:
+def _describe_batch(
+    size_limit: int, versions: Mapping[str, int], path_map: PathMap, images: list[Image]
+) -> list[Form | Sealed]:
     with Loader(size_limit) as loader:
-        return [_describe(image, loader, versions.get(image.kind), size_limit) for image in images]
+        return [_describe(image, loader, versions.get(image.kind), path_map, size_limit) for image in images]
 
 
 def _is_bomb(data: bytes, stored_size: int, size_limit: int) -> bool:
@@ -69,14 +72,16 @@ def _is_bomb(data: bytes, stored_size: int, size_limit: int) -> bool:
     return len(data) > harmless and not data.startswith(elf.MAGIC)
 
 
-def _describe(image: Image, loader: Loader, version: int | None, size_limit: int) -> Form | Sealed:
+def _describe(
+    image: Image, loader: Loader, version: int | None, path_map: PathMap, size_limit: int
+) -> Form | Sealed:
     from equiv.images.forms import get_form
 
     try:
         data = loader.load_image(image)
         if _is_bomb(data, image.storage.stored_size, size_limit):
             return Sealed("limit", f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
-        return get_form(image.kind, data, image.attributes, version)
+        return get_form(image.kind, data, image.attributes, version, path_map)
     except Unreadable as error:
         return Sealed(error.code, error.message)
     except ContentError as error:

@@ -7,7 +7,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
+from equiv.engine.watch import Watch
 from equiv.errors import EquivError
+from equiv.model import PathMap
 from equiv.sources.spool import Spool
 
 if TYPE_CHECKING:
@@ -21,11 +23,12 @@ Progress = Callable[[str, int, int], None]
 
 
 class Settings(NamedTuple):
-    """How a run works. Its result depends only on whether a payload is over `size_limit`."""
+    """How a run works. Its result depends only on `path_map`, and on whether a payload is over `size_limit`."""
 
     jobs: int | None = None
     size_limit: int = DEFAULT_SIZE_LIMIT
     progress: Progress | None = None
+    path_map: PathMap = ()
 
 
 class Cancelled(Exception):
@@ -40,6 +43,9 @@ class Run:
             raise EquivError(f"--max-size must be at least 1, not {settings.size_limit}")
         self.jobs = settings.jobs or _count_cores()
         self.size_limit = settings.size_limit
+        self.given_path_map = settings.path_map
+        """The one in force is `Build.path_map`, which a snapshot adds to."""
+        self.watch = Watch()
         self.spool = Spool(settings.size_limit)
         self._progress = settings.progress
         self._workers: dict[int, Worker] = {}

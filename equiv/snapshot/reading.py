@@ -6,8 +6,9 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import TypeVar
 
-from equiv.errors import ContentError
+from equiv.errors import ContentError, Unsupported
 from equiv.model import (
+    SEARCH_VERSION,
     Build,
     Category,
     Clue,
@@ -17,6 +18,7 @@ from equiv.model import (
     Forms,
     Identity,
     Image,
+    Link,
     Member,
     Outline,
     Owner,
@@ -25,6 +27,7 @@ from equiv.model import (
     Sealed,
     Selection,
     Storage,
+    Suspect,
 )
 
 Value = TypeVar("Value")
@@ -113,7 +116,40 @@ def read(path: str, document: Node) -> tuple[Build, Forms]:
         for node in document["selections"].iter_list()
     )
     root_file = document["root_file"].as_text()
-    return Build(path, containers, problems, (), selections, root_file, is_snapshot=True), forms
+    build = Build(
+        *(path, containers, problems, (), selections, root_file),
+        is_snapshot=True,
+        links=tuple(map(_read_link, document.get("links", []).iter_list())),
+        suspects=tuple(map(_read_suspect, document.get("suspects", []).iter_list())),
+        path_map=tuple(map(_read_folders, document.get("path_map", []).iter_list())),
+        search_version=_read_search_version(document.get("search_version", 1)),
+    )
+    return build, forms
+
+
+def _read_link(node: Node) -> Link:
+    return Link(node["file"].as_text(), node["target"].as_text())
+
+
+def _read_suspect(node: Node) -> Suspect:
+    return Suspect(node["file"].as_text(), node["reason"].as_text(), node["sha256"].as_digest())
+
+
+def _read_folders(node: Node) -> tuple[str, str]:
+    old, new = node["old"].as_text(), node["new"].as_text()
+    if not (old.rstrip("/") and new.rstrip("/")):
+        raise node.refuse("two folders")
+    return old, new
+
+
+def _read_search_version(node: Node) -> int:
+    if (version := node.as_number()) < 1:
+        raise node.refuse("a version")
+    if version > SEARCH_VERSION:
+        raise Unsupported(
+            f"it has search version {version}, and this equiv has {SEARCH_VERSION}: upgrade equiv"
+        )
+    return version
 
 
 def _read_problem(node: Node) -> Problem:

@@ -37,6 +37,12 @@ def describe(build: Build, forms: Forms) -> dict[str, object]:
             _Line(exclude=selection.exclude, include=selection.include, skip_kinds=selection.skip_kinds)
             for selection in build.selections
         ],
+        "search_version": build.search_version,
+        **_without_blanks(
+            links=[_Line(link._asdict()) for link in sorted(build.links)],
+            suspects=[_Line(suspect._asdict()) for suspect in sorted(build.suspects)],
+            path_map=[_Line(old=old, new=new) for old, new in build.path_map],
+        ),
     }
 
 
