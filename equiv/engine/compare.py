@@ -7,6 +7,7 @@ from typing import NamedTuple
 from equiv.audit.review import review
 from equiv.audit.targets import parse_targets
 from equiv.engine.builds import load, require_apart
+from equiv.engine.path_advice import advise
 from equiv.engine.run import Run, Settings
 from equiv.images.rules import RULES
 from equiv.match import Matched, match
@@ -53,6 +54,7 @@ def compare_in(
         {name: _describe_rule(name, count) for name, count in sorted(matched.rules.items())},
         subset,
         reviewed,
+        advise(matched.source_paths, left.path_map or right.path_map),
     )
     return Comparison(
         matched.verdict,

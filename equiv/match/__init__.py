@@ -30,6 +30,8 @@ class Matched(NamedTuple):
     """In how many distinct pairs of images each mattered."""
     surplus: frozenset[str]
     """The right's files that `subset` left out."""
+    source_paths: frozenset[tuple[tuple[str, ...], tuple[str, ...]]]
+    """Those of the left and of the right image, for each differing pair."""
 
 
 def match(left: Build, right: Build, describe: Describe, subset: bool) -> Matched:
@@ -62,6 +64,7 @@ def match(left: Build, right: Build, describe: Describe, subset: bool) -> Matche
         frozenset(clue for judgement in judgements for clue in judgement.clues),
         Counter(rule for judgement in judgements for rule in judgement.rules),
         frozenset(surplus),
+        frozenset(judgement.source_paths for judgement in judgements),
     )
 
 

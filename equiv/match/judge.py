@@ -36,6 +36,7 @@ class Judgement(NamedTuple):
     module: tuple[ModulePart, ...] = ()
     categories: frozenset[Category] = frozenset()
     clues: frozenset[Clue] = frozenset()
+    source_paths: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
     seal: tuple[Side, Sealed] | None = None
     """Why unequal bytes prove nothing. None where reading has already reported a problem."""
 
@@ -88,7 +89,8 @@ def _find_differences(left: Image, right: Image, ours: Form, theirs: Form) -> Ju
     if not any(pair.left and pair.right and pair.left.code != pair.right.code for pair in members):
         # The others explain changed code.
         clues &= {Clue.SOURCE_PATHS}
-    return Judgement(Verdict.DIFFERING, frozenset(), members, module, categories, clues)
+    paths = ours.source_paths, theirs.source_paths
+    return Judgement(Verdict.DIFFERING, frozenset(), members, module, categories, clues, paths)
 
 
 def _iter_changed_members(

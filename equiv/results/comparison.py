@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from equiv.model import Build, Category, Clue, Image, Problem, Role, Side, Verdict
+from equiv.model import Build, Category, Clue, Image, PathMap, Problem, Role, Side, Verdict
 from equiv.results.review import Answer, Review
 
 
@@ -143,6 +143,8 @@ class Details(NamedTuple):
     rules: Mapping[str, "RuleUse"]
     subset: bool
     review: Review
+    path_map_advice: PathMap = ()
+    """The pairs that would make differing source paths equal, beside those already given."""
 
 
 class RuleUse(NamedTuple):
