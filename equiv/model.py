@@ -49,6 +49,10 @@ class Codec(StrEnum):
     LZ4 = "lz4"
     ZLIB = "zlib"
     ZSTD = "zstd"
+    GZIP = "gzip"
+    BZIP2 = "bzip2"
+    XZ = "xz"
+    LZMA = "lzma"
     UNKNOWN = "unknown"
 
 
@@ -334,6 +338,9 @@ class Form(NamedTuple):
     """Where two of these digests differ, that cause is at work."""
     source_paths: tuple[str, ...] = ()
     """The paths that `--path-map` could map, as the image spells them. A snapshot does not keep them."""
+    devices: Mapping[str, Mapping[Owner, Member]] = {}
+    """For an image that holds a binary for each of several devices, the members of each by its name.
+    Their parts in `module` are named `DEVICE: PART`."""
 
     @property
     def kernel_symbols(self) -> list[str]:

@@ -85,6 +85,8 @@ class Reader:
         return self.harvest
 
     def read_file(self, name: str, path: str, depth: int, is_spooled: bool = False) -> None:
+        if not is_spooled:
+            self._run.watch.add(self._source.path, name, path)
         with self._reporting(name), open_span(path, self._allowance) as span:
             if path in self._real_files:
                 # A thin archive can name one file, or itself, any number of times.

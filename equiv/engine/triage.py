@@ -7,6 +7,7 @@ from equiv.binary import ar
 from equiv.binary.span import CHUNK_SIZE
 from equiv.containers.signs import OVERLAP, has_sign
 from equiv.engine.run import Run
+from equiv.engine.watch import Stamp, get_stamp
 from equiv.sources.packages import find_reader
 
 HEAD_SIZE = 512
@@ -31,13 +32,17 @@ def triage(run: Run, paths: Sequence[str]) -> list[bool]:
         answers = run.map_in_processes("reading files", _triage_batch, batches, is_worth_it=True)
     else:
         answers = run.map_in_threads("reading files", _triage_batch, batches)
-    return [answer for batch in answers for answer in batch]
+    results = [answer for batch in answers for answer in batch]
+    run.watch.stamps.update(
+        (path, stamp) for path, (is_wanted, stamp) in zip(paths, results, strict=True) if is_wanted
+    )
+    return [is_wanted for is_wanted, _ in results]
 
 
-def _triage_batch(paths: Sequence[str]) -> list[bool]:
+def _triage_batch(paths: Sequence[str]) -> list[tuple[bool, Stamp | None]]:
     # One buffer for all, so that the bytes stay in the processor's cache between reading and searching.
     buffer = memoryview(bytearray(OVERLAP + CHUNK_SIZE))
-    return [_file_needs_search(path, buffer) for path in paths]
+    return [(True, get_stamp(path)) if _file_needs_search(path, buffer) else (False, None) for path in paths]
 
 
 def _file_needs_search(path: str, buffer: memoryview) -> bool:

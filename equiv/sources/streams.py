@@ -145,6 +145,14 @@ def _start_xz() -> _Decoder:
     return _Decoder(lzma.LZMADecompressor(lzma.FORMAT_XZ, ZSTD_MAX_WINDOW), _feed_buffering, lzma.LZMAError)
 
 
+def _start_lzma() -> _Decoder:
+    import lzma
+
+    return _Decoder(
+        lzma.LZMADecompressor(lzma.FORMAT_ALONE, ZSTD_MAX_WINDOW), _feed_buffering, lzma.LZMAError
+    )
+
+
 def _start_zstd() -> _Decoder:
     state = zstandard.ZstdDecompressor(max_window_size=ZSTD_MAX_WINDOW).decompressobj()
     return _Decoder(state, _feed_zstd, zstandard.ZstdError, _ZSTD_INPUT_STEP)
@@ -160,5 +168,6 @@ DEFLATE = Compression("deflate", _start_deflate)
 GZIP = Compression("gzip", _start_gzip)
 BZIP2 = Compression("bzip2", _start_bzip2)
 XZ = Compression("xz", _start_xz)
+LZMA = Compression("lzma", _start_lzma)
 ZSTD = Compression("zstd", _start_zstd)
 LZ4 = Compression("lz4", _start_lz4)
