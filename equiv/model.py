@@ -204,6 +204,8 @@ class Suspect(NamedTuple):
     reason: str
     """Follows the file's name in a sentence."""
     sha256: str
+    is_pointer: bool = False
+    """It certainly stands for bytes that were not read, as a Git LFS pointer does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -341,6 +343,8 @@ class Form(NamedTuple):
     devices: Mapping[str, Mapping[Owner, Member]] = {}
     """For an image that holds a binary for each of several devices, the members of each by its name.
     Their parts in `module` are named `DEVICE: PART`."""
+    bare_digest: str = ""
+    """What `digest` would be without the load attributes, if they only repeat what the image says."""
 
     @property
     def kernel_symbols(self) -> list[str]:

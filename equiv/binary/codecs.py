@@ -4,23 +4,27 @@ The libraries are lenient by default. They return short output for a cut stream 
 a complete one, and either would let a change go unseen.
 """
 
+import struct
 import zlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import lz4.block
 import zstandard
 
+from equiv.binary import magics
 from equiv.errors import ContentError, LimitExceeded
 from equiv.model import Codec
 
 DEFAULT_SIZE_LIMIT = 4 << 30
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 ZSTD_MAX_WINDOW = 1 << 31
 
 _BEST_RATIO = {Codec.LZ4: 255, Codec.ZLIB: 1032, Codec.ZSTD: 32768}
 _LIBRARY_ERRORS = (zstandard.ZstdError, lz4.block.LZ4BlockError, zlib.error, OverflowError, ValueError)
 # Small enough that a bomb overshoots its claimed size by 32 MiB at most before it is stopped.
 _MEASURING_STEP = 1024
+SKIPPABLE_HEADER = struct.Struct("<4sI")
+"""Magic_Number and Frame_Size."""
 
 
 def check_size_limit(size: int, limit: int) -> None:
@@ -75,20 +79,35 @@ def measure_stream(codec: Codec, chunks: Iterable[bytes], size: int) -> int:
     raise ContentError(f"expected the end of the {codec} stream, found the end of the data")
 
 
+def skip_frames(peek: Callable[[int, int], bytes], offset: int = 0) -> int:
+    """The offset after the skippable frames that stand at this one. `peek` takes an offset and a size."""
+    while len(header := peek(offset, SKIPPABLE_HEADER.size)) == SKIPPABLE_HEADER.size:
+        magic, frame_size = SKIPPABLE_HEADER.unpack(header)
+        if magic not in magics.SKIPPABLE_FRAMES:
+            break
+        offset += SKIPPABLE_HEADER.size + frame_size
+    return offset
+
+
 def _zstd() -> zstandard.ZstdDecompressor:
     # A decompressor must not be shared between threads.
     return zstandard.ZstdDecompressor(max_window_size=ZSTD_MAX_WINDOW)
 
 
 def _inflate_zstd(stored: bytes, size: int) -> bytes:
+    frame = stored[skip_frames(lambda offset, count: stored[offset : offset + count]) :]
     # The library allocates what the frame states, whatever `max_output_size` says.
-    stated = get_zstd_size(stored)
+    stated = get_zstd_size(frame)
     if stated not in (None, size):
         raise ContentError(f"expected a zstd frame of {size} bytes, found one of {stated}")
     # `allow_extra_data` is heeded only for a frame that states a size other than zero.
-    if not stated and measure_stream(Codec.ZSTD, [stored], size) != len(stored):
+    if stated:
+        with suppress(zstandard.ZstdError):
+            return _zstd().decompress(frame, allow_extra_data=False)
+    end = measure_stream(Codec.ZSTD, [frame], size)
+    if skip_frames(lambda offset, count: frame[offset : offset + count], end) != len(frame):
         raise ContentError("expected nothing after the zstd frame")
-    return _zstd().decompress(stored, max_output_size=size, allow_extra_data=False)
+    return _zstd().decompress(frame[:end], max_output_size=size)
 
 
 def _inflate_lz4(stored: bytes, size: int) -> bytes:

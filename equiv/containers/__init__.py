@@ -2,6 +2,7 @@
 
 from equiv.containers import (
     bare,
+    bare_ptx,
     bundle,
     bundle_sections,
     compressed_bundle,
@@ -24,7 +25,7 @@ WRAPPERS = (
     text_bundle.FORMAT,
     offload_binary.FORMAT,
 )
-MAGIC_FORMATS = (*WRAPPERS, bare.ELF, bare.BITCODE, bare.PTX, bare.SPIRV, bare.NVIDIA_IR)
+MAGIC_FORMATS = (*WRAPPERS, bare.ELF, bare.BITCODE, bare_ptx.FORMAT, bare.SPIRV, bare.NVIDIA_IR)
 _MAGICS = [magic for magic_format in MAGIC_FORMATS for magic in magic_format.magics]
 
 HOST_FORMATS = (

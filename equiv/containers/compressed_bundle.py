@@ -6,7 +6,8 @@ A header, then one zlib or zstd stream that holds a binary or a text bundle. Cla
 
 from typing import NamedTuple
 
-from equiv.binary.codecs import ZSTD_MAGIC, check_size_limit, measure_stream
+from equiv.binary import magics
+from equiv.binary.codecs import check_size_limit, measure_stream
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span
 from equiv.containers.bundle import SECTIONS
@@ -16,7 +17,7 @@ from equiv.model import UNKNOWN, Codec, Storage
 
 MAGIC = b"CCOB"
 _METHODS = {0: Codec.ZLIB, 1: Codec.ZSTD}
-_STREAM_STARTS = (ZSTD_MAGIC, b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
+_STREAM_STARTS = (magics.ZSTD, *magics.SKIPPABLE_FRAMES, b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _LONGEST_HEADER = 64
 
 
@@ -55,7 +56,7 @@ def is_plausible(span: Span) -> bool:
     if preamble.version == 1 or preamble.version in SIZES:
         header_size = PREAMBLE.size + SIZES.get(preamble.version, SIZES_V1).size
         return head.startswith(_STREAM_STARTS, header_size)
-    return preamble.version < 0x100 and preamble.method in _METHODS and ZSTD_MAGIC in head
+    return preamble.version < 0x100 and preamble.method in _METHODS and magics.ZSTD in head
 
 
 def measure(span: Span) -> int | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from equiv.binary.host import HostFile
 from equiv.binary.span import Span
 from equiv.model import UNKNOWN as UNKNOWN
-from equiv.model import Attributes, Storage
+from equiv.model import Attributes, Codec, Storage
 
 
 class Entry(NamedTuple):
@@ -23,12 +23,23 @@ class Entry(NamedTuple):
     """Why the entry cannot be inflated; `span` then holds its stored bytes."""
 
 
+class Inflated(NamedTuple):
+    """What a compressed stream in host data came to."""
+
+    path: str
+    """Of a temporary file."""
+    codec: Codec
+    damage: str = ""
+    """Why the stream broke off, if it did."""
+
+
 class Child(NamedTuple):
     """Host bytes inside a container or a host file, to be searched in their turn."""
 
-    content: Span | bytes
+    content: Span | bytes | Inflated
     """Bytes, where no slice or codec of the file leads to them."""
     symbol: str = ""
+    is_package: bool = False
 
 
 class Opened(NamedTuple):
@@ -46,6 +57,8 @@ class Opened(NamedTuple):
     labels: Iterable[range] = ()
     """The bytes of `stored` that only label or place things, and so are not compared.
     Only the mutation test looks at them, once."""
+    search_paths: Sequence[str] = ()
+    """Where the runtime looks for what it `requires`."""
 
 
 class MagicFormat(NamedTuple):
@@ -64,7 +77,7 @@ class MagicFormat(NamedTuple):
     measure: Callable[[Span], int | None] | None = None
     """Its stored size, where the header tells. A repeat of the same bytes is then opened only once."""
     is_text: bool = False
-    """Not sought inside text files, which quote such things without shipping them."""
+    """It ends by itself, and hides no compressed stream."""
     is_open_ended: bool = False
     """It states no length, so it is handed no more than its host symbol covers, up to the next container."""
 

@@ -14,9 +14,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from equiv.binary.codecs import ZSTD_MAGIC, check_size_limit, get_zstd_size
+from equiv.binary.codecs import check_size_limit, get_zstd_size
 from equiv.binary.host import HostFile
 from equiv.binary.layout import Layout
+from equiv.binary.magics import ZSTD
 from equiv.binary.span import Span
 from equiv.containers.format import Child, HostFormat, Opened
 from equiv.containers.lto import FORMAT_NAME, REGISTRATION_FUNCTIONS, seal
@@ -99,7 +100,7 @@ def _open(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
 
 def _inflate(span: Span) -> bytes:
     stored = span.read_all()
-    if stored.startswith(ZSTD_MAGIC):
+    if stored.startswith(ZSTD):
         return span.inflated(Codec.ZSTD, get_zstd_size(stored) or 0).read_all()
     stream = zlib.decompressobj()
     content = bytearray()

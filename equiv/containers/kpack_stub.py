@@ -74,7 +74,14 @@ def _open_stub(span: Span, indices: list[int], budget: Budget) -> Opened:
     keys = sorted(set(indices))
     budget.spend(len(name) * len(keys))
     entry = Entry(reference, "kpack-ref", UNKNOWN, (("indices", " ".join(map(str, indices))),))
-    return Opened(_NAME, reference, [entry], requires=[f"{name}#{index}" for index in keys])
+    paths = [
+        expect(path, str, "a search path")
+        for path in expect(fields.get("kpack_search_paths"), list, "kpack_search_paths")
+    ]
+    budget.spend(sum(map(len, paths)) * len(keys))
+    return Opened(
+        _NAME, reference, [entry], requires=[f"{name}#{index}" for index in keys], search_paths=paths
+    )
 
 
 def _find_left_over(host: HostFile, bundles: HostSection) -> Span:

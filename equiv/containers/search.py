@@ -8,17 +8,16 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
-from equiv.binary import coff, elf
+from equiv.binary import coff, elf, magics
 from equiv.binary.host import HostFile, HostSection, HostSymbol, PlainFile
 from equiv.binary.host_coff import CoffHost
 from equiv.binary.host_elf import ElfHost
 from equiv.binary.host_foreign_elf import ForeignElfHost
 from equiv.binary.span import Span
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS, WRAPPERS
-from equiv.containers.bare import PTX
 from equiv.containers.format import MagicFormat, Opened
 from equiv.containers.signs import OVERLAP, iter_signs
 from equiv.errors import ContentError, LimitExceeded
@@ -27,9 +26,23 @@ MOST_SIGNS = 200_000
 _HEAD_SIZE = 4096
 
 _BY_MAGIC = {magic: magic_format for magic_format in MAGIC_FORMATS for magic in magic_format.magics}
-_DOUBLED_MAGICS = tuple(magic * 2 for magic in _BY_MAGIC if magic not in PTX.magics)
+_DOUBLED_MAGICS = tuple(magic * 2 for magic, found in _BY_MAGIC.items() if not found.is_text)
 _DEVICE_SECTION_NAMES = frozenset(name for wrapper in WRAPPERS for name in wrapper.sections)
 _DEVICE_SECTION_TYPES = frozenset(number for wrapper in WRAPPERS for number in wrapper.section_types)
+# Debuggers and the linker read these, and compilers compress them.
+_TOOL_SECTIONS = (".debug", ".gnu_debugdata", ".gnu.debuglto_", ".gnu.lto_", ".gnu.offload_lto_")
+
+
+class Packed(NamedTuple):
+    """What may be a compressed stream or a package."""
+
+    start: int
+    unpack: Callable[[], Opened | None]
+    """None if it is not one."""
+
+
+FindPacked = Callable[[Span, int, bytes], Packed | None]
+"""Takes the offset of one of `magics.PACKED`, and that magic."""
 
 
 class Find(NamedTuple):
@@ -48,8 +61,8 @@ class Search(NamedTuple):
     """What ended the search early. Scanning on past damage would take parts of a container for the whole."""
 
 
-def search(span: Span) -> Search:
-    searcher = _Searcher(span)
+def search(span: Span, find_packed: FindPacked | None = None) -> Search:
+    searcher = _Searcher(span, find_packed)
     try:
         searcher.run()
     except LimitExceeded as error:
@@ -71,8 +84,9 @@ def find_wrapper(span: Span, offset: int = 0) -> MagicFormat | None:
 
 
 class _Searcher:
-    def __init__(self, span: Span) -> None:
+    def __init__(self, span: Span, find_packed: FindPacked | None) -> None:
         self.span = span
+        self.find_packed = find_packed
         self.head = span.peek(0, _HEAD_SIZE)
         self.finds: list[Find] = []
 
@@ -82,9 +96,9 @@ class _Searcher:
             host = _open_host(span, self.head)
         except ContentError:
             # A broken host file matters only if it has to do with a GPU. At 0 stands its own magic.
-            if any(iter_signs(span, 1, span.size)):
+            if any(sign not in magics.PACKED for _, sign in iter_signs(span, 1, span.size)):
                 raise
-            return
+            host = PlainFile(span)
         sections = sorted(filter(_is_device_section, host.sections), key=attrgetter("offset"))
         walked = [range(self._walk_leading_containers()), *map(_get_range, sections)]
         signs = self._collect_signs(_Ranges(walked))
@@ -111,6 +125,8 @@ class _Searcher:
     def _collect_signs(self, walked: "_Ranges") -> list[tuple[int, bytes]]:
         gaps = walked.iter_gaps(self.span.size)
         found = (sign for gap in gaps for sign in iter_signs(self.span, gap.start, gap.stop))
+        if not self.find_packed:
+            found = (sign for sign in found if sign[1] not in magics.PACKED)
         signs = list(islice(found, MOST_SIGNS + 1))
         if len(signs) > MOST_SIGNS:
             raise LimitExceeded(f"holds more than {MOST_SIGNS} magic numbers", self.span.start + signs[-1][0])
@@ -140,26 +156,45 @@ class _Searcher:
             offset = content.skip_zeros(offset + self._add(wrapper, content.slice(offset), True))
 
     def _open_magics(self, host: HostFile, signs: list[tuple[int, bytes]], claimed: "_Ranges") -> None:
-        is_text_file = b"\0" not in self.head
-        magics = [(offset, _BY_MAGIC[sign]) for offset, sign in signs if sign in _BY_MAGIC]
-        magics = [(offset, found) for offset, found in magics if not (found.is_text and is_text_file)]
+        formats = [(offset, _BY_MAGIC[sign]) for offset, sign in signs if sign in _BY_MAGIC]
+        if self.span.allowance.search_version == 1 and b"\0" not in self.head:
+            formats = [(offset, found) for offset, found in formats if not found.is_text]
+        # A zip is known by its end, and goes before what is stored in it.
+        candidates = sorted([*self._iter_packed(host, signs, claimed), *formats], key=itemgetter(0))
         fences: list[int] | None = None
-        end = 0
-        for offset, magic_format in magics:
-            if (
-                offset < end
-                or offset in claimed
-                or not magic_format.is_plausible(rest := self.span.slice(offset))
+        end = binary_end = 0
+        for offset, candidate in candidates:
+            if isinstance(candidate, Packed):
+                if offset >= binary_end and (opened := candidate.unpack()):
+                    if opened.children:
+                        self.finds.append(_hold(opened, registered=False))
+                    binary_end = offset + opened.stored.size
+                    end = max(end, binary_end)
+            elif (
+                offset >= end
+                and offset not in claimed
+                and candidate.is_plausible(rest := self.span.slice(offset))
             ):
-                continue
-            if magic_format.is_open_ended:
-                fences = fences or self._find_fences(host, magics)
-                rest = rest.slice(0, fences[bisect_right(fences, offset)] - offset)
-            end = offset + self._add(magic_format, rest, False)
+                if candidate.is_open_ended:
+                    fences = fences or self._find_fences(host, formats)
+                    rest = rest.slice(0, fences[bisect_right(fences, offset)] - offset)
+                end = offset + self._add(candidate, rest, False)
+                binary_end = binary_end if candidate.is_text else end
 
-    def _find_fences(self, host: HostFile, magics: Sequence[tuple[int, MagicFormat]]) -> list[int]:
+    def _iter_packed(
+        self, host: HostFile, signs: list[tuple[int, bytes]], claimed: "_Ranges"
+    ) -> Iterator[tuple[int, Packed | MagicFormat]]:
+        for_tools = _Ranges(
+            _get_range(each) for each in host.sections if each.name.startswith(_TOOL_SECTIONS)
+        )
+        for offset, sign in signs:
+            is_sought = sign in magics.PACKED and offset not in claimed and offset not in for_tools
+            if is_sought and self.find_packed and (packed := self.find_packed(self.span, offset, sign)):
+                yield packed.start, packed
+
+    def _find_fences(self, host: HostFile, formats: Sequence[tuple[int, MagicFormat]]) -> list[int]:
         """The offsets that an image of unknown length cannot reach past."""
-        binary = [(offset, found) for offset, found in magics if not found.is_text]
+        binary = [(offset, found) for offset, found in formats if not found.is_text]
         starts = [offset for offset, found in binary if found.is_plausible(self.span.slice(offset))]
         # Text ends by itself, and must end at the same byte in a file that was stripped.
         unmeasured = sorted({offset for offset, found in binary if found.is_open_ended}.intersection(starts))

@@ -5,7 +5,7 @@ from functools import cache
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
-from equiv.binary import elf
+from equiv.binary import elf, magics
 from equiv.binary.span import CHUNK_SIZE, Span
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS, bare
 
@@ -15,6 +15,7 @@ _SIGNS = sorted(
         *(magic for magic_format in MAGIC_FORMATS for magic in magic_format.magics),
         *(marker for host_format in HOST_FORMATS for marker in host_format.markers),
         *_SECTION_NAMES,
+        *magics.PACKED,
     }
 )
 OVERLAP = max(map(len, _SIGNS)) - 1

@@ -3,16 +3,17 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from equiv.engine.harvest import Found, Harvest, Reader, Source
+from equiv.engine.kpack_search import iter_missing
 from equiv.engine.run import Run
 from equiv.engine.triage import triage
 from equiv.engine.unwrap import Unwrapper
 from equiv.errors import Overdrawn
-from equiv.model import SEARCH_VERSION, Build, Container, Image, Problem, Selection
+from equiv.model import SEARCH_VERSION, Build, Container, Image, Problem, Selection, Skip, SkipReason, Suspect
 from equiv.sources import tree
 from equiv.sources.selection import Selector
+from equiv.sources.suspects import has_device_name
 
 
 def discover(
@@ -22,10 +23,29 @@ def discover(
     sources = [_list_files(path, selections) for path in paths]
     files = [(source, name, path) for source in sources for name, path in source.listing.files]
     wanted = triage(run, [path for _, _, path in files])
+    tasks = [
+        file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted or has_device_name(file[1])
+    ]
+    harvests = _search_files(run, tasks, search_version)
+    if search_version < SEARCH_VERSION:
+        for old, new in zip(harvests, _search_files(run, tasks, SEARCH_VERSION), strict=True):
+            old.skipped += _iter_newly_seen(old, new)
+    return [
+        _assemble(
+            source,
+            [found for task, found in zip(tasks, harvests, strict=True) if task[0] is source],
+            selections,
+            search_version,
+        )
+        for source in sources
+    ]
+
+
+def _search_files(run: Run, files: Sequence[tuple[Source, str, str]], search_version: int) -> list[Harvest]:
     unwrapper = Unwrapper()
 
-    def harvest(task: tuple[Source, str, str]) -> Harvest:
-        source, name, path = task
+    def harvest(file: tuple[Source, str, str]) -> Harvest:
+        source, name, path = file
         reader = Reader(run, source, unwrapper, search_version)
         try:
             reader.read_file(name, path, depth=0)
@@ -34,19 +54,17 @@ def discover(
             return Harvest(problems=[Problem(error.code, name, error.message)])
         return reader.finish()
 
-    tasks = [file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted]
-    harvests = run.map_in_threads("finding device code", harvest, tasks)
-    return [
-        replace(
-            _assemble(
-                source,
-                [found for task, found in zip(tasks, harvests, strict=True) if task[0] is source],
-                selections,
-            ),
-            search_version=search_version,
-        )
-        for source in sources
-    ]
+    return run.map_in_threads("finding device code", harvest, files)
+
+
+def _iter_newly_seen(old: Harvest, new: Harvest) -> Iterator[Skip]:
+    """The files in which today's search finds more than the one that a snapshot was taken with."""
+
+    def count(harvest: Harvest) -> Counter[str]:
+        notes: list[Found | Problem | Suspect] = [*harvest.found, *harvest.problems, *harvest.suspects]
+        return Counter(note.file for note in notes)
+
+    return (Skip(file, SkipReason.NOT_IN_SNAPSHOT) for file in count(new) - count(old))
 
 
 def _list_files(path: str, selections: Sequence[Selection]) -> Source:
@@ -55,13 +73,17 @@ def _list_files(path: str, selections: Sequence[Selection]) -> Source:
         selector = Selector(selections)
         return Source(path, real_path, "", selector, tree.walk(real_path, selector))
     name = os.path.basename(path)
-    return Source(path, "", name, Selector(selections, name), tree.Listing([(name, real_path)], [], []))
+    return Source(path, "", name, Selector(selections, name), tree.Listing([(name, real_path)], [], [], []))
 
 
-def _assemble(source: Source, harvests: Sequence[Harvest], selections: tuple[Selection, ...]) -> Build:
+def _assemble(
+    source: Source, harvests: Sequence[Harvest], selections: tuple[Selection, ...], search_version: int
+) -> Build:
     found = sorted((found for harvest in harvests for found in harvest.found), key=lambda found: found.file)
     problems = [*source.listing.problems, *(problem for harvest in harvests for problem in harvest.problems)]
-    problems += _iter_missing(found)
+    links = sorted({*source.listing.links, *(link for harvest in harvests for link in harvest.links)})
+    suspects = sorted(suspect for harvest in harvests for suspect in harvest.suspects)
+    problems += iter_missing(found, links, search_version)
     skipped = [*source.listing.skipped, *(skip for harvest in harvests for skip in harvest.skipped)]
     counts: Counter[str] = Counter()
     containers = []
@@ -77,15 +99,10 @@ def _assemble(source: Source, harvests: Sequence[Harvest], selections: tuple[Sel
         )
     searched = {name for harvest in harvests for name in harvest.searched}
     searched.update(name for name, _ in source.listing.files)
-    build = Build(
-        source.path, tuple(containers), tuple(problems), tuple(skipped), selections, source.root_file
+    return Build(
+        *(source.path, tuple(containers), tuple(problems), tuple(skipped), selections, source.root_file),
+        host_files=frozenset(searched - {*counts, *(problem.file for problem in problems)}),
+        links=tuple(links) if search_version > 1 else (),
+        suspects=tuple(suspects),
+        search_version=search_version,
     )
-    return replace(build, host_files=frozenset(searched - {*counts, *(problem.file for problem in problems)}))
-
-
-def _iter_missing(found: Sequence[Found]) -> Iterator[Problem]:
-    present = {container.content.symbol for container in found}
-    for container in found:
-        if missing := [symbol for symbol in container.content.requires if symbol not in present]:
-            message = f"its device code was moved to a kpack archive, and none here holds {missing[0]}"
-            yield Problem("missing", container.file, message, container.offset)

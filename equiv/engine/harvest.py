@@ -5,25 +5,25 @@ import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import partial
 from typing import NamedTuple
 
 from equiv import images
 from equiv.binary import ar
 from equiv.binary.allowance import COST_OF_A_RECORD, Allowance
 from equiv.binary.span import Span, open_span
-from equiv.containers import bare
-from equiv.containers.format import Child
+from equiv.containers import bare, bare_ptx
+from equiv.containers.format import Child, Inflated
 from equiv.containers.search import Find, Search, require_more_than_magic, search
+from equiv.engine.embedded import find_packed
 from equiv.engine.run import Run
-from equiv.engine.triage import HEAD_SIZE, has_members, needs_search
+from equiv.engine.triage import HEAD_SIZE, SMALL_SIZE, has_members, needs_search, spool_if_wanted
 from equiv.engine.unwrap import Unwrapped, Unwrapper, check_depth
 from equiv.errors import ContentError, LimitExceeded, Overdrawn
-from equiv.model import Problem, Skip, SkipReason
-from equiv.sources import packages, tree
+from equiv.model import Codec, Link, Problem, Skip, SkipReason, Storage, Suspect
+from equiv.sources import links, packages, suspects, tree
 from equiv.sources.selection import Selector
 
-_SMALL_MEMBER = 1 << 20
 _LONGEST_BANNER = 1 << 16
 _COPIES_OF_A_NAME = 16
 
@@ -45,6 +45,8 @@ class Harvest:
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
     searched: list[str] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
 
 
 class Source(NamedTuple):
@@ -63,6 +65,7 @@ class Reader:
         self._source = source
         self._unwrapper = unwrapper
         self._allowance = Allowance(run.size_limit, search_version)
+        self._is_released_search = search_version == 1
         self._real_files: set[str] = set()
         self._probes: set[Skip] = set()
         self._packed: dict[str, Sequence[Found]] = {}
@@ -120,10 +123,13 @@ class Reader:
             self.harvest.skipped.append(Skip(name, reason))
         return not reason
 
-    def _read(self, name: str, span: Span, depth: int) -> None:
+    def _read(self, name: str, span: Span, depth: int, parent: Found | None = None) -> None:
+        """`parent` is the stream or the package within the file `name` that these bytes are."""
         self._run.check_cancelled()
         head = span.peek(0, HEAD_SIZE)
-        if not self._is_selected(name, has_members(head)):
+        version = span.allowance.search_version
+        # A file that is not included may have a package behind it, with members that are.
+        if not self._is_selected(name, has_members(head, version) or not self._is_released_search):
             return
         check_depth(depth)
         if head.startswith(ar.THIN_MAGIC):
@@ -133,13 +139,39 @@ class Reader:
                 self._count(f"{name}!{member.name}")
                 with self._reporting(member_name := f"{name}!{member.name}"):
                     self._read(member_name, member.span, depth + 1)
-        elif reader := packages.find_reader(head):
-            for packed in reader(span):
-                self._read_packed(name, packed, depth + 1)
+        elif reader := packages.find_reader(head, version):
+            self._read_package(name, reader(span), depth + 1)
+        elif parent:
+            self._search(name, span, depth, parent)
         else:
-            self.harvest.searched.append(name)
-            if span.size > _SMALL_MEMBER or needs_search(span.read_all()):
+            self._read_plain(name, span, depth)
+
+    def _read_plain(self, name: str, span: Span, depth: int) -> None:
+        harvest = self.harvest
+        found, problems = len(harvest.found), len(harvest.problems)
+        with self._reporting(name):
+            if span.size > SMALL_SIZE or needs_search(span.read_all()):
                 self._search(name, span, depth)
+        if not self._is_selected(name, may_have_members=False):
+            harvest.found[found:] = [each for each in harvest.found[found:] if each.file != name]
+            harvest.problems[problems:] = [each for each in harvest.problems[problems:] if each.file != name]
+            return
+        harvest.searched.append(name)
+        is_empty = (found, problems) == (len(harvest.found), len(harvest.problems))
+        if is_empty and not self._is_released_search:
+            suspect = suspects.find_suspect(name, span.peek(0, HEAD_SIZE), span.iter_chunks())
+            harvest.suspects += filter(None, [suspect])
+
+    def _read_package(self, name: str, members: Iterable[packages.PackageMember], depth: int) -> None:
+        held_paths: dict[str, str] = {}
+        for member in members:
+            self._read_packed(name, member, depth)
+            if member.link:
+                held_paths[member.name] = member.link
+        for member_name in held_paths:
+            if not self._source.selector.get_reason(f"{name}!{member_name}", may_have_members=True):
+                target = links.resolve(member_name, held_paths)
+                self.harvest.links.append(Link(f"{name}!{member_name}", target and f"{name}!{target}"))
 
     def _read_packed(self, package: str, member: packages.PackageMember, depth: int) -> None:
         name = f"{package}!{member.name or _name_content(package)}"
@@ -159,7 +191,7 @@ class Reader:
                 self.harvest.skipped.append(Skip(name, SkipReason.SYMLINK))
                 return
             else:
-                self._spool(name, self._watch(member.chunks), depth)
+                self._spool(name, member.chunks, depth)
         self._packed[name] = self.harvest.found[count:]
 
     def _repeat(self, name: str, original: str) -> None:
@@ -174,23 +206,15 @@ class Reader:
             if self._is_selected(file := name + found.file.removeprefix(original), may_have_members=False):
                 self.harvest.found.append(found._replace(file=file))
 
-    def _spool(self, name: str, chunks: Iterator[bytes], depth: int) -> None:
-        start = bytearray()
-        while len(start) <= _SMALL_MEMBER and (chunk := next(chunks, None)) is not None:
-            start += chunk
-        if len(start) <= _SMALL_MEMBER and not needs_search(bytes(start)):
+    def _spool(self, name: str, chunks: Iterable[bytes], depth: int) -> None:
+        path = spool_if_wanted(self._run, chunks, suspects.has_device_name(name))
+        if not path:
             self.harvest.searched.append(name)
             return
-        path = self._run.spool.write(chain([bytes(start)], chunks))
         count = len(self.harvest.found)
         self.read_file(name, path, depth, is_spooled=True)
         if len(self.harvest.found) == count:
             self._run.spool.discard(path)
-
-    def _watch(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        for chunk in chunks:
-            self._run.check_cancelled()
-            yield chunk
 
     def _read_thin_archive(self, name: str, span: Span, depth: int) -> None:
         check_depth(depth)
@@ -217,7 +241,9 @@ class Reader:
     def _search(self, name: str, span: Span, depth: int, parent: Found | None = None) -> None:
         """`parent` is the container that these host bytes were found in."""
         require_more_than_magic(span)
-        finds, error = _find_whole_image(span) or search(span)
+        finds, error = _find_whole_image(span) or search(
+            span, None if self._is_released_search else partial(find_packed, self._run)
+        )
         for find in finds:
             self._run.check_cancelled()
             self._allowance.spend(COST_OF_A_RECORD)
@@ -225,30 +251,61 @@ class Reader:
             with self._reporting(name, offset):
                 content = self._unwrapper.unwrap(find, depth)
                 symbol = content.symbol or find.symbol or (parent.symbol if parent else "")
-                found = Found(
-                    name, offset, find.section, symbol, find.registered, content._replace(children=())
-                )
+                section = find.section or (parent.section if parent and not self._is_released_search else "")
+                found = Found(name, offset, section, symbol, find.registered, content._replace(children=()))
                 if content.payloads:
                     self.harvest.found.append(found)
+                own_symbol = "" if self._is_released_search else symbol
                 for child in content.children:
-                    self._search_child(child, found._replace(symbol=child.symbol), depth + 1)
+                    self._search_child(child, found._replace(symbol=child.symbol or own_symbol), depth + 1)
         if error:
             raise error
 
     def _search_child(self, child: Child, parent: Found, depth: int) -> None:
         check_depth(depth)
-        size = child.content.size if isinstance(child.content, Span) else len(child.content)
-        self._allowance.spend(COST_OF_A_RECORD + size)
-        if isinstance(child.content, Span):
-            self._search(parent.file, child.content, depth, parent)
+        if isinstance(child.content, Inflated):
+            self._read_stream(child.content, parent, depth)
+        elif isinstance(child.content, Span):
+            self._allowance.spend(COST_OF_A_RECORD + child.content.size)
+            (self._read if child.is_package else self._search)(parent.file, child.content, depth, parent)
         else:
+            self._allowance.spend(COST_OF_A_RECORD + len(child.content))
             with open_span(self._run.spool.write([child.content]), self._allowance) as span:
                 self._search(parent.file, span, depth, parent)
+
+    def _read_stream(self, stream: Inflated, parent: Found, depth: int) -> None:
+        harvest = self.harvest
+        found, problems = len(harvest.found), len(harvest.problems)
+        with self._reporting(parent.file, parent.offset), open_span(stream.path, self._allowance) as span:
+            self._read(parent.file, span, depth, parent)
+        if len(harvest.found) == found:
+            self._run.spool.discard(stream.path)
+            if stream.damage:
+                del harvest.problems[problems:]
+        elif stream.damage:
+            raise ContentError(f"holds device code in a stream that breaks off: {stream.damage}")
+        else:
+            harvest.found[found:] = _mark_compressed(harvest.found[found:], stream.codec, parent)
+
+
+def _mark_compressed(held: Sequence[Found], codec: Codec, stream: Found) -> Iterator[Found]:
+    """A stream around bare images is how they are stored. Containers and members have their own."""
+    total = sum(each.content.stored_size for each in held) or 1
+    for found in held:
+        if found.file == stream.file and found.content.format == bare.FORMAT_NAME:
+            share = stream.content.stored_size * found.content.stored_size // total
+            storage = Storage(codec, share, joint=len(held) > 1)
+            payloads = [payload._replace(storage=storage) for payload in found.content.payloads]
+            found = found._replace(content=found.content._replace(stored_size=share, payloads=payloads))
+        yield found
 
 
 def _find_whole_image(span: Span) -> Search | None:
     kind = images.recognise(span.peek(0, _LONGEST_BANNER))
     if kind is None or bare.is_host_bitcode(span):
+        return None
+    is_alone = bare_ptx.is_alone if kind.name == "ptx" else bare.is_alone
+    if span.allowance.search_version > 1 and not is_alone(span):
         return None
     return Search([Find(span, lambda: bare.wrap(span, kind.name), True, registered=False)], None)
 

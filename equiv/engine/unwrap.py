@@ -37,6 +37,7 @@ class Unwrapped(NamedTuple):
     children: Sequence[Child]
     symbol: str
     requires: Sequence[str]
+    search_paths: Sequence[str]
 
 
 class Unwrapper:
@@ -77,7 +78,9 @@ def _unwrap(opened: Opened, depth: int) -> Unwrapped:
     payloads = [payload for entry in opened.entries for payload in _iter_payloads(entry, children, depth)]
     # The images of a SYCL or kpack container do not lie together, and `stored` is only the first.
     stored_size = max(opened.stored.size, sum(payload.storage.stored_size for payload in payloads))
-    return Unwrapped(opened.format, stored_size, payloads, children, opened.symbol, opened.requires)
+    return Unwrapped(
+        opened.format, stored_size, payloads, children, opened.symbol, opened.requires, opened.search_paths
+    )
 
 
 def _iter_payloads(entry: Entry, children: list[Child], depth: int) -> Iterator[Payload]:

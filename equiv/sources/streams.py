@@ -3,12 +3,14 @@
 The libraries' file objects will not do: some end silently on a cut stream, and some ignore what follows one.
 """
 
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import zstandard
 
+from equiv.binary import magics
 from equiv.binary.codecs import ZSTD_MAX_WINDOW
 from equiv.errors import ContentError, LimitExceeded
 
@@ -17,6 +19,11 @@ _OUTPUT_STEP = 1 << 20
 # zstandard cannot be told where to stop. This much input gives 32 MiB at most.
 _ZSTD_INPUT_STEP = 1 << 10
 _GZIP_WRAPPER = 16
+_LONGEST_MAGIC = 6
+_ZSTD_OUT_OF_MEMORY = "Allocation error"
+LZMA_HEAD_SIZE = 512
+# The properties, the size of the dictionary, the size of the content or -1, and a range coder's first byte.
+_LZMA_HEAD = re.compile(rb"[\0-\xe0]\0.{3}(?:\xff{8}|.{5}\0{3})\0(.{5,})", re.DOTALL)
 
 
 class ChunkReader:
@@ -44,6 +51,8 @@ class ChunkReader:
 
     def peek(self, size: int) -> bytes:
         """Short only at the end."""
+        if len(self._chunk) - self._used >= size:
+            return self._chunk[self._used : self._used + size]
         self._chunk, self._used = self._chunk[self._used :], 0
         while len(self._chunk) < size and (more := next(self._chunks, b"")):
             self._chunk += more
@@ -83,12 +92,20 @@ class _Decoder(NamedTuple):
 class Compression(NamedTuple):
     name: str
     start: Callable[[], _Decoder]
+    sequels: tuple[bytes, ...] = ()
+    """How a stream begins that continues the one before."""
 
     def iter_inflated(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Parallel compressors write several streams in a row. Only zeros may lie between or after them."""
         stored = ChunkReader(chunks)
         yield from self._iter_stream(stored)
         while stored.skip_zeros():
+            yield from self._iter_stream(stored)
+
+    def iter_leading(self, stored: ChunkReader) -> Iterator[bytes]:
+        """The stream that `stored` begins with, and those that continue it. Anything may follow them."""
+        yield from self._iter_stream(stored)
+        while stored.peek(_LONGEST_MAGIC).startswith(self.sequels):
             yield from self._iter_stream(stored)
 
     def _iter_stream(self, stored: ChunkReader) -> Iterator[bytes]:
@@ -101,10 +118,25 @@ class Compression(NamedTuple):
             try:
                 yield from feed(state, piece)
             except library_error as error:
+                if _ZSTD_OUT_OF_MEMORY in str(error):
+                    raise LimitExceeded(f"not enough memory to inflate the {self.name} stream") from error
                 raise ContentError(f"expected a sound {self.name} stream at {start}: {error}") from error
             except MemoryError as error:
                 raise LimitExceeded(f"not enough memory to inflate the {self.name} stream") from error
         stored.give_back(len(state.unused_data or b""))
+
+
+def is_lzma(head: bytes) -> bool:
+    """The format has no magic, so its start must inflate. Zeros do too, but no compressor writes many."""
+    match = _LZMA_HEAD.match(head)
+    if not match or match[1].count(0) * 4 > len(match[1]) or len(set(match[1])) * 8 < len(match[1]):
+        return False
+    decoder = _start_lzma()
+    try:
+        inflated = decoder.state.decompress(head, _OUTPUT_STEP)
+    except (decoder.error, MemoryError):
+        return False
+    return len(inflated) >= len(match[1]) // 2 and (decoder.state.eof or len(head) >= LZMA_HEAD_SIZE)
 
 
 def _feed_zlib(state: Any, piece: bytes) -> Iterator[bytes]:
@@ -165,9 +197,9 @@ def _start_lz4() -> _Decoder:
 
 
 DEFLATE = Compression("deflate", _start_deflate)
-GZIP = Compression("gzip", _start_gzip)
-BZIP2 = Compression("bzip2", _start_bzip2)
-XZ = Compression("xz", _start_xz)
+GZIP = Compression("gzip", _start_gzip, (magics.GZIP,))
+BZIP2 = Compression("bzip2", _start_bzip2, (b"BZh",))
+XZ = Compression("xz", _start_xz, (magics.XZ,))
 LZMA = Compression("lzma", _start_lzma)
-ZSTD = Compression("zstd", _start_zstd)
-LZ4 = Compression("lz4", _start_lz4)
+ZSTD = Compression("zstd", _start_zstd, (magics.ZSTD, *magics.SKIPPABLE_FRAMES))
+LZ4 = Compression("lz4", _start_lz4, (magics.LZ4, *magics.SKIPPABLE_FRAMES))

@@ -17,8 +17,8 @@ from equiv.sources.streams import ChunkReader
 BLOCK_SIZE = 512
 
 _POSIX_MAGIC, _GNU_MAGIC = b"ustar\x0000", b"ustar  \0"
-_HARD_LINK = b"1"
-_LINKS_AND_SPECIALS = (b"2", b"3", b"4", b"6")
+_HARD_LINK, _SYMLINK = b"1", b"2"
+_SPECIALS = (b"3", b"4", b"6")
 _FOLDER, _GNU_FOLDER, _GNU_LABEL, _GNU_SPARSE = b"5", b"D", b"V", b"S"
 _PAX, _PAX_GLOBAL, _GNU_LONG_NAME, _GNU_LONG_LINK = b"x", b"g", b"L", b"K"
 _MOST_EXTENSION_BYTES = 1 << 24
@@ -79,10 +79,12 @@ def iter_members(stream: ChunkReader, limit: int) -> Iterator[PackageMember]:
             extended |= _read_extension(stream, header)
             continue
         name = _get_name(header, extended)
+        linkname = decode_name(extended.get(b"linkpath") or _until_nul(header.linkname))
         if header.typeflag == _HARD_LINK:
-            original = extended.get(b"linkpath") or _until_nul(header.linkname)
-            yield PackageMember(name, None, tidy_name(decode_name(original)))
-        elif header.typeflag in _LINKS_AND_SPECIALS:
+            yield PackageMember(name, None, tidy_name(linkname))
+        elif header.typeflag == _SYMLINK:
+            yield PackageMember(name, None, link=linkname)
+        elif header.typeflag in _SPECIALS:
             yield PackageMember(name, None)
         elif header.typeflag != _FOLDER:
             if header.typeflag == _GNU_SPARSE:

@@ -7,7 +7,7 @@ import stat
 from operator import attrgetter
 from typing import NamedTuple
 
-from equiv.model import Problem, Skip, SkipReason
+from equiv.model import Link, Problem, Skip, SkipReason
 from equiv.sources.selection import Selector
 
 # They ignore the project's options, so with them an unbuilt tree would have device code.
@@ -20,11 +20,12 @@ class Listing(NamedTuple):
     """The name within the tree and the path, of each regular file."""
     skipped: list[Skip]
     problems: list[Problem]
+    links: list[Link]
 
 
 def walk(root: str, selector: Selector) -> Listing:
     """`root` has no symbolic link in it."""
-    listing = Listing([], [], [])
+    listing = Listing([], [], [], [])
     pending = [("", root)]
     while pending:
         prefix, folder = pending.pop()
@@ -60,7 +61,7 @@ def is_walked(path: str, root: str, selector: Selector) -> bool:
     """Whether the walk of `root` reads the file at this real path under its own name."""
     if not is_within(path, root):
         return False
-    name = os.path.relpath(path, root).replace(os.sep, "/")
+    name = _get_name(path, root)
     return not selector.get_reason(name) and not find_probe_folder(name)
 
 
@@ -70,12 +71,21 @@ def find_probe_folder(name: str) -> str | None:
     return name[: found.end()] if found else None
 
 
+def _get_name(path: str, root: str) -> str:
+    return os.path.relpath(path, root).replace(os.sep, "/")
+
+
+def _add_link(name: str, target: str, listing: Listing) -> None:
+    listing.skipped.append(Skip(name, SkipReason.SYMLINK))
+    listing.links.append(Link(name, target))
+
+
 def _follow_link(name: str, path: str, root: str, selector: Selector, listing: Listing) -> None:
     try:
         mode = os.stat(path).st_mode
     except OSError as error:
         if error.errno in _LEADS_NOWHERE:
-            listing.skipped.append(Skip(name, SkipReason.SYMLINK))
+            _add_link(name, "", listing)
         else:
             listing.problems.append(Problem("unreadable", name, f"cannot be followed: {error.strerror}"))
         return
@@ -83,13 +93,13 @@ def _follow_link(name: str, path: str, root: str, selector: Selector, listing: L
     if stat.S_ISDIR(mode):
         # A link to a folder that holds the tree is a loop.
         if is_within(target, root) or is_within(root, target):
-            listing.skipped.append(Skip(name, SkipReason.SYMLINK))
+            _add_link(name, "" if is_within(root, target) else _get_name(target, root), listing)
         else:
             message = "links to a folder outside the tree, which is not followed"
             listing.problems.append(Problem("outside-link", name, message))
     elif not stat.S_ISREG(mode):
         listing.skipped.append(Skip(name, SkipReason.SPECIAL_FILE))
     elif is_walked(target, root, selector):
-        listing.skipped.append(Skip(name, SkipReason.SYMLINK))
+        _add_link(name, _get_name(target, root), listing)
     else:
         listing.files.append((name, target))

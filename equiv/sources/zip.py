@@ -12,15 +12,17 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from equiv.binary import magics
 from equiv.binary.codecs import check_size_limit
 from equiv.binary.layout import Layout
-from equiv.binary.span import Span, is_zero
+from equiv.binary.span import Span, decode_name, is_zero
 from equiv.binary.span_file import SpanFile
 from equiv.errors import ContentError, Unsupported
 from equiv.sources import streams
 from equiv.sources.member import PackageMember, tidy_name
 
-_LOCAL_SIGNATURE, _END_SIGNATURE = b"PK\3\4", b"PK\5\6"
+_DIRECTORY_SIGNATURE, _ZIP64_LOCATOR_SIGNATURE = b"PK\1\2", b"PK\6\7"
+_ZIP64_LOCATOR_SIZE = 20
 _INTERPRETER_LINE = re.compile(rb"#![^\n]*\n")
 _STORED = 0
 _METHODS = {8: streams.DEFLATE, 12: streams.BZIP2, 93: streams.ZSTD, 95: streams.XZ}
@@ -72,9 +74,26 @@ def iter_members(archive: Span) -> Iterator[PackageMember]:
         stored = _locate(archive, member, following)
         name = tidy_name(member.filename)
         if stat.S_ISLNK(member.external_attr >> _UNIX_MODE_SHIFT) and member.file_size < _LONGEST_LINK:
-            yield PackageMember(name, None)
+            yield PackageMember(name, None, link=decode_name(b"".join(_iter_content(stored, member))))
         elif member.file_size or not member.filename.endswith("/"):
             yield PackageMember(name, _iter_content(stored, member))
+
+
+def find_archive(span: Span, end_offset: int) -> Span | None:
+    """The archive whose end record seems to stand at this offset, without whatever is in front of it."""
+    if end_offset + END_RECORD.size > span.size:
+        return None
+    record = END_RECORD.read(span, end_offset)
+    landmarks = {_DIRECTORY_SIGNATURE: record.directory_size, _ZIP64_LOCATOR_SIGNATURE: _ZIP64_LOCATOR_SIZE}
+    if not any(span.peek(end_offset - distance, len(mark)) == mark for mark, distance in landmarks.items()):
+        return None
+    span.allowance.spend(min(record.directory_size, end_offset))
+    archive = span.slice(0, min(end_offset + END_RECORD.size + record.comment_length, span.size))
+    try:
+        start = min((member.header_offset for member in _read_directory(archive)[0]), default=-1)
+    except ContentError:
+        return None
+    return archive.slice(start) if archive.peek(start, len(magics.ZIP_MEMBER)) == magics.ZIP_MEMBER else None
 
 
 def _read_directory(archive: Span) -> tuple[list[zipfile.ZipInfo], int]:
@@ -87,7 +106,7 @@ def _read_directory(archive: Span) -> tuple[list[zipfile.ZipInfo], int]:
         raise ContentError(f"expected a zip directory at the end of the file: {error}") from error
     tail_start = max(archive.size - _LONGEST_COMMENT - END_RECORD.size, 0)
     tail = archive.peek(tail_start, archive.size)
-    end = tail.rfind(_END_SIGNATURE, 0, len(tail) - END_RECORD.size + len(_END_SIGNATURE))
+    end = tail.rfind(magics.ZIP_END, 0, len(tail) - END_RECORD.size + len(magics.ZIP_END))
     record = END_RECORD.unpack(tail, end)
     # A count too large for the field is cut by some writers, and left to zip64 by the others.
     if record.entries not in (len(members) & _MOST_COUNTED, _MOST_COUNTED):
@@ -102,7 +121,7 @@ def _locate(archive: Span, member: zipfile.ZipInfo, following: int) -> Span:
     header = LOCAL_HEADER.read(archive, member.header_offset)
     start = member.header_offset + LOCAL_HEADER.size + header.name_length + header.extra_length
     end = start + member.compress_size
-    if header.signature != _LOCAL_SIGNATURE or end > following:
+    if header.signature != magics.ZIP_MEMBER or end > following:
         raise ContentError(
             f"expected the zip member {member.filename} where the directory places it",
             archive.start + member.header_offset,
