@@ -11,12 +11,12 @@ import re
 
 from equiv.binary import elf
 from equiv.binary.span import Span, decode_name
-from equiv.images.amdgpu import notes, owners, strict
+from equiv.images.amdgpu import keep_alive, literals, notes, owners, strict
 from equiv.images.amdgpu.references import find_references
-from equiv.images.amdgpu.structure import DESCRIPTOR_SUFFIX, CodeObject, get_version
+from equiv.images.amdgpu.structure import DESCRIPTOR_SUFFIX, STT_AMDGPU_HSA_KERNEL, CodeObject, get_version
 from equiv.images.amdgpu.targets import get_target
 from equiv.images.ledger import Kind, Ledger
-from equiv.model import Clue, Outline
+from equiv.model import MODULE, Category, Clue, Outline
 
 _COMPILER = re.compile(rb"clang version (\d[\w.]*)")
 _LDS_TABLE = b"llvm.amdgcn.lds.offset.table"
@@ -24,11 +24,17 @@ _LDS_TABLE = b"llvm.amdgcn.lds.offset.table"
 
 
 def read(data: bytes, ledger: Ledger) -> None:
-    image = CodeObject(data, ledger.numbering)
+    image = CodeObject(data, ledger.numbering, ledger.version)
     references = find_references(image)
+    lists = keep_alive.find_lists(image, references) if ledger.version >= 2 else []
+    if lists:
+        references = keep_alive.sort(image, references, lists, ledger)
+    if ledger.version >= 2:
+        references = literals.map_paths(image, references, ledger)
+        _add_file_traits(image, ledger)
     strict.add_parts(image, references, ledger)
     owners.add_parts(image, references, ledger)
-    notes.add_parts(image, ledger)
+    notes.add_parts(image, ledger, sort_kernels=bool(lists))
     if any(symbol.name == _LDS_TABLE for symbol in image.definitions):
         ledger.clues[Clue.KERNEL_IDS] += [
             symbol.raw_name
@@ -37,12 +43,23 @@ def read(data: bytes, ledger: Ledger) -> None:
         ]
 
 
+def _add_file_traits(image: CodeObject, ledger: Ledger) -> None:
+    """The layout part holds these too, but cannot say which of them changed."""
+    header = image.elf.header
+    ledger.add(MODULE, Category.METADATA, "code object version", b"%d" % get_version(header))
+    ledger.add(MODULE, Category.METADATA, "processor and features (e_flags)", b"%#x" % header.e_flags)
+    if any(section.sh_type == elf.SHT_SYMTAB for section in image.sections):
+        ledger.add(MODULE, Category.METADATA, "symbol table (.symtab)", b"")
+
+
 def get_outline(data: bytes) -> Outline:
     image = elf.Elf(Span.of(data))
     table = next(image.iter_sections(elf.SHT_DYNSYM), None) or next(image.iter_sections(elf.SHT_SYMTAB), None)
-    names = image.read_symbols(table)[1] if table else []
+    symbols, names = image.read_symbols(table) if table else ([], [])
     kernels = sorted(
-        name.removesuffix(DESCRIPTOR_SUFFIX) for name in names if name.endswith(DESCRIPTOR_SUFFIX)
+        name.removesuffix(DESCRIPTOR_SUFFIX)
+        for symbol, name in zip(symbols, names, strict=True)
+        if name.endswith(DESCRIPTOR_SUFFIX) or symbol.st_info & elf.STT_MASK == STT_AMDGPU_HSA_KERNEL
     )
     sections = dict(zip(image.section_names, image.sections, strict=True))
     compiler = _COMPILER.search(image.read(sections[b".comment"])) if b".comment" in sections else None
@@ -57,7 +74,7 @@ def get_outline(data: bytes) -> Outline:
 
 KIND = Kind(
     "amdgpu",
-    forms={1: read},
+    forms={1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,
     list_part=owners.list_part,

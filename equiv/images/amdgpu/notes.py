@@ -13,6 +13,7 @@ from equiv.binary import elf
 from equiv.binary.span import decode_name, encode_name
 from equiv.errors import ContentError
 from equiv.images import clang_names
+from equiv.images.amdgpu import version2
 from equiv.images.amdgpu.structure import CodeObject
 from equiv.images.ledger import Ledger
 from equiv.images.rules import BUILD_ID, Rule
@@ -36,7 +37,7 @@ _RESOURCES = {
 }
 
 
-def add_parts(image: CodeObject, ledger: Ledger) -> None:
+def add_parts(image: CodeObject, ledger: Ledger, sort_kernels: bool) -> None:
     for index, section in image.kept.items():
         if section.sh_type != elf.SHT_NOTE:
             continue
@@ -48,8 +49,10 @@ def add_parts(image: CodeObject, ledger: Ledger) -> None:
                 ledger.remove(BUILD_ID, note.description)
                 ledger.declare(BUILD_ID, [range(start, start + len(note.description))])
             elif (note.name, note.n_type) == _METADATA_NOTE:
-                _add_metadata(note.description, ledger)
+                _add_metadata(note.description, ledger, sort_kernels)
                 ledger.declare_each(_iter_declared(note.description, start))
+            elif (note.name, note.n_type) == version2.METADATA_NOTE and ledger.version >= 2:
+                version2.add_metadata(note.description, ledger)
             else:
                 ledger.add(MODULE, Category.METADATA, f"note {note.n_type}", note.description)
 
@@ -64,7 +67,7 @@ def get_target(image: elf.Elf) -> str | None:
     return None
 
 
-def _add_metadata(description: bytes, ledger: Ledger) -> None:
+def _add_metadata(description: bytes, ledger: Ledger, sort_kernels: bool) -> None:
     metadata = _decode(description)
     if _encode(metadata) != description:
         # Decoding lost something, such as a repeated key.
@@ -79,6 +82,8 @@ def _add_metadata(description: bytes, ledger: Ledger) -> None:
         ledger.resources[owner].update({name: value for name, value in figures.items() if type(value) is int})
         if kernel.get(".uses_dynamic_stack") is True:
             ledger.resources[owner]["dynamic stack"] = 1
+    if sort_kernels:
+        _get_kernels(metadata).sort(key=lambda kernel: kernel[".name"])
     ledger.add_layout(_encode(metadata))
     metadata.pop(_KERNELS, None)
     ledger.add(MODULE, Category.METADATA, NOTE_PART, _encode(metadata))

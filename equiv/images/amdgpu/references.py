@@ -10,6 +10,7 @@ Code takes the address of data or of a function in one of these ways, with no-op
 
 import re
 import struct
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ from equiv.binary import elf
 from equiv.binary.layout import Layout
 from equiv.errors import ContentError
 from equiv.images.amdgpu.structure import KERNEL_DESCRIPTOR, CodeObject, Place, Symbol
+
+ENTRY = b"entry"
+"""How a descriptor refers to its kernel."""
 
 _WORD = struct.Struct("<I")
 _LITERAL_64 = struct.Struct("<q")
@@ -56,6 +60,8 @@ class Reference(NamedTuple):
     target: Place
     symbol: Symbol | None = None
     """For a relocation against a symbol; `target` then includes the addend."""
+    literal: bytes = b""
+    """The text that it leads to, where `--path-map` has cut that out. `target` then says nothing."""
 
 
 class References(NamedTuple):
@@ -65,6 +71,15 @@ class References(NamedTuple):
     """Each section's content, with zeros where it held one of them."""
     complete: bool
     """False if some address may have been missed. The addresses themselves must then be equal."""
+
+    def locate(self, symbol: Symbol) -> slice:
+        """Those in `all` that the symbol holds."""
+        return slice(
+            *(
+                bisect_left(self.all, place, key=lambda each: each.source)
+                for place in (symbol.place, symbol.end)
+            )
+        )
 
 
 def find_references(image: CodeObject) -> References:
@@ -112,7 +127,7 @@ class _Finder:
     def add_descriptor(self, place: Place) -> None:
         descriptor = KERNEL_DESCRIPTOR.unpack(self.image.contents[place.section], place.offset)
         field = KERNEL_DESCRIPTOR.locate("kernel_code_entry_byte_offset", place.offset)
-        self._add(place, b"entry", descriptor.kernel_code_entry_byte_offset, [field])
+        self._add(place, ENTRY, descriptor.kernel_code_entry_byte_offset, [field])
 
     def add_code(self, index: int) -> None:
         code = self.image.contents[index]

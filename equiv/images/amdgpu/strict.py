@@ -83,7 +83,7 @@ class _Writer:
         links_info = section.sh_type in (elf.SHT_REL, elf.SHT_RELA)
         return b"%s\0%#x %#x %#x %s %s %s %d %d" % (
             *(image.labels[index], section.sh_type, section.sh_flags, address),
-            b"" if self.has_free_size(index) else self.spell(Place(index, section.sh_size)),
+            b"" if self.has_free_size(index) else self.spell(Place(index, image.sizes[index])),
             image.get_label(section.sh_link),
             image.get_label(section.sh_info) if links_info else b"%d" % section.sh_info,
             *(section.sh_addralign, section.sh_entsize),
@@ -122,8 +122,12 @@ class _Writer:
     def spell_references(self) -> list[bytes]:
         """Sorted by source alone: two relocations of one place act in their order."""
         spelt = [
-            (self.spell(source), how, self.spell(target), self.spell_symbol(symbol) if symbol else b"")
-            for source, how, target, symbol in self.references.all
+            (
+                *(self.spell(source), how),
+                b'"%s"' % literal if literal else self.spell(target),
+                self.spell_symbol(symbol) if symbol else b"",
+            )
+            for source, how, target, symbol, literal in self.references.all
         ]
         return [b"\0".join(row) for row in sorted(spelt, key=lambda row: row[0])]
 

@@ -1,8 +1,10 @@
 """The sections and symbols of a code object, under their canonical names."""
 
 import re
-from bisect import bisect_right
-from collections import Counter
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from equiv.binary import elf
@@ -15,6 +17,9 @@ from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, Rule
 
 DESCRIPTOR_SUFFIX = b".kd"
 RELRO_PADDING = b".relro_padding"
+STT_AMDGPU_HSA_KERNEL = 10
+PADDING_WORDS = (bytes(4), b"\x00\x00\x80\xbf", b"\x00\x00\x9f\xbf")
+"""Zero, `s_nop` and `s_code_end`."""
 SYMBOL_TABLE_TYPES = (elf.SHT_SYMTAB, elf.SHT_DYNSYM)
 HASH_TABLE_TYPES = (elf.SHT_HASH, elf.SHT_GNU_HASH)
 TABLE_TYPES = frozenset(
@@ -23,6 +28,8 @@ TABLE_TYPES = frozenset(
 """Sections that the linker derives, and that are compared by what they say."""
 
 _NEWEST_VERSION = 6
+_WORD_SIZE = 4
+_BINDING_SHIFT, _STB_LOCAL = 4, 0
 _ANY_HINT = re.compile(b"|".join(map(re.escape, clang_names.HINTS)))
 _STAMP_SECTIONS = (b".comment", b".GCC.command.line")
 
@@ -60,8 +67,16 @@ class Symbol(NamedTuple):
     st_other: int
 
     @property
+    def end(self) -> Place:
+        return Place(self.place.section, self.place.offset + self.size)
+
+    @property
     def type(self) -> int:
         return self.st_info & elf.STT_MASK
+
+    @property
+    def is_local(self) -> bool:
+        return self.st_info >> _BINDING_SHIFT == _STB_LOCAL
 
     @property
     def is_descriptor(self) -> bool:
@@ -73,7 +88,7 @@ def get_version(header: elf.Header) -> int:
 
 
 class CodeObject:
-    def __init__(self, data: bytes, numbering: Numbering) -> None:
+    def __init__(self, data: bytes, numbering: Numbering, form_version: int) -> None:
         self.elf = elf.Elf(Span.of(data))
         if get_version(self.elf.header) > _NEWEST_VERSION:
             raise Unsupported(f"code object version {get_version(self.elf.header)} is not known")
@@ -84,6 +99,8 @@ class CodeObject:
         self.is_linked = self.elf.header.e_type != elf.ET_REL
         self.sections = self.elf.sections
         self.contents = [self.elf.read(section) for section in self.sections]
+        self.sizes = [section.sh_size for section in self.sections]
+        """Less what a rule has cut out."""
         self.dropped = {index: rule for index in range(len(self.sections)) if (rule := self._get_rule(index))}
         self.kept = {
             index: section for index, section in enumerate(self.sections) if index not in self.dropped
@@ -99,6 +116,8 @@ class CodeObject:
             }
         )
         """Every function and variable once, in the order of their places."""
+        if form_version >= 2:
+            self.definitions = sorted([*self.definitions, *self._iter_measured_symbols()])
         self._loaded = sorted(
             (section.sh_addr, index)
             for index, section in self.kept.items()
@@ -110,6 +129,30 @@ class CodeObject:
         sh_type = self.sections[index].sh_type
         derived = sh_type in TABLE_TYPES or sh_type == elf.SHT_NOTE
         return not derived and self.elf.section_names[index] != RELRO_PADDING
+
+    def find_section(self, label: bytes) -> int | None:
+        return next((index for index, found in self.labels.items() if found == label), None)
+
+    def get_range(self, symbol: Symbol) -> range:
+        """What its section stores of it."""
+        return range(len(self.contents[symbol.place.section]))[max(symbol.place.offset, 0) :][: symbol.size]
+
+    def list_gaps(self, index: int) -> list[range]:
+        """The stretches of a section's content that no function or variable covers."""
+        first, last = (
+            bisect_left(self.definitions, each, key=lambda symbol: symbol.place.section)
+            for each in (index, index + 1)
+        )
+        gaps, position, size = [], 0, len(self.contents[index])
+        for named in [*map(self.get_range, self.definitions[first:last]), range(size, size)]:
+            if position < named.start:
+                gaps.append(range(position, named.start))
+            position = max(position, named.stop)
+        return gaps
+
+    def is_padding(self, index: int, stretch: range) -> bool:
+        content = self.contents[index]
+        return all(content.startswith(PADDING_WORDS, at, stretch.stop) for at in stretch[::_WORD_SIZE])
 
     def locate(self, address: int) -> Place:
         """In the nearest code or data: compilers fold offsets into addresses, so some lie just outside."""
@@ -128,6 +171,45 @@ class CodeObject:
     def get_label(self, index: int) -> bytes:
         """Names a section whatever its index, which depends on the sections that were dropped."""
         return self.labels.get(index) or b"section %d" % index
+
+    def _iter_measured_symbols(self) -> Iterator[Symbol]:
+        """Hand-written assembly states no sizes. Such a symbol runs to the next, or to its section's end."""
+        symbols = {symbol for table in self.symbol_tables.values() for symbol in table}
+        names = {symbol.name for symbol in symbols}
+        unsized: defaultdict[int, list[Symbol]] = defaultdict(list)
+        for symbol in symbols:
+            index = symbol.place.section
+            if symbol.size or not index or index not in self.kept or not self.holds_program(index):
+                continue
+            is_branch_target = (
+                self.sections[index].sh_flags & elf.SHF_EXECINSTR
+                and symbol.type == elf.STT_NOTYPE
+                and symbol.is_local
+                and symbol.name + DESCRIPTOR_SUFFIX not in names
+            )
+            if symbol.name and symbol.type != elf.STT_SECTION and not is_branch_target:
+                unsized[index].append(symbol)
+        for index, found in unsized.items():
+            gaps = self.list_gaps(index)
+            bounds = sorted({*(symbol.place.offset for symbol in found), *(gap.stop for gap in gaps)})
+            sizes: dict[int, int] = {}
+            for start, stop in pairwise(bounds):
+                position = bisect_right(gaps, start, key=lambda gap: gap.start)
+                if position and start in gaps[position - 1]:
+                    sizes[start] = self._trim_padding(index, start, stop) - start
+            for symbol in found:
+                size = sizes.get(symbol.place.offset, 0)
+                if symbol.name.endswith(DESCRIPTOR_SUFFIX):
+                    size = min(size, KERNEL_DESCRIPTOR.size)
+                if size:
+                    yield symbol._replace(size=size)
+
+    def _trim_padding(self, index: int, start: int, stop: int) -> int:
+        """How much padding follows a function depends on what comes next."""
+        if self.sections[index].sh_flags & elf.SHF_EXECINSTR:
+            while self.contents[index].endswith(PADDING_WORDS, start + _WORD_SIZE, stop):
+                stop -= _WORD_SIZE
+        return stop
 
     def _get_rule(self, index: int) -> Rule | None:
         section, name = self.sections[index], self.elf.section_names[index]

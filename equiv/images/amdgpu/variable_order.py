@@ -36,7 +36,7 @@ def find_runs(image: CodeObject, references: References) -> dict[int, list[Run]]
     runs = {}
     for index, symbols in groupby(image.definitions, key=lambda symbol: symbol.place.section):
         if not image.sections[index].sh_flags & elf.SHF_EXECINSTR:
-            section = _Section(index, image.sections[index].sh_size, references.contents[index], reached)
+            section = _Section(index, image.sizes[index], references.contents[index], reached)
             if found := section.find_runs(list(symbols), candidates):
                 runs[index] = found
     return runs

@@ -1,0 +1,84 @@
+"""Kernels in code object version 2, which have no `.kd` symbol. Checked on llc 14.
+
+A kernel is a symbol of the type STT_AMDGPU_HSA_KERNEL. It covers an `amd_kernel_code_t` and then the
+instructions. The metadata is YAML.
+"""
+
+import re
+from typing import NamedTuple
+
+from equiv.binary.layout import Layout
+from equiv.images.ledger import Ledger
+from equiv.model import MODULE, Category, Owner, Role
+
+METADATA_NOTE = (b"AMD\0", 10)
+HEADER_PART = "amd_kernel_code_t"
+
+_METADATA_PART = "YAML note"
+_KERNEL_ENTRY = re.compile(rb"^  - Name: +'?([^'\n]+)'?\n(?:    .*\n)*", re.MULTILINE)
+
+
+class KernelCode(NamedTuple):
+    amd_kernel_code_version_major: int
+    amd_kernel_code_version_minor: int
+    amd_machine_kind: int
+    amd_machine_version_major: int
+    amd_machine_version_minor: int
+    amd_machine_version_stepping: int
+    kernel_code_entry_byte_offset: int
+    kernel_code_prefetch_byte_offset: int
+    kernel_code_prefetch_byte_size: int
+    max_scratch_backing_memory_byte_size: int
+    compute_pgm_rsrc1: int
+    compute_pgm_rsrc2: int
+    kernel_code_properties: int
+    workitem_private_segment_byte_size: int
+    workgroup_group_segment_byte_size: int
+    gds_segment_byte_size: int
+    kernarg_segment_byte_size: int
+    workgroup_fbarrier_count: int
+    wavefront_sgpr_count: int
+    workitem_vgpr_count: int
+    reserved_vgpr_first: int
+    reserved_vgpr_count: int
+    reserved_sgpr_first: int
+    reserved_sgpr_count: int
+    debug_wavefront_private_segment_offset_sgpr: int
+    debug_private_segment_buffer_sgpr: int
+    kernarg_segment_alignment: int
+    group_segment_alignment: int
+    private_segment_alignment: int
+    wavefront_size: int
+    call_convention: int
+    reserved1: bytes
+    runtime_loader_kernel_symbol: int
+    control_directives: bytes
+
+
+KERNEL_CODE = Layout(
+    KernelCode,
+    "I I H H H H q q Q Q I I I I I I Q I H H H H H H H H B B B B i 12s Q 128s",
+    "an amd_kernel_code_t",
+)
+
+
+def add_header(owner: Owner, content: bytes, ledger: Ledger) -> None:
+    header = KERNEL_CODE.unpack(content)
+    ledger.add(owner, Category.METADATA, HEADER_PART, content[: KERNEL_CODE.size])
+    ledger.resources[owner].update(
+        vgprs=header.workitem_vgpr_count,
+        sgprs=header.wavefront_sgpr_count,
+        stack=header.workitem_private_segment_byte_size,
+        shared=header.workgroup_group_segment_byte_size,
+        arguments=header.kernarg_segment_byte_size,
+    )
+
+
+def add_metadata(description: bytes, ledger: Ledger) -> None:
+    """An entry that is not laid out as LLVM writes it stays with the module."""
+    ledger.add_layout(description)
+    for entry in _KERNEL_ENTRY.finditer(description):
+        ledger.add(
+            ledger.get_owner(Role.KERNEL, entry[1], entry[1]), Category.METADATA, _METADATA_PART, entry[0]
+        )
+    ledger.add(MODULE, Category.METADATA, _METADATA_PART, _KERNEL_ENTRY.sub(b"", description))
