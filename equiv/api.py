@@ -14,6 +14,7 @@ from equiv.errors import EquivError
 from equiv.model import Build, PathMap, Selection, Side
 
 if TYPE_CHECKING:
+    from equiv.engine.baselines import Taken
     from equiv.results.check import Check
     from equiv.results.comparison import Comparison
     from equiv.results.show import KernelDiff
@@ -109,12 +110,19 @@ def extract(path: Path, folder: Path, **options: Unpack[Options]) -> tuple[Build
     return engine.extract(os.fsdecode(path), os.fsdecode(folder), *_sort_out(**options))
 
 
-def take_snapshot(path: Path, file: Path, path_map: PathPairs = (), **options: Unpack[Options]) -> Build:
+def take_snapshot(
+    path: Path, file: Path | None, path_map: PathPairs = (), **options: Unpack[Options]
+) -> "Taken":
     from equiv.engine import baselines
 
-    return baselines.take(
-        os.fsdecode(path), os.fsdecode(file), *_sort_out(_parse_path_map(path_map), **options)
-    )
+    destination = None if file is None else os.fsdecode(file)
+    return baselines.take(os.fsdecode(path), destination, *_sort_out(_parse_path_map(path_map), **options))
+
+
+def is_snapshot(path: Path) -> bool:
+    from equiv.engine import snapshot_files
+
+    return snapshot_files.is_snapshot(os.fsdecode(path), DEFAULT_SIZE_LIMIT)
 
 
 def show(

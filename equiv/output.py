@@ -42,13 +42,20 @@ def write_atomically(path: str, content: bytes) -> None:
         raise EquivError(f"cannot write {path}: {error.strerror}") from error
 
 
+def is_standard_output(path: str) -> bool:
+    return _is_open_as(path, _STANDARD_OUTPUT)
+
+
 def _is_standard_stream(path: str) -> bool:
     """With `>> log`, /dev/stdout is a regular file, and replacing it would lose the log."""
-    for descriptor in (_STANDARD_OUTPUT, _STANDARD_ERROR):
-        with suppress(OSError):
-            if os.path.samestat(os.stat(path), os.fstat(descriptor)):
-                return True
-    return False
+    return _is_open_as(path, _STANDARD_OUTPUT) or _is_open_as(path, _STANDARD_ERROR)
+
+
+def _is_open_as(path: str, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(descriptor))
+    except OSError:
+        return False
 
 
 def replace_file(path: str, content: bytes) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _UPDATE = "--equiv-update"
 _CURE = f"If this build is right, run pytest {_UPDATE} and commit the baseline."
 _WRITTEN = pytest.StashKey[set[Path]]()
-_PROPERTY = "equiv_baseline_written"
+_PROCESS = pytest.StashKey[int | None]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,16 +25,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    """An update runs in one process, or each worker of xdist would write a shared baseline anew."""
+    config.stash[_PROCESS] = None if hasattr(config, "workerinput") else os.getpid()
+    if config.getoption(_UPDATE) and hasattr(config.option, "tx"):
+        config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+
+
 def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config: pytest.Config) -> None:
     if config.getoption(_UPDATE):
-        # Properties reach this process from the workers of xdist too.
-        written = {
-            value
-            for reports in terminalreporter.stats.values()
-            for report in reports
-            for name, value in getattr(report, "user_properties", ())
-            if name == _PROPERTY
-        }
+        written = config.stash.get(_WRITTEN, set())
         for line in [f"wrote {path}" for path in sorted(written)] or ["wrote no baseline"]:
             terminalreporter.write_line(f"equiv {line}")
 
@@ -58,10 +59,14 @@ def equiv_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
         written = request.config.stash.setdefault(_WRITTEN, set())
         is_update = request.config.getoption(_UPDATE)
         try:
+            if is_update and request.config.stash[_PROCESS] != os.getpid():
+                raise EquivError(
+                    f"{_UPDATE} needs all tests in one process, to see that builds which share a baseline "
+                    "agree: run it without --forked or the like"
+                )
             if is_update and path.resolve() not in written:
                 _update(build, path, options)
                 written.add(path.resolve())
-                request.node.user_properties.append((_PROPERTY, str(path)))
             elif path.exists():
                 api.assert_equivalent(path, build, **options)
             else:
@@ -82,19 +87,19 @@ def _update(build: "api.Path", baseline: Path, options: "api.CompareOptions") ->
     """The old baseline stays unless the build passes against the new one."""
     from tempfile import TemporaryDirectory
 
-    from equiv import api, snapshot
+    from equiv import api
     from equiv.errors import EquivError
     from equiv.output import require_not_inputs, write_atomically
 
     require_not_inputs([str(baseline)], [os.fspath(build)])
-    if baseline.exists() and not snapshot.is_snapshot(str(baseline)):
+    if baseline.exists() and not api.is_snapshot(baseline):
         raise EquivError(f"{baseline} is not a snapshot, and will not be overwritten")
     # Against its own snapshot, a build is never the only side that is compressed.
     options = {**options, "expect_compressed": None}
     common = {name: value for name, value in options.items() if name in api.Options.__annotations__}
     with TemporaryDirectory() as folder:
         candidate = Path(folder, baseline.name)
-        api.take_snapshot(build, candidate, **cast("api.Options", common))
+        api.take_snapshot(build, candidate, options.get("path_map", ()), **cast("api.Options", common))
         try:
             api.assert_equivalent(candidate, build, **options)
         except AssertionError as failure:

@@ -154,7 +154,7 @@ def test_a_plain_comparison_imports_nothing_slow():
     assert loaded.isdisjoint({"rich", "deepdiff", "elftools", "subprocess", "zipfile"})
 
 
-BASE = {"model", "errors", "ordering", "demangling", "output"}
+BASE = {"model", "errors", "ordering", "demangling", "output", "json_text"}
 READERS = {"binary", "sources", "containers", "images"}
 ROOMS = {
     **{room: {"model", "errors"} for room in BASE | {"binary", "results"}},
@@ -162,7 +162,7 @@ ROOMS = {
     **{room: BASE | {"results"} for room in ("match", "snapshot", "audit", "reports")},
     "engine": BASE | READERS | {"results", "match", "snapshot", "audit"},
     "cli": BASE | {"api", "results", "reports"},
-    "pytest_plugin": BASE | {"api", "results", "reports", "snapshot"},
+    "pytest_plugin": BASE | {"api", "results", "reports"},
 }
 
 

@@ -35,6 +35,12 @@ class _Terminated(KeyboardInterrupt):
         self.number = number
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """It echoes arguments, and a shell's glob can make those of any file's name."""
+        super().error(printable(message))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Python exits 1 on an uncaught exception, which would read as `differing`."""
     try:
@@ -93,7 +99,7 @@ def _run(arguments: list[str]) -> int:
         "allow_abbrev": False,
         "formatter_class": partial(argparse.HelpFormatter, width=100),
     }
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="equiv",
         description="Prove that two GPU builds carry the same device code.",
         epilog="Exit status: 0 passed, 1 differing or a gate failed, 2 no proof either way or a usage error.",

@@ -1,27 +1,49 @@
 import argparse
+import sys
 
 from equiv import api
 from equiv.cli import options, terminal
 from equiv.cli.list import get_status
+from equiv.errors import EquivError
+from equiv.output import is_standard_output
 from equiv.reports import listing
+from equiv.reports.screen import to_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help=options.BUILD_HELP)
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the JSON file to write")
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        metavar="FILE",
+        help="the JSON file to write, compressed if it ends in .gz or .zst; - for standard output",
+    )
     options.add_path_map(parser)
     options.add_format(parser)
     options.add_common(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if not arguments.output:
+        raise EquivError("-o was given an empty file name: is a variable not set?")
+    file = None if arguments.output == "-" or is_standard_output(arguments.output) else arguments.output
     with options.using_options(arguments) as common:
-        build = api.take_snapshot(arguments.path, arguments.output, arguments.path_map, **common)
-    if arguments.format == "json":
+        build, content, is_written = api.take_snapshot(arguments.path, file, arguments.path_map, **common)
+    screen = list(listing.render_totals(build, arguments.verbose, file if file and is_written else ""))
+    if build.problems and (is_written or not file):
+        screen.append(f"{file or 'The snapshot'} records these problems, so no comparison with it will pass.")
+    if not file:
+        terminal.print_text(content.decode())
+        report = listing.render_json(build) if arguments.format == "json" else to_text(screen)
+        print(report, end="", file=sys.stderr)
+    elif arguments.format == "json":
         terminal.print_text(listing.render_json(build))
     else:
-        screen = list(listing.render_totals(build, arguments.verbose, arguments.output))
-        if build.problems:
-            screen.append(f"{arguments.output} records these problems, so no comparison with it will pass.")
         terminal.print_screen(screen)
+    if file and not is_written:
+        raise EquivError(
+            f"{file} was left as it was, since a snapshot with problems never replaces one without. "
+            "Fix them or leave those files out with --exclude, and run this again"
+        )
     return get_status(build)

@@ -55,7 +55,10 @@ class Describer:
         is_worth_it = sum(map(get_cost, units)) > _COST_WORTH_WORKERS and len(tasks) > 1
         results = self._run.map_in_processes("taking images apart", describe, tasks, is_worth_it)
         for task, forms in zip(tasks, results, strict=True):
-            self._forms.update(zip((image.identity for image in task), forms, strict=True))
+            for image, form in zip(task, forms, strict=True):
+                self._forms[image.identity] = form
+                if image.location and isinstance(form, Sealed) and form.code == Unreadable.code:
+                    self._run.watch.failures[image.location.path] = form.reason
         return self._forms
 
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from equiv import snapshot
-from equiv.engine.builds import load
+from equiv.engine import snapshot_files
+from equiv.engine.builds import load, mark_changed
 from equiv.engine.payloads import Loader, get_unit
 from equiv.engine.run import Run, Settings
 from equiv.errors import ContentError, EquivError
@@ -22,7 +22,9 @@ _LONGEST_LABEL = 32
 
 
 def extract(path: str, folder: str, selection: Selection, settings: Settings) -> tuple[Build, list[str]]:
-    if snapshot.is_snapshot(path):
+    if snapshot_files.is_pipe(path):
+        raise EquivError(f"{path} is a pipe, and a build must be a folder or a regular file")
+    if snapshot_files.is_snapshot(path, settings.size_limit):
         raise EquivError(f"{path} is a snapshot, which holds digests and no code")
     if is_within(os.path.realpath(folder), os.path.realpath(path)):
         raise EquivError(f"{folder} is inside {path}, and an input is never changed")
@@ -49,8 +51,9 @@ def extract(path: str, folder: str, selection: Selection, settings: Settings) ->
                         raise EquivError(f"cannot write {destination}: {error.strerror}") from error
 
         run.map_in_threads("writing images", write, list(units.values()))
-    problems.sort(key=lambda problem: (problem.file, problem.message))
-    return replace(build, problems=(*build.problems, *problems)), names
+        problems.sort(key=lambda problem: (problem.file, problem.message))
+        (build,) = mark_changed(run, [replace(build, problems=(*build.problems, *dict.fromkeys(problems)))])
+    return build, names
 
 
 def _iter_names(images: Iterable[Image]) -> Iterator[str]:

@@ -13,10 +13,8 @@ from itertools import zip_longest
 from operator import attrgetter
 from typing import NamedTuple, cast
 
-import xxhash
-
 from equiv.binary.span import round_up
-from equiv.engine.payloads import Loader, get_unit
+from equiv.engine.payloads import Loader, get_fingerprint, get_sha256, get_unit, make_token
 from equiv.engine.run import Run, make_batches
 from equiv.errors import ContentError
 from equiv.images import get_kind
@@ -33,6 +31,7 @@ class _Source(NamedTuple):
     kind: str
     is_sealed: bool
     needs_target: bool
+    search_version: int
 
     def trim(self, data: bytes) -> bytes:
         return data if self.is_sealed else get_kind(self.kind).trim(data)
@@ -69,25 +68,14 @@ def identify_by_bytes(run: Run, left: Build, right: Build) -> tuple[Build, Build
     return _apply(left, readings, tokens, use_sha256=False), _apply(right, readings, tokens, use_sha256=False)
 
 
-def get_fingerprint(data: memoryview) -> str:
-    """Finds candidates, and never proves: collisions can be made at will."""
-    return xxhash.xxh3_128_hexdigest(data)
-
-
-def _get_sha256(data: bytes | memoryview) -> str:
-    import hashlib
-
-    return hashlib.sha256(data).hexdigest()
-
-
-def _get_source(image: Image) -> _Source:
+def _get_source(image: Image, build: Build) -> _Source:
     assert image.location is not None
-    return _Source(image.location, image.kind, bool(image.seal), not image.target)
+    return _Source(image.location, image.kind, bool(image.seal), not image.target, build.search_version)
 
 
 def _list_sources(build: Build) -> dict[_Source, str]:
     """With the target of each."""
-    return {_get_source(image): image.target for image in build.images}
+    return {_get_source(image, build): image.target for image in build.images}
 
 
 def _guess_pairs(left: dict[_Source, str], right: dict[_Source, str]) -> list[_Pair]:
@@ -130,7 +118,7 @@ def _read_batch(
     pairs: list[_Pair],
 ) -> dict[_Source, _Reading]:
     def learn(source: _Source, stored: bytes, data: memoryview) -> _Facts:
-        digest = _get_sha256(data) if use_sha256 else get_fingerprint(data)
+        digest = get_sha256(data) if use_sha256 else get_fingerprint(data)
         target, outline = _get_outline(source, stored)
         # The images of one container name the same kernels, and the names take far more room than the rest.
         kernels = kernel_lists.setdefault(outline.kernels, outline.kernels)
@@ -168,8 +156,14 @@ def _is_equal(one: memoryview, other: memoryview) -> bool:
 
 def _get_outline(source: _Source, data: bytes) -> tuple[str, Outline]:
     kind = get_kind(UNKNOWN if source.is_sealed else source.kind)
+    get_target = kind.get_target
+    if source.search_version == 1 and kind.name == "amdgpu":
+        from equiv.images.amdgpu.targets import get_noted_target
+
+        # Its snapshots know a hand-written kernel by a target such as `amdgcn-0x4c`.
+        get_target = get_noted_target
     try:
-        return kind.get_target(data) if source.needs_target else "", kind.get_outline(data)
+        return get_target(data) if source.needs_target else "", kind.get_outline(data)
     except ContentError:
         # Equal bytes need no reader. If they are not equal, the reader will meet this too, and seal it.
         return "", Outline()
@@ -197,7 +191,7 @@ def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Sou
             if isinstance(variant, ContentError):
                 readings[source] = variant
             else:
-                tokens[source] = f"{facts.digest}#{variant}"
+                tokens[source] = make_token(facts.digest, variant)
     return tokens
 
 
@@ -216,7 +210,7 @@ def _tell_apart(size_limit: int, groups: Sequence[Sequence[_Source]]) -> dict[_S
                     continue
                 first = data if first is None else first
                 variants[source] = (
-                    0 if data == first else others.setdefault(_get_sha256(data), len(others) + 1)
+                    0 if data == first else others.setdefault(get_sha256(data), len(others) + 1)
                 )
     return variants
 
@@ -227,7 +221,7 @@ def _apply(
     problems = list(build.problems)
 
     def complete(image: Image, container: Container) -> Image:
-        source = _get_source(image)
+        source = _get_source(image, build)
         facts = readings[source]
         if isinstance(facts, ContentError):
             message = f"the {image.kind} for {image.target or 'an unknown target'}: {facts.message}"

@@ -38,7 +38,7 @@ def make_path_map(pairs: Iterable[tuple[str, str]]) -> PathMap:
 
 
 def join(given: PathMap, snapshots: Sequence[Build], has_live_side: bool) -> PathMap:
-    """The map for the live side. A snapshot's digests are fixed, so a folder can only join one of its NEWs."""
+    """The live side's map. A snapshot's digests are fixed, so a folder can only join one of its NEWs."""
     if not snapshots:
         return given
     recorded = dict(pair for build in snapshots for pair in build.path_map)

@@ -4,9 +4,12 @@ import sys
 from contextlib import ExitStack
 from typing import Self
 
+import xxhash
+
 from equiv.binary.codecs import inflate
 from equiv.binary.span import CHUNK_SIZE, Span, is_zero, open_span
-from equiv.errors import Unreadable
+from equiv.engine.watch import CHANGED
+from equiv.errors import ContentError, LimitExceeded, Unreadable
 from equiv.images import get_kind
 from equiv.model import Image, Inflate, Location, Slice
 
@@ -19,6 +22,27 @@ def get_unit(location: Location) -> Location:
     """What must be inflated to get at a location: itself, or the group that it was compressed with."""
     steps = location.steps
     return location._replace(steps=steps[:-1]) if steps and isinstance(steps[-1], Slice) else location
+
+
+def get_fingerprint(data: bytes | memoryview) -> str:
+    """Finds candidates and notices accidents, and never proves: collisions can be made at will."""
+    return xxhash.xxh3_128_hexdigest(data)
+
+
+def get_sha256(data: bytes | memoryview) -> str:
+    import hashlib
+
+    return hashlib.sha256(data).hexdigest()
+
+
+def make_token(fingerprint: str, variant: int) -> str:
+    """An image's `content` where it is no SHA-256. `variant` tells apart what has one fingerprint."""
+    return f"{fingerprint}#{variant}"
+
+
+def _has_content(data: bytes, content: str) -> bool:
+    digest, is_token, _ = content.partition("#")
+    return digest == (get_fingerprint(data) if is_token else get_sha256(data))
 
 
 class Loader:
@@ -61,11 +85,20 @@ class Loader:
         return group[step.offset : step.offset + step.size]
 
     def load_image(self, image: Image) -> bytes:
-        """The bytes that `extract` writes."""
+        """The bytes that `extract` writes. Raises `Unreadable` unless they are those that were identified."""
         if image.location is None:
             raise Unreadable("a snapshot holds digests, and no code")
-        data = self.load(image.location)
-        return data if image.seal else get_kind(image.kind).trim(data)
+        try:
+            data = self.load(image.location)
+            data = data if image.seal else get_kind(image.kind).trim(data)
+        except ContentError as error:
+            # An image that has a content was sound the first time.
+            if image.content and not isinstance(error, LimitExceeded | Unreadable):
+                raise Unreadable(CHANGED) from error
+            raise
+        if image.content and not _has_content(data, image.content):
+            raise Unreadable(CHANGED)
+        return data
 
     def load_like(self, location: Location, likely: bytes, is_text: bool) -> bytes:
         """Like `load`, but returns `likely` itself for equal bytes, and then never holds them twice.

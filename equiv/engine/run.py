@@ -23,7 +23,7 @@ Progress = Callable[[str, int, int], None]
 
 
 class Settings(NamedTuple):
-    """How a run works. Its result depends only on `path_map`, and on whether a payload is over `size_limit`."""
+    """How a run works. Only `path_map`, and a payload over `size_limit`, bear on its result."""
 
     jobs: int | None = None
     size_limit: int = DEFAULT_SIZE_LIMIT

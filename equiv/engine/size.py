@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from equiv.audit.size import report
-from equiv.engine.builds import load, require_apart
+from equiv.engine.builds import load, mark_changed, require_apart
 from equiv.engine.run import Run, Settings
 from equiv.match.files import pair_files
 from equiv.match.keys import Keys
@@ -15,7 +15,8 @@ def measure(paths: Sequence[str], selection: Selection, settings: Settings) -> S
     if len(paths) > 1:
         require_apart(*paths)
     with Run(settings) as run:
-        builds, describe = load(run, paths, selection)
+        builds, describe = load(run, paths, selection, is_for_a_verdict=False)
         forms = describe(image for build in builds for image in build.images)
+        builds = mark_changed(run, builds)
         couples = pair_files(builds[0], builds[1], Keys(describe)) if len(builds) > 1 else []
     return report(builds, forms, {right.name: left.name for left, right, _ in couples if left and right})

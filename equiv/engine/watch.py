@@ -1,10 +1,11 @@
-"""Notices a file that changes between the finding of its images and the reading of them."""
+"""Notices a file that changes during a run, which reads it several times."""
 
 import os
 import time
-from collections.abc import Iterator
 from typing import NamedTuple
 
+CHANGED = "changed while equiv was reading it: run again once the build has finished"
+_REMOVED = "was removed while equiv was reading it: run again once the build has finished"
 # A kernel's clock for files advances in ticks, which take up to this long.
 _TICK_NANOSECONDS = 20_000_000
 
@@ -37,11 +38,13 @@ class Watch:
     def __init__(self) -> None:
         self.stamps: dict[str, Stamp | None] = {}
         """By path, how each file stood when it was first read."""
-        self._files: set[Watched] = set()
+        self.files: set[Watched] = set()
+        self.failures: dict[str, str] = {}
+        """By path, why an image could not be read a second time."""
 
     def add(self, build_path: str, name: str, path: str) -> None:
         """Call it before the file is searched."""
-        self._files.add(Watched(build_path, name, path))
+        self.files.add(Watched(build_path, name, path))
         if path not in self.stamps:
             self.stamps[path] = get_stamp(path)
         # Within the tick in which it was written, a second write would leave the same stamp.
@@ -50,5 +53,10 @@ class Watch:
         ) < _TICK_NANOSECONDS:
             time.sleep((_TICK_NANOSECONDS - age) / 1e9)
 
-    def iter_changed(self) -> Iterator[Watched]:
-        return (file for file in self._files if get_stamp(file.path) != self.stamps[file.path])
+    def find_changed(self) -> dict[str, str]:
+        """By path, the message of its problem."""
+        changed = {}
+        for path in {file.path for file in self.files}:
+            if (stamp := get_stamp(path)) != self.stamps[path]:
+                changed[path] = CHANGED if stamp else _REMOVED
+        return self.failures | changed

@@ -1,9 +1,9 @@
 """What the JSON of every command shares. The schemas are in `equiv/schemas`."""
 
 import json
-import re
 from collections.abc import Iterable, Mapping
 
+from equiv.json_text import escape_stray_bytes, hide_runner_commands
 from equiv.model import Build, Problem
 from equiv.ordering import natural
 from equiv.results.review import Gate, Notice, Stored
@@ -15,8 +15,7 @@ Json = dict[str, object]
 
 def dump(document: Mapping[str, object]) -> str:
     text = json.dumps({"schema": _SCHEMA_VERSION, **document}, indent=1)
-    # CI runners obey `##[...]` anywhere in their log. It can only stand in a string, which this leaves equal.
-    return re.sub("(?<=#)#", r"\\u0023", text) + "\n"
+    return hide_runner_commands(escape_stray_bytes(text)) + "\n"
 
 
 def describe_problems(problems: Iterable[Problem]) -> list[Json]:
@@ -51,6 +50,7 @@ def describe_omissions(build: Build) -> Json:
             {"include": selection.include, "exclude": selection.exclude, "skip_kinds": selection.skip_kinds}
             for selection in build.selections
         ],
+        "path_map": [{"old": old, "new": new} for old, new in build.path_map],
         "skipped": [
             {"file": file, "reason": reason.name.lower().replace("_", "-")} for file, reason in build.skipped
         ],

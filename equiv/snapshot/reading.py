@@ -118,6 +118,7 @@ def read(path: str, document: Node) -> tuple[Build, Forms]:
     root_file = document["root_file"].as_text()
     build = Build(
         *(path, containers, problems, (), selections, root_file),
+        host_files=frozenset(document.get("host_files", []).as_texts()),
         is_snapshot=True,
         links=tuple(map(_read_link, document.get("links", []).iter_list())),
         suspects=tuple(map(_read_suspect, document.get("suspects", []).iter_list())),
@@ -132,7 +133,12 @@ def _read_link(node: Node) -> Link:
 
 
 def _read_suspect(node: Node) -> Suspect:
-    return Suspect(node["file"].as_text(), node["reason"].as_text(), node["sha256"].as_digest())
+    return Suspect(
+        node["file"].as_text(),
+        node["reason"].as_text(),
+        node["sha256"].as_digest(),
+        node.get("is_pointer", False).as_flag(),
+    )
 
 
 def _read_folders(node: Node) -> tuple[str, str]:
@@ -210,12 +216,6 @@ def _read_form(image: Node) -> Form | Sealed | None:
         return Sealed(image["sealed"]["code"].as_text(), image["sealed"]["reason"].as_text())
     if (node := image["form"]).value is None:
         return None
-    members = {
-        Owner(role, name): _read_member(member, name)
-        for key, group in node.get("members", {}).iter_items()
-        for role in [group.choose(Role, key)]
-        for name, member in group.iter_items()
-    }
     module = {
         (group.choose(Category, key), name): digest.as_text()
         for key, group in node.get("module", {}).iter_items()
@@ -224,11 +224,23 @@ def _read_form(image: Node) -> Form | Sealed | None:
     return Form(
         node["version"].as_number(),
         node["digest"].as_digest(),
-        dict(sorted(members.items())),
+        _read_members(node.get("members", {})),
         module,
         {rule: digest.as_text() for rule, digest in node.get("removed", {}).iter_items()},
         {digest.choose(Clue, clue): digest.as_text() for clue, digest in node.get("clues", {}).iter_items()},
+        devices={name: _read_members(members) for name, members in node.get("devices", {}).iter_items()},
+        bare_digest="" if node["bare_digest"].value is None else node["bare_digest"].as_digest(),
     )
+
+
+def _read_members(node: Node) -> dict[Owner, Member]:
+    members = {
+        Owner(role, name): _read_member(member, name)
+        for key, group in node.iter_items()
+        for role in [group.choose(Role, key)]
+        for name, member in group.iter_items()
+    }
+    return dict(sorted(members.items()))
 
 
 def _read_member(node: Node, name: str) -> Member:

@@ -1,10 +1,16 @@
 """A build as a JSON document in which one changed kernel changes few lines."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from equiv.model import Build, Category, Container, Form, Forms, Identity, Image, Member, Sealed
+from equiv.model import Build, Category, Container, Form, Forms, Identity, Image, Member, Owner, Sealed
+
+# Libraries, the members of static ones, and programs: what another build may have with device code.
+_HOST_BINARY = re.compile(
+    r"(?:\.so(?:\.\d+)*|\.(?:dll|dylib|pyd|exe)|\.(?:a|lib)![^!]*|(?:^|!|(?:^|[/!])(?:s?bin|libexec)/)[^./!]+)$"
+)
 
 
 class _Line(dict[str, Any]):
@@ -37,10 +43,11 @@ def describe(build: Build, forms: Forms) -> dict[str, object]:
             _Line(exclude=selection.exclude, include=selection.include, skip_kinds=selection.skip_kinds)
             for selection in build.selections
         ],
-        "search_version": build.search_version,
         **_without_blanks(
+            search_version=build.search_version > 1 and build.search_version,
+            host_files=sorted(filter(_HOST_BINARY.search, build.host_files)),
             links=[_Line(link._asdict()) for link in sorted(build.links)],
-            suspects=[_Line(suspect._asdict()) for suspect in sorted(build.suspects)],
+            suspects=[_Line(_without_blanks(**suspect._asdict())) for suspect in sorted(build.suspects)],
             path_map=[_Line(old=old, new=new) for old, new in build.path_map],
         ),
     }
@@ -109,15 +116,21 @@ def _iter_form_fields(form: Form) -> Iterator[tuple[str, object]]:
         category.value: {name: digest for (found, name), digest in form.module.items() if found is category}
         for category in Category
     }
-    members: dict[str, dict[str, _Line]] = {}
-    for (role, name), member in form.members.items():
-        members.setdefault(role.value, {})[name] = _describe_member(name, member)
     yield from _without_blanks(
-        members=members,
+        bare_digest=form.bare_digest,
+        members=_describe_members(form.members),
+        devices={name: _describe_members(members) for name, members in form.devices.items()},
         module=_without_blanks(**module),
         removed=_Line(form.removed),
         clues=_Line(form.clues.items()),
     ).items()
+
+
+def _describe_members(members: Mapping[Owner, Member]) -> dict[str, dict[str, _Line]]:
+    by_role: dict[str, dict[str, _Line]] = {}
+    for (role, name), member in members.items():
+        by_role.setdefault(role.value, {})[name] = _describe_member(name, member)
+    return by_role
 
 
 def _describe_member(name: str, member: Member) -> _Line:

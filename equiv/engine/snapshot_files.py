@@ -1,0 +1,115 @@
+"""A snapshot in a file or a pipe, plain or compressed."""
+
+import io
+import os
+import re
+import stat
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import zstandard
+
+from equiv import snapshot
+from equiv.errors import ContentError, EquivError, LimitExceeded, Unreadable
+from equiv.model import Build, Problem
+from equiv.snapshot import Snapshot
+from equiv.sources.streams import GZIP, ZSTD, ChunkReader
+
+# pzstd starts with a skippable frame.
+_COMPRESSIONS = {
+    re.compile(rb"\x1f\x8b"): GZIP,
+    re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): ZSTD,
+}
+_GZIP_WRAPPER = 16
+_CHUNK_SIZE = 1 << 16
+_LARGEST = 1 << 30
+# Digests do not compress, and parsed JSON can take thirty times the room of its text.
+_MOST_RATIO = 200
+_SHARE_OF_THE_LIMIT = 128
+_SECONDS_FOR_A_WRITER = 1
+
+
+def is_pipe(path: str) -> bool:
+    try:
+        return stat.S_ISFIFO(os.stat(path).st_mode)
+    except OSError:
+        return False
+
+
+def is_snapshot(path: str, size_limit: int) -> bool:
+    """By content. A pipe can be read only once, and so can hold nothing else."""
+    if not os.path.isfile(path):
+        return is_pipe(path)
+    try:
+        with open(path, "rb") as file:
+            text = ChunkReader(_iter_text(iter(partial(file.read, _CHUNK_SIZE), b""), size_limit))
+            head = text.peek(snapshot.HEAD_SIZE)
+            return snapshot.may_start(head) and snapshot.has_marker(head, text.iter_rest())
+    except (OSError, UnicodeError, ContentError):
+        return False
+
+
+def read(path: str, size_limit: int) -> Snapshot:
+    """Raises `ContentError` for one that cannot be used."""
+    try:
+        with _open_pipe(path) if is_pipe(path) else open(path, "rb") as file:
+            text = ChunkReader(_iter_text(iter(partial(file.read, _CHUNK_SIZE), b""), size_limit))
+            if not (head := text.peek(snapshot.HEAD_SIZE)):
+                raise ContentError("it is empty; did the command that writes it fail?")
+            if not snapshot.may_start(head):
+                raise ContentError("expected JSON; a build cannot come from a pipe, so save it to a file")
+            return snapshot.read(path, b"".join(text.iter_rest()))
+    except OSError as error:
+        raise Unreadable(f"{error.strerror}") from error
+    except MemoryError as error:
+        raise LimitExceeded("there is not enough memory to read it") from error
+
+
+def describe_unusable(path: str, error: ContentError) -> Build:
+    name = path if is_pipe(path) else os.path.basename(path)
+    problem = Problem(error.code, name, f"cannot be used as a snapshot: {error.message}")
+    return Build(path, (), (problem,), root_file=name, is_snapshot=True)
+
+
+def compress_as_named(path: str, content: bytes) -> bytes:
+    """With no time and no name in the header, so that equal builds give equal files."""
+    if path.endswith(".gz"):
+        return zlib.compress(content, wbits=_GZIP_WRAPPER + zlib.MAX_WBITS)
+    if path.endswith(".zst"):
+        return zstandard.ZstdCompressor(write_checksum=True).compress(content)
+    return content
+
+
+def _open_pipe(path: str) -> io.BufferedReader:
+    """A plain `open` would wait for ever at a named pipe that has no writer."""
+    import select
+
+    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))  # noqa: SIM115
+    try:
+        poll = select.poll()
+        poll.register(file, select.POLLIN)
+        was_written = poll.poll(_SECONDS_FOR_A_WRITER * 1000)
+        os.set_blocking(file.fileno(), True)
+        if not (was_written or file.peek()) and not poll.poll(0):
+            raise EquivError(f"{path} is a pipe that nothing writes to")
+    except BaseException:
+        file.close()
+        raise
+    return file
+
+
+def _iter_text(chunks: Iterable[bytes], size_limit: int) -> Iterator[bytes]:
+    stored = ChunkReader(chunks)
+    head, pieces = stored.peek(snapshot.HEAD_SIZE), stored.iter_rest()
+    for magic, compression in _COMPRESSIONS.items():
+        if magic.match(head):
+            pieces = compression.iter_inflated(pieces)
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+        if size > max(stored.position * _MOST_RATIO, size_limit // _SHARE_OF_THE_LIMIT):
+            raise LimitExceeded(f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
+        if size > _LARGEST:
+            raise LimitExceeded(f"it is larger than {_LARGEST} bytes")
+        yield piece
