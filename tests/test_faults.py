@@ -141,12 +141,13 @@ class TestFifo:
         assert result.left.skipped == (("link", "special file"), ("pipe", "special file"))
 
     @pytest.mark.parametrize("command", ["compare", "list", "check", "size", "extract", "snapshot"])
-    def test_as_an_argument_it_is_refused(self, sides, tmp_path, command):
+    def test_as_an_argument_with_no_writer_it_is_refused(self, sides, tmp_path, command):
         os.mkfifo(pipe := tmp_path / "pipe")
         output = ["-o", tmp_path / "out"]
         rest = {"compare": sides[:1], "check": ["--compressed"], "extract": output, "snapshot": output}
         outcome = run_equiv(command, pipe, *rest.get(command, ()))
-        assert outcome == (2, "", f"equiv: {pipe} is neither a folder nor a regular file\n")
+        assert (outcome.status, outcome.out) == (2, "")
+        assert outcome.err.startswith(f"equiv: {pipe} is a pipe")
 
 
 @pytest.mark.parametrize(

@@ -200,3 +200,22 @@ def test_skipped_kinds_do_not_count_as_stored():
     whole, cubins = (equiv.scan(SAME[1], skip_kinds=kinds) for kinds in ([], ["ptx"]))
     ptx = sum(image.storage.stored_size for image in whole.images if image.kind == "ptx")
     assert whole.containers[0].stored_size - cubins.containers[0].stored_size == ptx > 0
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["{}"],
+        ["list", ".", "{}"],
+        ["list", "{}"],
+        ["list", ".", "--format={}"],
+        ["list", ".", "--jobs={}"],
+        ["list", ".", "--max-size={}"],
+        ["list", ".", "--skip-kind={}"],
+        ["compare", ".", "..", "--path-map={}"],
+    ],
+)
+def test_usage_errors_escape_what_they_echo(arguments):
+    outcome = run_equiv(*(each.format("odd\x1b[2J\n::error::##[error]\udce9") for each in arguments))
+    assert (outcome.status, "odd" in outcome.err) == (2, True)
+    assert [text for text in ("\x1b", "\n::", "##[", "\udce9") if text in outcome.err] == []

@@ -1,5 +1,7 @@
 """The plugin, as pytest finds it through its entry point."""
 
+import gzip
+import json
 import shutil
 
 import pytest
@@ -128,3 +130,33 @@ def test_builds_that_share_a_baseline_must_agree_in_an_update(project):
         **{"tests/test_device": TEST.format("") + '    equiv_baseline("other", "baselines/kernels.json")'}
     )
     expect_failure(project.runpytest("--equiv-update"), '>*equiv_baseline("other", *', "E*DIFFERING*")
+
+
+@pytest.mark.parametrize("flags", [["-n2"], ["--dist=each", "--tx=2*popen"]], ids=["load", "each"])
+def test_they_must_agree_under_xdist_too(project, flags):
+    build_as(project, "right", "other")
+    project.makepyfile(**{"tests/test_other": TEST.format("").replace('"build"', '"other"')})
+    result = project.runpytest_subprocess("-p", "xdist", *flags, "--equiv-update")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["E*DIFFERING*", "equiv wrote *kernels.json"])
+
+
+def test_an_update_in_a_forked_test_is_refused(project, baseline):
+    project.makeconftest("""
+        import os, pytest
+
+        @pytest.fixture(autouse=True)
+        def forked(monkeypatch):
+            monkeypatch.setattr(os, "getpid", lambda: 0)
+    """)
+    expect_failure(project.runpytest("--equiv-update"), "E*needs all tests in one process*")
+    assert not baseline.exists()
+
+
+def test_a_compressed_baseline_with_a_path_map(project, baseline):
+    test = TEST.format(', path_map={"/checkout/": "/src"}').replace(".json", ".json.gz")
+    project.makepyfile(**{"tests/test_device": test})
+    for flags in (["--equiv-update"], ["--equiv-update"], []):
+        project.runpytest(*flags).assert_outcomes(passed=1)
+    document = json.loads(gzip.decompress(baseline.with_suffix(".json.gz").read_bytes()))
+    assert document["path_map"] == [{"old": "/checkout", "new": "/src"}]
