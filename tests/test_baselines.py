@@ -60,7 +60,9 @@ def run_in_shell(script, *arguments):
 
 
 class TestOneFileWithoutDeviceCode:
-    @pytest.mark.parametrize("content", [b"", b'{\n "equiv_sn', POINTER, b"404: Not Found", gzip.compress(b"")])
+    @pytest.mark.parametrize(
+        "content", [b"", b'{\n "equiv_sn', POINTER, b"404: Not Found", gzip.compress(b"")]
+    )
     @pytest.mark.parametrize("other", [LEFT, LEFT / "frame.fatbin"], ids=["folder", "file"])
     def test_it_is_inconclusive_and_named(self, tmp_path, content, other):
         (baseline := tmp_path / "gpu.json").write_bytes(content)
@@ -159,7 +161,14 @@ def test_one_with_problems_is_replaced(tmp_path):
 
 
 class TestNamesThatAreNotUtf8:
-    NAMES = (os.fsdecode(b"caf\xe9"), os.fsdecode(b"caf\xe8"), r"caf\xe9", r"caf\udce9", "café", "\U0001f600\\")
+    NAMES = (
+        os.fsdecode(b"caf\xe9"),
+        os.fsdecode(b"caf\xe8"),
+        r"caf\xe9",
+        r"caf\udce9",
+        "café",
+        "\U0001f600\\",
+    )
 
     @pytest.fixture
     def tree(self, tmp_path):

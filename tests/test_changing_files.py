@@ -38,7 +38,9 @@ def spoil(request):
 
 @pytest.fixture
 def tree(tmp_path):
-    return make_tree(tmp_path / "tree", {"k": RAW, "sound": read_golden("cuda-stack-frame/left/frame.fatbin")})
+    return make_tree(
+        tmp_path / "tree", {"k": RAW, "sound": read_golden("cuda-stack-frame/left/frame.fatbin")}
+    )
 
 
 @pytest.fixture
@@ -99,7 +101,9 @@ def test_compare(tree, tmp_path, at, stage, is_snapshot):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_show(tree, tmp_path, at, stage):
-    other = make_tree(tmp_path / "other", {"k": RAW, "sound": read_golden("cuda-stack-frame/right/frame.fatbin")})
+    other = make_tree(
+        tmp_path / "other", {"k": RAW, "sound": read_golden("cuda-stack-frame/right/frame.fatbin")}
+    )
     assert api.show(other, tree, "other").finding.name == "UNCHANGED"
     assert api.show(other, tree, "other", **at(stage)).finding.name == "UNPROVEN"
 
