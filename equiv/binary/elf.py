@@ -1,17 +1,19 @@
-"""64-bit little-endian ELF, which every GPU image and nearly every host is. Names follow the System V ABI.
+"""64-bit little-endian ELF, which nearly every GPU image and host is, and the 32-bit cubins of old toolkits.
 
-Tables are read with `struct`: images hold hundreds of thousands of sections and symbols.
+Names follow the System V ABI. Tables are read with `struct`: images hold hundreds of thousands of sections
+and symbols.
 """
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span, is_zero, round_up
 from equiv.errors import ContentError
 
 MAGIC = b"\x7fELF"
+MAGIC_32_LITTLE = MAGIC + b"\x01\x01"
 MAGIC_64_LITTLE = MAGIC + b"\x02\x01"
 
 ET_REL, ET_EXEC, ET_DYN = 1, 2, 3
@@ -23,6 +25,7 @@ SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_INFO_LINK = 0x1, 0x2, 0x4, 0x40
 SHN_UNDEF, SHN_LORESERVE, SHN_XINDEX = 0, 0xFF00, 0xFFFF
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE = range(5)
 STT_MASK = 0xF
+STB_LOCAL, STB_GLOBAL = range(2)
 _CONTENTLESS = frozenset({SHT_NULL, SHT_NOBITS})
 # Processor-specific types that, like NOBITS, have a size and no bytes: global, local and shared memory.
 _CONTENTLESS_BY_MACHINE = {EM_CUDA: _CONTENTLESS | {0x70000007, 0x70000009, 0x7000000A, 0x70000015}}
@@ -91,6 +94,37 @@ class Symbol(NamedTuple):
     st_size: int
 
 
+class _Segment32(NamedTuple):
+    p_type: int
+    p_offset: int
+    p_vaddr: int
+    p_paddr: int
+    p_filesz: int
+    p_memsz: int
+    p_flags: int
+    p_align: int
+
+
+class _Symbol32(NamedTuple):
+    st_name: int
+    st_value: int
+    st_size: int
+    st_info: int
+    st_other: int
+    st_shndx: int
+
+
+class _Rel32(NamedTuple):
+    r_offset: int
+    r_info: int
+
+
+class _Rela32(NamedTuple):
+    r_offset: int
+    r_info: int
+    r_addend: int
+
+
 class Rel(NamedTuple):
     r_offset: int
     r_type: int
@@ -133,8 +167,39 @@ DYNAMIC = Layout(Dynamic, "q Q", "a dynamic entry")
 NOTE_HEADER = Layout(NoteHeader, "I I I", "an ELF note")
 
 
+class Layouts(NamedTuple):
+    """What differs between the two classes. The fields have the same names in both, in another order."""
+
+    header: Layout[Header]
+    section: Layout[Section]
+    segment: Layout[Any]
+    symbol: Layout[Any]
+
+
+_LAYOUTS_64 = Layouts(HEADER, SECTION, SEGMENT, SYMBOL)
+_LAYOUTS_32 = Layouts(
+    Layout(Header, "6s B B B 7s H H I I I I I H H H H H H", "an ELF header"),
+    Layout(Section, "I I I I I I I I I I", "an ELF section header"),
+    Layout(_Segment32, "I I I I I I I I", "an ELF program header"),
+    Layout(_Symbol32, "I I I B B H", "an ELF symbol"),
+)
+_REL_32 = Layout(_Rel32, "I I", "an ELF relocation")
+_RELA_32 = Layout(_Rela32, "I I i", "an ELF relocation")
+_RELOCATION_TYPES_32 = 1 << 8
+
+
 def peek_header(head: bytes) -> Header | None:
-    return HEADER.unpack(head) if head.startswith(MAGIC_64_LITTLE) and len(head) >= HEADER.size else None
+    """None for a 32-bit file other than a cubin."""
+    if len(head) < HEADER.size:
+        return None
+    if head.startswith(MAGIC_32_LITTLE):
+        header = _LAYOUTS_32.header.unpack(head)
+        return header if header.e_machine == EM_CUDA else None
+    return HEADER.unpack(head) if head.startswith(MAGIC_64_LITTLE) else None
+
+
+def get_layouts(header: Header) -> Layouts:
+    return _LAYOUTS_32 if header.ei_magic == MAGIC_32_LITTLE else _LAYOUTS_64
 
 
 class Elf:
@@ -142,33 +207,37 @@ class Elf:
 
     def __init__(self, span: Span) -> None:
         self.span = span
-        self.header = HEADER.read(span)
-        if self.header.ei_magic != MAGIC_64_LITTLE:
+        header = peek_header(span.read(0, HEADER.size, "an ELF header"))
+        if header is None:
             raise ContentError("expected a 64-bit little-endian ELF header", span.start)
+        self.header = header
+        self.is_32_bit = header.ei_magic == MAGIC_32_LITTLE
+        self.layouts = get_layouts(header)
         self.contentless = _CONTENTLESS_BY_MACHINE.get(self.header.e_machine, _CONTENTLESS)
 
     @cached_property
     def section_table(self) -> bytes:
-        header = self.header
+        header, layout = self.header, self.layouts.section
         if not header.e_shoff:
             return b""
-        if header.e_shentsize != SECTION.size:
-            raise ContentError(f"expected section headers of {SECTION.size} bytes", self.span.start)
-        count = header.e_shnum or SECTION.read(self.span, header.e_shoff).sh_size
-        return self.span.read(header.e_shoff, count * SECTION.size, "ELF section headers")
+        if header.e_shentsize != layout.size:
+            raise ContentError(f"expected section headers of {layout.size} bytes", self.span.start)
+        count = header.e_shnum or layout.read(self.span, header.e_shoff).sh_size
+        return self.span.read(header.e_shoff, count * layout.size, "ELF section headers")
 
     @cached_property
     def sections(self) -> list[Section]:
-        return SECTION.unpack_table(self.section_table)
+        return self.layouts.section.unpack_table(self.section_table)
 
     @cached_property
     def segments(self) -> list[Segment]:
-        header = self.header
+        header, layout = self.header, self.layouts.segment
         if not header.e_phnum:
             return []
-        if header.e_phentsize != SEGMENT.size:
-            raise ContentError(f"expected program headers of {SEGMENT.size} bytes", self.span.start)
-        return SEGMENT.read_table(self.span, header.e_phoff, header.e_phnum)
+        if header.e_phentsize != layout.size:
+            raise ContentError(f"expected program headers of {layout.size} bytes", self.span.start)
+        segments = layout.read_table(self.span, header.e_phoff, header.e_phnum)
+        return [Segment(**each._asdict()) for each in segments] if self.is_32_bit else segments
 
     @property
     def names_index(self) -> int:
@@ -184,21 +253,23 @@ class Elf:
         return get_strings(table, [section.sh_name for section in self.sections])
 
     def get_section(self, index: int) -> Section:
-        if not 0 <= index < len(self.section_table) // SECTION.size:
+        layout = self.layouts.section
+        if not 0 <= index < len(self.section_table) // layout.size:
             raise ContentError(f"expected a section with the index {index}", self.span.start)
-        return SECTION.unpack(self.section_table, index * SECTION.size)
+        return layout.unpack(self.section_table, index * layout.size)
 
     def iter_sections(self, sh_type: int) -> Iterator[Section]:
         """The sections of one type, found without unpacking the others."""
-        low_bytes = SECTION.get_byte_column(self.section_table, "sh_type")
+        low_bytes = self.layouts.section.get_byte_column(self.section_table, "sh_type")
         index = -1
         while (index := low_bytes.find(sh_type & 0xFF, index + 1)) >= 0:
             if (section := self.get_section(index)).sh_type == sh_type:
                 yield section
 
     def locate_section_header(self, index: int, field: str = "") -> range:
-        start = self.header.e_shoff + index * SECTION.size
-        return SECTION.locate(field, start) if field else range(start, start + SECTION.size)
+        layout = self.layouts.section
+        start = self.header.e_shoff + index * layout.size
+        return layout.locate(field, start) if field else range(start, start + layout.size)
 
     def read(self, section: Section) -> bytes:
         if section.sh_type in self.contentless or not section.sh_size:
@@ -218,9 +289,22 @@ class Elf:
 
     def read_symbols(self, table: Section) -> tuple[list[Symbol], list[bytes]]:
         """The symbols of a table, and their names."""
-        symbols = SYMBOL.unpack_table(self.read(table))
+        symbols = self.layouts.symbol.unpack_table(self.read(table))
+        if self.is_32_bit:
+            symbols = [Symbol(**symbol._asdict()) for symbol in symbols]
         strings = self.read(self.get_section(table.sh_link))
         return symbols, get_strings(strings, [symbol.st_name for symbol in symbols])
+
+    def iter_relocations(self, sh_type: int, content: bytes) -> Iterator[tuple[int, ...]]:
+        """Bare tuples, with the fields of `Rel` for `SHT_REL` and otherwise of `Rela`."""
+        if not self.is_32_bit:
+            return (REL if sh_type == SHT_REL else RELA).iter_rows(content)
+        return (
+            (r_offset, r_info % _RELOCATION_TYPES_32, r_info // _RELOCATION_TYPES_32, *r_addend)
+            for r_offset, r_info, *r_addend in (_REL_32 if sh_type == SHT_REL else _RELA_32).iter_rows(
+                content
+            )
+        )
 
     @cached_property
     def occupied(self) -> list[tuple[int, int]]:
@@ -231,11 +315,11 @@ class Elf:
             for section in self.sections
             if section.sh_size and section.sh_type not in contentless
         ]
-        ranges.append((0, HEADER.size))
+        ranges.append((0, self.layouts.header.size))
         if self.section_table:
             ranges.append((header.e_shoff, header.e_shoff + len(self.section_table)))
         if self.segments:
-            ranges.append((header.e_phoff, header.e_phoff + len(self.segments) * SEGMENT.size))
+            ranges.append((header.e_phoff, header.e_phoff + len(self.segments) * header.e_phentsize))
         return sorted(ranges)
 
     @property

@@ -11,6 +11,7 @@ where there is none, from the compiler's process id. Digits run together on both
 import re
 from collections.abc import Iterator
 from functools import cache
+from hashlib import sha256
 from typing import NamedTuple
 
 from equiv.binary.occurrences import has_any, iter_positions
@@ -27,7 +28,13 @@ _NAME = re.compile(rb"[\w$.]+")
 
 LITERAL = re.compile(rb"\$str(?:\$\d+|\d*)\b|__unnamed_\d+\b")
 """The names of string literals, which are numbered across the file."""
+STRING = re.compile(rb"\$str(?:\$\d+|\d*)\b|_\$_str(?:_\$_\d+|\d*)\b|__PRETTY_FUNCTION___\$_[\w$]+")
+"""The names that nvcc and clang give to nothing but a string literal."""
+LITERAL_2 = re.compile(rb"%s|__unnamed_\d+\b" % STRING.pattern)
+"""`LITERAL` from version 2 of the forms on, which knows clang's names too."""
 _LONGEST_QUOTE = 256
+
+KEEP_ALIVE_LIST = b"__clang_gpu_used_external"
 
 
 class _ModuleId(NamedTuple):
@@ -69,6 +76,17 @@ def iter_id_ranges(names: bytes, offset: int = 0) -> Iterator[tuple[Rule, range]
 def quote_literal(value: bytes) -> bytes:
     """A name for a literal that stays the same when another one is added before it."""
     return repr(value[:_LONGEST_QUOTE].rstrip(b"\0"))[1:].encode()
+
+
+def describe_literal(value: bytes) -> bytes:
+    """Of bounded size, since each of thousands of kernels may use the same long literal."""
+    if len(value) <= _LONGEST_QUOTE:
+        return value.rstrip(b"\0")
+    return b"%s... %s" % (value[:_LONGEST_QUOTE], sha256(value).hexdigest().encode())
+
+
+def is_one_string(value: bytes) -> bool:
+    return value.endswith(b"\0") and value.count(0) == 1
 
 
 def _find_module_ids(names: bytes) -> list[_ModuleId]:

@@ -2,7 +2,8 @@
 
 `strict` writes the form that decides: all of the image but what a rule removes. `owners` files the same
 bytes under kernels, functions and variables, with names for indices, to tell which of them changed.
-Equal bytes need neither, so they are imported on first use.
+Before them, `variable_order` and `literals` rewrite the tables as their rules allow. Equal bytes need none of
+these, so they are imported on first use.
 """
 
 from equiv.images.cubin.outline import get_outline, get_target, measure
@@ -11,9 +12,13 @@ from equiv.model import Part
 
 
 def read(data: bytes, ledger: Ledger) -> None:
-    from equiv.images.cubin import owners, strict, structure
+    from equiv.images.cubin import literals, owners, strict, structure, variable_order
 
-    cubin = structure.Cubin(data, ledger.numbering)
+    cubin = structure.Cubin(data, ledger.numbering, ledger.version)
+    if ledger.version >= 2 and not cubin.elf.is_32_bit:
+        variable_order.sort_host_only(cubin, ledger)
+        variable_order.sort_keep_alive(cubin, ledger)
+        literals.map_paths(cubin, ledger)
     strict.add_parts(cubin, ledger)
     owners.add_parts(cubin, ledger)
 
@@ -26,7 +31,7 @@ def list_part(part: Part) -> list[str] | None:
 
 KIND = Kind(
     "cubin",
-    forms={1: read},
+    forms={1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,
     measure=measure,

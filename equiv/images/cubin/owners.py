@@ -5,21 +5,22 @@ Adding one kernel renumbers the sections and symbols of all the others. With nam
 
 import re
 import struct
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from equiv.binary import elf
 from equiv.binary.span import decode_name
-from equiv.images.cubin import info
+from equiv.images.cubin import address_bank, info
 from equiv.images.cubin.outline import STO_CUDA_ENTRY
 from equiv.images.cubin.structure import (
     CALL_TABLE_TYPES,
     INFO_TYPES,
     RELOCATION_TYPES,
     SHT_CUDA_INFO,
+    SHT_MERCURY_RELA,
     Cubin,
     SymbolTable,
 )
-from equiv.images.cuda_names import LITERAL, quote_literal
+from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
 from equiv.images.ledger import Ledger
 from equiv.model import MODULE, Category, Clue, Owner, Part, Role
 
@@ -37,7 +38,6 @@ _UNKNOWN_STACK_SIZE = 0xFFFFFFFF
 _SIZED_RESOURCE = re.compile(r"\.nv\.(shared|local|constant)\d*")
 _BANKS_READ_BY_OFFSET = (".nv.constant3", ".nv.constant4")
 """`__constant__` variables, and the addresses of globals. Code holds their offsets with no relocation."""
-_NO_SYMBOLS = SymbolTable([], [], [])
 _decode_section_name = lru_cache(maxsize=256)(decode_name)
 
 
@@ -56,6 +56,8 @@ class _Filer:
         self.functions: dict[bytes, Owner] = {}
         self.owners: dict[int, tuple[Owner, bytes]] = {}
         """By section index: the owner, and the name that its sections end in."""
+        self.literal_name = LITERAL_2 if ledger.version >= 2 else LITERAL
+        self.describe_literal = cache(lambda symbol: describe_literal(cubin.get_bytes(symbol)))
 
     def file_all(self) -> None:
         cubin = self.cubin
@@ -67,6 +69,8 @@ class _Filer:
         for index, table in cubin.symbol_tables.items():
             if cubin.sections[index].sh_type == elf.SHT_SYMTAB:
                 self._file_variables(table)
+        if self.ledger.version >= 2:
+            self._file_banked_literals()
 
     def _find_owners(self) -> None:
         cubin, owners = self.cubin, self.owners
@@ -85,7 +89,7 @@ class _Filer:
         prefix = _TEXT if section_name.startswith(_TEXT) else _MERCURY_TEXT
         name = section_name[len(prefix) :]
         if name not in self.functions:
-            symbols = self.cubin.symbol_tables.get(section.sh_link, _NO_SYMBOLS).symbols
+            symbols = self.cubin.get_symbols(section).symbols
             register_count, symbol_index = divmod(section.sh_info, 1 << _SYMBOL_INDEX_BITS)
             symbol = symbols[symbol_index] if symbol_index < len(symbols) else elf.Symbol(0, 0, 0, 0, 0, 0)
             role = Role.KERNEL if symbol.st_other & STO_CUDA_ENTRY else Role.FUNCTION
@@ -113,7 +117,7 @@ class _Filer:
         elif section.sh_type in RELOCATION_TYPES:
             patches_code = cubin.elf.get_section(section.sh_info).sh_flags & elf.SHF_EXECINSTR
             category = Category.CODE if patches_code or ".text" in name else Category.DATA
-            relocations = self._name_relocations(section, content)
+            relocations = self._name_relocations(owner, section, content)
             ledger.add(owner, category, name, relocations)
             if name.endswith(_BANKS_READ_BY_OFFSET):
                 ledger.clues[Clue.DATA_PLACEMENT].append(relocations)
@@ -134,7 +138,7 @@ class _Filer:
             ledger.add(owner, Category.METADATA, name, content)
 
     def _file_module_info(self, name: str, section: elf.Section, content: bytes) -> None:
-        names = self.cubin.symbol_tables.get(section.sh_link, _NO_SYMBOLS).names
+        names = self.cubin.get_symbols(section).names
         figures = []
         for attribute, start, end in info.iter_records(content):
             if attribute in _FIGURES and end - start == info.FUNCTION_FIGURE.size <= len(content) - start:
@@ -163,30 +167,56 @@ class _Filer:
                 records[start:end] = bytes(end - start)
         self.ledger.add(owner, Category.METADATA, name, bytes(records))
 
-    def _name_relocations(self, section: elf.Section, content: bytes) -> bytes:
-        layout = elf.REL if section.sh_type == elf.SHT_REL else elf.RELA
-        names = {
-            r_sym: self._name_symbol(section, r_sym)
-            for r_sym in set(layout.get_word_column(content, "r_sym"))
-        }
+    def _name_relocations(self, owner: Owner, section: elf.Section, content: bytes) -> bytes:
+        """A literal's text is its user's data, so that editing it does not read as a change of code."""
+        rows = list(self.cubin.elf.iter_relocations(section.sh_type, content))
+        table = self.cubin.get_symbols(section)
+        names: dict[int, bytes] = {}
+        literal_count = 0
+        for r_sym in dict.fromkeys(r_sym for _, _, r_sym, *_ in rows):
+            if self.ledger.version >= 2 and self._is_literal(table, r_sym):
+                literal_count += 1
+                names[r_sym] = b"string %d" % literal_count
+                if owner is not MODULE and section.sh_type != SHT_MERCURY_RELA:
+                    self._file_literal(owner, table.symbols[r_sym])
+            else:
+                names[r_sym] = self._name_symbol(section, r_sym)
         return b"\n".join(
             b"%#x type %d %s%+d" % (r_offset, r_type, names[r_sym], sum(r_addend))
-            for r_offset, r_type, r_sym, *r_addend in layout.iter_rows(content)
+            for r_offset, r_type, r_sym, *r_addend in rows
         )
 
+    def _is_literal(self, table: SymbolTable, index: int) -> bool:
+        return index < len(table.names) and bool(self.literal_name.fullmatch(table.names[index]))
+
+    def _file_literal(self, owner: Owner, symbol: elf.Symbol) -> None:
+        self.ledger.add(owner, Category.DATA, "string literal", self.describe_literal(symbol))
+
+    def _file_banked_literals(self) -> None:
+        """Without `-rdc`, only its instructions tell which literals a kernel uses."""
+        cubin = self.cubin
+        literals = {}
+        for section, content in zip(cubin.sections, cubin.contents, strict=True):
+            if section.sh_type in (elf.SHT_REL, elf.SHT_RELA) and cubin.is_address_bank(section.sh_info):
+                table = cubin.get_symbols(section)
+                for r_offset, _, r_sym, *_ in cubin.elf.iter_relocations(section.sh_type, content):
+                    if self._is_literal(table, r_sym):
+                        literals[r_offset] = table.symbols[r_sym]
+        if literals and address_bank.is_decodable(cubin):
+            for index, (owner, _) in self.owners.items():
+                if cubin.sections[index].sh_flags & elf.SHF_EXECINSTR:
+                    for slot in address_bank.list_read_slots(cubin.contents[index]) or ():
+                        if slot in literals:
+                            self._file_literal(owner, literals[slot])
+
     def _name_symbol(self, referrer: elf.Section, index: int) -> bytes:
-        table = self.cubin.symbol_tables.get(referrer.sh_link, _NO_SYMBOLS)
+        table = self.cubin.get_symbols(referrer)
         if index >= len(table.symbols):
             return b"symbol %d" % index
         name = table.names[index]
         if LITERAL.fullmatch(name):
-            return quote_literal(self._get_bytes(table.symbols[index]))
+            return quote_literal(self.cubin.get_bytes(table.symbols[index]))
         return _drop_counter(name)
-
-    def _get_bytes(self, symbol: elf.Symbol) -> bytes:
-        contents = self.cubin.contents
-        content = contents[symbol.st_shndx] if symbol.st_shndx < len(contents) else b""
-        return content[symbol.st_value : symbol.st_value + symbol.st_size]
 
     def _file_variables(self, table: SymbolTable) -> None:
         """Only to name them: their sections stay whole, because code reaches a variable by its offset."""
@@ -197,11 +227,11 @@ class _Filer:
                 is_data
                 and symbol.st_shndx
                 and symbol.st_shndx not in self.owners
-                and not LITERAL.fullmatch(name)
+                and not self.literal_name.fullmatch(name)
             ):
                 owner = self.ledger.get_owner(Role.VARIABLE, _drop_counter(name), raw_name)
                 # Aliases laid over one large section must not multiply it.
-                content = self._get_bytes(symbol) if budget > 0 else b""
+                content = self.cubin.get_bytes(symbol) if budget > 0 else b""
                 budget -= len(content)
                 self.ledger.add(owner, Category.DATA, "value", content or b"%d bytes" % symbol.st_size)
 

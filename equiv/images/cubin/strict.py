@@ -29,15 +29,15 @@ _PF_W = 0x2
 
 
 def add_parts(cubin: Cubin, ledger: Ledger) -> None:
-    header = cubin.elf.header
-    ledger.add_layout(elf.HEADER.pack(header._replace(e_phoff=0, e_shoff=0)))
+    header, layouts = cubin.elf.header, cubin.elf.layouts
+    ledger.add_layout(layouts.header.pack(header._replace(e_phoff=0, e_shoff=0)))
     ledger.add_layout(_get_section_headers(cubin))
     ledger.add_layout(b"\0".join(cubin.section_names))
     ledger.add_layout(_get_segments(cubin.elf))
     for table in cubin.string_tables.values():
         ledger.add_layout(table)
     for index, symbol_table in cubin.symbol_tables.items():
-        ledger.add_layout(bytes(elf.SYMBOL.clear_columns(cubin.contents[index], "st_name")))
+        ledger.add_layout(bytes(layouts.symbol.clear_columns(cubin.contents[index], "st_name")))
         ledger.add_layout(b"\0".join(symbol_table.names))
     ledger.add_layout(
         b"".join(
@@ -47,6 +47,8 @@ def add_parts(cubin: Cubin, ledger: Ledger) -> None:
         )
     )
     _add_stray_bytes(cubin, ledger)
+    if ledger.version >= 2:
+        _name_structure(cubin, ledger)
 
     for index in sorted(cubin.debug):
         ledger.remove(DEBUG_INFO, cubin.raw_section_names[index] + cubin.contents[index])
@@ -56,6 +58,29 @@ def add_parts(cubin: Cubin, ledger: Ledger) -> None:
         ledger.add(MODULE, Category.METADATA, "architecture", b" ".join(architectures))
     ledger.remove(FILE_LAYOUT, cubin.elf.section_table)
     ledger.declare_each(_iter_declared(cubin))
+
+
+def _name_structure(cubin: Cubin, ledger: Ledger) -> None:
+    """The layout part holds all this too, but a report could not tell from it what happened."""
+    header = cubin.elf.header
+    facts = {
+        "cubin ABI version": b"%d" % header.ei_abiversion,
+        "ELF class (32 or 64 bits)": header.ei_magic,
+        "toolkit version and flags in the ELF header": b"%d %#x" % (header.e_version, header.e_flags),
+        "whether it is linked": b"%d" % header.e_type,
+        "whether the symbol table is stripped": b"%d" % len(cubin.symbol_tables),
+        "which debug sections are there or stripped": b" ".join(
+            sorted(
+                {
+                    cubin.section_names[index]
+                    for index in cubin.debug
+                    if cubin.sections[index].sh_type not in RELOCATION_TYPES
+                }
+            )
+        ),
+    }
+    for name, content in facts.items():
+        ledger.add(MODULE, Category.METADATA, name, content)
 
 
 def _add_stray_bytes(cubin: Cubin, ledger: Ledger) -> None:
@@ -77,12 +102,14 @@ def _iter_resized(cubin: Cubin) -> Iterator[tuple[Rule, int]]:
     yield from ((DEBUG_INFO, index) for index in cubin.debug)
     yield from ((COMPILER_STAMP, index) for index in cubin.stamps)
     yield from ((FILE_LAYOUT, index) for index in cubin.string_tables)
+    yield from ((FILE_LAYOUT, index) for index in cubin.repacked)
 
 
 def _get_section_headers(cubin: Cubin) -> bytes:
-    headers = elf.SECTION.clear_columns(cubin.elf.section_table, "sh_name", "sh_offset")
+    layout = cubin.elf.layouts.section
+    headers = layout.clear_columns(cubin.elf.section_table, "sh_name", "sh_offset")
     for _, index in _iter_resized(cubin):
-        size = elf.SECTION.locate("sh_size", index * elf.SECTION.size)
+        size = layout.locate("sh_size", index * layout.size)
         headers[size.start : size.stop] = bytes(len(size))
     return bytes(headers)
 
@@ -102,19 +129,19 @@ def _get_segments(image: elf.Elf) -> bytes:
 
 
 def _iter_declared(cubin: Cubin) -> Iterator[tuple[Rule, range]]:
-    image, sections = cubin.elf, cubin.sections
-    yield from ((FILE_LAYOUT, elf.HEADER.locate(field)) for field in ("e_phoff", "e_shoff"))
+    image, sections, layouts = cubin.elf, cubin.sections, cubin.elf.layouts
+    yield from ((FILE_LAYOUT, layouts.header.locate(field)) for field in ("e_phoff", "e_shoff"))
     for index in range(len(sections)):
         yield from (
             (FILE_LAYOUT, image.locate_section_header(index, name)) for name in ("sh_name", "sh_offset")
         )
     for index, segment in enumerate(image.segments):
-        start = image.header.e_phoff + index * elf.SEGMENT.size
+        start = image.header.e_phoff + index * layouts.segment.size
         if segment.p_flags & _PF_W:
-            yield from ((FILE_LAYOUT, elf.SEGMENT.locate(field, start)) for field in _SEGMENT_PLACEMENT)
+            yield from ((FILE_LAYOUT, layouts.segment.locate(field, start)) for field in _SEGMENT_PLACEMENT)
     for index in cubin.symbol_tables:
-        for start in sections[index].file_range[:: elf.SYMBOL.size]:
-            yield FILE_LAYOUT, elf.SYMBOL.locate("st_name", start)
+        for start in sections[index].file_range[:: layouts.symbol.size]:
+            yield FILE_LAYOUT, layouts.symbol.locate("st_name", start)
     for rule, index in _iter_resized(cubin):
         yield rule, image.locate_section_header(index, "sh_size")
         if rule is not FILE_LAYOUT:

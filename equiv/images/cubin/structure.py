@@ -6,7 +6,7 @@ from typing import NamedTuple
 from equiv.binary import elf
 from equiv.binary.occurrences import has_any
 from equiv.binary.span import Span
-from equiv.errors import Unsupported
+from equiv.errors import ContentError, Unsupported
 from equiv.images import cuda_names
 from equiv.images.ledger import Numbering
 
@@ -18,11 +18,14 @@ SHT_MERCURY_RELA = 0x70000082
 SHT_MERCURY_INFO = 0x70000083
 SHT_MERCURY_SYMTAB = 0x70000085
 SHT_MERCURY_CALLGRAPH = 0x7000008A
+SHF_MERCURY = 0x10000000
 
 SYMBOL_TABLE_TYPES = frozenset({elf.SHT_SYMTAB, SHT_MERCURY_SYMTAB})
 RELOCATION_TYPES = frozenset({elf.SHT_REL, elf.SHT_RELA, SHT_MERCURY_RELA})
 INFO_TYPES = frozenset({SHT_CUDA_INFO, SHT_MERCURY_INFO})
 CALL_TABLE_TYPES = frozenset({SHT_CUDA_CALLGRAPH, SHT_MERCURY_CALLGRAPH, SHT_CUDA_PROTOTYPE})
+INITIALISED_NAMES = (b".nv.global.init", b".nv.merc.nv.global.init")
+_ADDRESS_BANK_NAMES = (b".nv.constant4", b".nv.merc.nv.constant.pic")
 _KNOWN_ABI_VERSIONS = (7, 8)
 
 _DEBUG_NAME = re.compile(rb"(?:\.nv\.merc)?(?:\.rela?)?\.(?:nv_)?debug_")
@@ -37,10 +40,17 @@ class SymbolTable(NamedTuple):
     raw_names: list[bytes]
 
 
+_NO_SYMBOLS = SymbolTable([], [], [])
+
+
 class Cubin:
-    def __init__(self, data: bytes, numbering: Numbering) -> None:
+    """A rule may rewrite `contents` and the tables. `elf` and `sections` stay as the file has them."""
+
+    def __init__(self, data: bytes, numbering: Numbering, version: int) -> None:
         self.data = data
         self.elf = elf.Elf(Span.of(data))
+        if self.elf.is_32_bit and version < 2:
+            raise ContentError("version 1 of the cubin form is for 64-bit cubins")
         if self.elf.header.ei_abiversion not in _KNOWN_ABI_VERSIONS:
             raise Unsupported(f"cubin ABI version {self.elf.header.ei_abiversion} is not known")
         self.elf.require_little_overlap()
@@ -68,6 +78,30 @@ class Cubin:
         }
         self.debug = {index for index, name in unloaded.items() if self._is_debug(index, name)}
         self.stamps = {index for index, name in unloaded.items() if name == STAMP_SECTION}
+        self.repacked: set[int] = set()
+        """The sections whose size `--path-map` changed."""
+        self._first_tables = {
+            self.sections[index].sh_flags & SHF_MERCURY: table
+            for index, table in reversed(self.symbol_tables.items())
+            if version >= 2
+        }
+
+    def get_symbols(self, referrer: elf.Section) -> SymbolTable:
+        """An old `fatbinary` takes sections out of a cubin and leaves the `sh_link` of the others stale."""
+        return self.symbol_tables.get(referrer.sh_link) or self._first_tables.get(
+            referrer.sh_flags & SHF_MERCURY, _NO_SYMBOLS
+        )
+
+    def get_tables_to_edit(self) -> list[int]:
+        """The symbol tables, unless there is more than the usual one and Mercury's."""
+        return list(self.symbol_tables) if len(self.symbol_tables) == len(self._first_tables) else []
+
+    def is_address_bank(self, index: int) -> bool:
+        return index < len(self.sections) and self.section_names[index] in _ADDRESS_BANK_NAMES
+
+    def get_bytes(self, symbol: elf.Symbol) -> bytes:
+        content = self.contents[symbol.st_shndx] if symbol.st_shndx < len(self.contents) else b""
+        return content[symbol.st_value : symbol.st_value + symbol.st_size]
 
     def _is_debug(self, index: int, name: bytes) -> bool:
         section = self.sections[index]

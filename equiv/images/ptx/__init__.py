@@ -1,7 +1,7 @@
 """PTX, NVIDIA's virtual instruction set, as text. Measured on nvcc 12.2 to 13.5 and clang 19 and 22.
 
-`text` gives the form that decides. `owners` cuts that into functions and variables, to tell which changed.
-Equal bytes need neither, so they are imported on first use.
+`text` gives the form that decides, with the help of `variables`. `owners` cuts that into functions and
+variables, to tell which changed. Equal bytes need none of these, so they are imported on first use.
 """
 
 import re
@@ -55,7 +55,7 @@ def list_part(part: Part) -> list[str] | None:
 
 KIND = Kind(
     "ptx",
-    forms={1: read},
+    forms={1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,
     measure=measure,

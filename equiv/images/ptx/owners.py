@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from equiv.binary.occurrences import iter_positions
+from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name
-from equiv.images.cuda_names import LITERAL, quote_literal
+from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
 from equiv.images.ledger import Ledger
 from equiv.images.ptx.text import Canonical
-from equiv.model import MODULE, Category, Part, Role
+from equiv.model import MODULE, Category, Owner, Part, Role
 
 _NAME = rb"(?:[\w$%]|\{\w*#\d+\})++"
 _FUNCTION_HEAD = re.compile(rb"\.(entry|func)\b ?(?:\.attribute ?\([^ ]*\) ?)?(?:\([^()]*\) ?)?(%s)" % _NAME)
@@ -24,6 +24,7 @@ _DIRECTIVE = re.compile(rb"\.(version|target|address_size) ([\w.]+(?: ?, ?\w+)*)
 _LINKAGE = re.compile(rb"\.(?:visible|weak|extern) $")
 _LONGEST_LINKAGE = len(b".visible ")
 _LINE_NUMBER = re.compile(rb"\.loc \d+ \d+ \d+(?:, ?function_name [^,]+, ?inlined_at \d+ \d+ \d+)? ?")
+_LITERAL_HINTS = (b"$str", b"__unnamed_", b"_$_")
 _NUMBERED_BY_FUNCTION = [
     (prefix, re.compile(re.escape(prefix) + rb"\d+" + suffix))
     for prefix, suffix in ((b"$L__BB", b"_"), (b"__local_depot", b""))
@@ -57,13 +58,17 @@ def add_parts(canonical: Canonical, ledger: Ledger) -> None:
             owner = ledger.get_owner(function.role, function.name, spelt.name)
             body = text[function.body_start : function.end]
             if b".loc " in body:
-                ledger.add(MODULE, Category.METADATA, "line numbers", b"".join(_LINE_NUMBER.findall(body)))
+                name = "line numbers" if ledger.version < 2 else ".loc lines"
+                ledger.add(MODULE, Category.METADATA, name, b"".join(_LINE_NUMBER.findall(body)))
                 body = _LINE_NUMBER.sub(b"", body)
             signature = text[function.start : function.body_start].replace(
                 function.name + b"_param", b"param"
             )
             ledger.add(owner, Category.METADATA, "signature", signature)
-            ledger.add(owner, Category.CODE, "body", _tidy(body, function.name, literals))
+            body = _tidy(body, function.name)
+            if literals and has_any(body, *_LITERAL_HINTS):
+                body = _name_literals(body, owner, literals, ledger)
+            ledger.add(owner, Category.CODE, "body", body)
             ledger.sizes[owner] += function.end - function.start
 
 
@@ -123,9 +128,9 @@ def _file_statements(statements: list[bytes], spelt: list[bytes], ledger: Ledger
         if variable is None:
             if statement:
                 ledger.add(MODULE, Category.METADATA, "declarations", statement)
-        elif LITERAL.fullmatch(variable):
+        elif (LITERAL_2 if ledger.version >= 2 else LITERAL).fullmatch(variable):
             value = _spell_literal(statement)
-            literals[variable] = quote_literal(value)
+            literals[variable] = describe_literal(value) if ledger.version >= 2 else quote_literal(value)
             ledger.add(MODULE, Category.DATA, "string literals", value)
         else:
             owner = ledger.get_owner(Role.VARIABLE, variable, _find_variable(spelt_statement) or variable)
@@ -144,7 +149,7 @@ def _spell_literal(declaration: bytes) -> bytes:
     return bytes(int(number) & 0xFF for number in numbers) + b"\0"
 
 
-def _tidy(body: bytes, name: bytes, literals: dict[bytes, bytes]) -> bytes:
+def _tidy(body: bytes, name: bytes) -> bytes:
     body = body.replace(name + b"_param", b"param")
     for prefix, pattern in _NUMBERED_BY_FUNCTION:
         if (position := body.find(prefix)) >= 0 and (numbered := pattern.match(body, position)):
@@ -152,9 +157,18 @@ def _tidy(body: bytes, name: bytes, literals: dict[bytes, bytes]) -> bytes:
     for prefix, pattern in _NUMBERED_BY_FILE:
         if prefix in body:
             body = _renumber(body, prefix, pattern)
-    if literals and (b"$str" in body or b"__unnamed_" in body):
-        body = LITERAL.sub(lambda literal: literals.get(literal[0], literal[0]), body)
     return body
+
+
+def _name_literals(body: bytes, owner: Owner, literals: dict[bytes, bytes], ledger: Ledger) -> bytes:
+    """A literal's text is its user's data, so that editing it does not read as a change of code."""
+    if ledger.version < 2:
+        return LITERAL.sub(lambda literal: literals.get(literal[0], literal[0]), body)
+    used = dict.fromkeys(name for name in LITERAL_2.findall(body) if name in literals)
+    for name in used:
+        ledger.add(owner, Category.DATA, "string literal", literals[name])
+    numbered = {name: b"{string#%d}" % number for number, name in enumerate(used, 1)}
+    return LITERAL_2.sub(lambda literal: numbered.get(literal[0], literal[0]), body)
 
 
 def _renumber(body: bytes, prefix: bytes, pattern: re.Pattern[bytes]) -> bytes:

@@ -5,6 +5,7 @@ directive or a name, and each can run over the whole text at the speed of `bytes
 """
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,10 +13,17 @@ from equiv.binary.occurrences import has_any, iter_positions
 from equiv.errors import ContentError
 from equiv.images import cuda_names
 from equiv.images.ledger import Ledger
-from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, PTX_TEXT, Rule
+from equiv.images.ptx import variables
+from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, PATH_MAP, PTX_LINES, PTX_TEXT, Rule
+from equiv.model import MODULE, Category
 
 # The last alternatives catch what is never closed, so that no failed match is tried again further on.
-_STRING_OR_COMMENT = re.compile(rb'"(?:[^"\\\n]|\\.)*+"|//[^\n\r]*+|/\*.*?\*/|"|/\*', re.DOTALL)
+_COMMENT_OR_UNCLOSED = rb'//[^\n\r]*+|/\*.*?\*/|"|/\*'
+_STRING_OR_COMMENT = {
+    1: re.compile(rb'"(?:[^"\\\n]|\\.)*+"|%s' % _COMMENT_OR_UNCLOSED, re.DOTALL),
+    # ptxas knows no escapes: a quote after a backslash ends the string, and what follows is code.
+    2: re.compile(rb'"[^"\n]*+"|%s' % _COMMENT_OR_UNCLOSED, re.DOTALL),
+}
 _UNCLOSED = (b'"', b"/*")
 _NOT_PLAIN = re.compile(rb"[^A-Za-z0-9]")
 _TO_SPACES = bytes.maketrans(b"\t\n\r", b"   ")
@@ -23,6 +31,14 @@ _SPACES = re.compile(b"  +")
 _FILE = re.compile(rb'\.file\s+\d+\s+"[^"]*"(?:\s*,\s*\d+)*\s*')
 _DEBUG_SECTION = re.compile(rb"\.section\s+\.debug_\w+\s*\{[^{}]*+\}\s*")
 _BANNER_END = b".version"
+_TOKEN_ENDS = b" ;{}:"
+_LONE_CR = re.compile(rb"\r++[^\n]")
+_CONFLICT_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>")
+_POSITION = rb"\s++\d++\s++\d++\s++\d++(?![\w$.])"
+_LOC = re.compile(
+    rb"\.loc(?<![\w$.%%]\.loc)(%s)(?:(\s?,\s?function_name [\w$.+ ]++,\s?inlined_at)(%s))?"
+    % (_POSITION, _POSITION)
+)
 
 
 class Canonical(NamedTuple):
@@ -34,6 +50,13 @@ class Canonical(NamedTuple):
 def canonicalise(data: bytes, ledger: Ledger) -> Canonical:
     if b"\0" in data:
         raise ContentError("expected PTX text, found a NUL inside it")
+    ledger.declare_each(_iter_declared(data, ledger.version))
+    if ledger.path_map:
+        ledger.declare(PATH_MAP, variables.iter_literal_ranges(data))
+    if ledger.version >= 2 and data.startswith(BOM_UTF8):
+        # ptxas refuses it, and a loader that reads the file as text drops it.
+        ledger.add(MODULE, Category.METADATA, "byte order mark", BOM_UTF8)
+        data = data.removeprefix(BOM_UTF8)
     banner_end = max(data.find(_BANNER_END), 0)
     ledger.remove(COMPILER_STAMP, data[:banner_end].strip())
     comments: list[bytes] = []
@@ -49,15 +72,25 @@ def canonicalise(data: bytes, ledger: Ledger) -> Canonical:
         return b" "
 
     def drop_debug(match: re.Match[bytes]) -> bytes:
+        is_joined = match.start() > 0 and match.string[match.start() - 1] not in _TOKEN_ENDS
+        if ledger.version >= 2 and (is_joined or b";" in match[0]):
+            return match[0]
         ledger.remove(DEBUG_INFO, match[0])
         return b""
 
     pieces: list[bytes] = []
     position = 0
-    for token in _iter_strings_and_comments(data):
+    has_lone_cr = False
+    for token in _iter_strings_and_comments(data, ledger.version):
         pieces += (data[position : token.start()], disguise_or_drop(token))
         position = token.end()
+        has_lone_cr |= token[0].startswith(b"//") and bool(_LONE_CR.match(data, position))
+    if ledger.version >= 2 and has_lone_cr:
+        # For ptxas the comment runs on, and for a loader that reads the file as text it does not.
+        ledger.add(MODULE, Category.METADATA, "text with comments that end in CR alone", data)
     text = b"".join([*pieces, data[position:]]).translate(_TO_SPACES)
+    if ledger.version >= 2 and has_any(text, *_CONFLICT_MARKERS):
+        raise ContentError("expected PTX, found the markers of a merge conflict in it")
     spaced_size = len(text)
     text = _SPACES.sub(b" ", text)
     ledger.remove(PTX_TEXT, b"\n".join([*comments, b"%d" % (spaced_size - len(text))]))
@@ -65,21 +98,38 @@ def canonicalise(data: bytes, ledger: Ledger) -> Canonical:
         if has_any(text, keyword):
             text = directive.sub(drop_debug, text)
     text = text.strip(b" ")
-    ledger.declare_each(_iter_declared(data))
+    if ledger.version >= 2:
+        text = variables.rewrite(_drop_positions(text, ledger), ledger)
     return Canonical(text, cuda_names.rename(text, ledger.numbering))
 
 
-def _iter_strings_and_comments(data: bytes) -> Iterator[re.Match[bytes]]:
+def _drop_positions(text: bytes, ledger: Ledger) -> bytes:
+    """Each `.loc` stays, with the function that it names."""
+    if not has_any(text, b".loc "):
+        return text
+    positions = []
+
+    def drop(loc: re.Match[bytes]) -> bytes:
+        positions.append(loc[0])
+        return b".loc 0 0 0%s 0 0 0" % loc[2] if loc[2] else b".loc 0 0 0"
+
+    text = _LOC.sub(drop, text)
+    ledger.remove(PTX_LINES, b"".join(positions))
+    return text
+
+
+def _iter_strings_and_comments(data: bytes, version: int) -> Iterator[re.Match[bytes]]:
     """Ten times as fast as letting the pattern search."""
+    pattern = _STRING_OR_COMMENT[version]
     end = 0
     for start in iter_positions(data, b'"', b"/"):
-        if start >= end and (token := _STRING_OR_COMMENT.match(data, start)):
+        if start >= end and (token := pattern.match(data, start)):
             end = token.end()
             yield token
 
 
-def _iter_declared(data: bytes) -> Iterator[tuple[Rule, range]]:
-    for token in _iter_strings_and_comments(data):
+def _iter_declared(data: bytes, version: int) -> Iterator[tuple[Rule, range]]:
+    for token in _iter_strings_and_comments(data, version):
         if not token[0].startswith(b'"'):
             yield PTX_TEXT, range(*token.span())
     yield from ((PTX_TEXT, range(*blank.span())) for blank in re.finditer(rb"[\t\n\r]+", data))
@@ -88,3 +138,6 @@ def _iter_declared(data: bytes) -> Iterator[tuple[Rule, range]]:
     for directive in (_FILE, _DEBUG_SECTION):
         yield from ((DEBUG_INFO, range(*match.span())) for match in directive.finditer(data))
     yield from cuda_names.iter_id_ranges(data)
+    if version >= 2:
+        for loc in _LOC.finditer(data):
+            yield from ((PTX_LINES, range(*loc.span(position))) for position in (1, 3) if loc[position])

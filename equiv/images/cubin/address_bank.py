@@ -1,0 +1,59 @@
+"""Which slots of `.nv.constant4` machine code reads. Checked against cuobjdump on sm_70 to sm_121.
+
+Without `-rdc`, the address of every global variable and literal has a slot in that bank, used or not, and
+code reads the slot by its offset with no relocation. An instruction is 128 bits:
+
+    0 to 8  operation    9 to 11  form of the operands    24 to 31  index register
+    38 to 53  offset     54 to 58  bank                   73 to 75  size of a load
+
+Whatever has the bank's number in that place counts as a read, unless its form puts an immediate there.
+"""
+
+from equiv.binary.occurrences import iter_positions
+from equiv.images.cubin.outline import get_architecture
+from equiv.images.cubin.structure import Cubin
+
+SLOT_SIZE = 8
+
+_ARCHITECTURES = range(70, 122)
+_INSTRUCTION_SIZE = 16
+_OPCODE, _FORM, _INDEX = range(12), range(9, 12), range(24, 32)
+_OFFSET, _LDCU_OFFSET = range(38, 54), range(37, 54)
+_BANK, _LOAD_SIZE = range(54, 59), range(73, 76)
+_ADDRESS_BANK = 4
+_IMMEDIATE_FORMS = (2, 4)
+_LDC, _ULDC, _INDEXED_ULDC, _LDCU = 0xB82, 0xAB9, 0xABB, 0x7AC
+_ZERO_REGISTER = 0xFF
+_SIZE_64_BITS = 5
+
+_BANK_TOP_BYTE = (_BANK.stop - 1) // 8
+_MAY_NAME_THE_BANK = bytes(
+    (byte << 8 * _BANK_TOP_BYTE >> _BANK.start) % (1 << len(_BANK)) == _ADDRESS_BANK for byte in range(256)
+)
+
+
+def is_decodable(cubin: Cubin) -> bool:
+    return get_architecture(cubin.elf.header) in _ARCHITECTURES
+
+
+def list_read_slots(code: bytes) -> list[int] | None:
+    """Their offsets, in order of first use. None if a register picks the slot, which may then be any."""
+    slots: dict[int, None] = {}
+    # Looking at one byte of each spares unpacking nearly all instructions.
+    suspects = code[_BANK_TOP_BYTE::_INSTRUCTION_SIZE].translate(_MAY_NAME_THE_BANK)
+    for position in iter_positions(suspects, b"\1"):
+        start = position * _INSTRUCTION_SIZE
+        word = int.from_bytes(code[start : start + _INSTRUCTION_SIZE], "little")
+        if _get(word, _BANK) != _ADDRESS_BANK or _get(word, _FORM) in _IMMEDIATE_FORMS:
+            continue
+        opcode = _get(word, _OPCODE)
+        if opcode == _INDEXED_ULDC or (opcode in (_LDC, _LDCU) and _get(word, _INDEX) != _ZERO_REGISTER):
+            return None
+        slot = _get(word, _LDCU_OFFSET if opcode == _LDCU else _OFFSET) // SLOT_SIZE * SLOT_SIZE
+        doublings = _get(word, _LOAD_SIZE) - _SIZE_64_BITS if opcode in (_LDC, _ULDC, _LDCU) else 0
+        slots |= dict.fromkeys(range(slot, slot + (SLOT_SIZE << max(doublings, 0)), SLOT_SIZE))
+    return list(slots)
+
+
+def _get(word: int, bits: range) -> int:
+    return word >> bits.start & (1 << len(bits)) - 1

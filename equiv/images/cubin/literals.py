@@ -1,0 +1,75 @@
+"""`--path-map` in a cubin.
+
+ptxas sorts `.nv.global.init` by alignment and size, so a longer path moves its neighbours and overtakes
+some. The section is therefore rewritten as its variables in the order of their symbols. Constant banks are
+left alone, since code holds their offsets.
+"""
+
+from equiv.binary import elf
+from equiv.binary.occurrences import has_any
+from equiv.images.cubin.placement import Editor, Variable, find_holder, find_sections, get_binding
+from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
+from equiv.images.cuda_names import STRING, is_one_string
+from equiv.images.ledger import Ledger
+from equiv.images.path_map import map_literal
+from equiv.images.rules import PATH_MAP
+
+
+def map_paths(cubin: Cubin, ledger: Ledger) -> None:
+    if not any(has_any(table, b"$") for table in cubin.string_tables.values()):
+        return
+    for section_index in find_sections(cubin, INITIALISED_NAMES):
+        for table_index in cubin.get_tables_to_edit():
+            literals = _get_literals(cubin, table_index, section_index)
+            if cubin.sections[table_index].sh_type == elf.SHT_SYMTAB:
+                ledger.literals += literals.values()
+            mapped = {
+                index: new
+                for index, literal in literals.items()
+                if (new := map_literal(literal, ledger.path_map)) is not None
+            }
+            if mapped:
+                _repack(Editor(cubin, table_index), section_index, mapped, ledger)
+
+
+def _get_literals(cubin: Cubin, table_index: int, section_index: int) -> dict[int, bytes]:
+    """By the index of the symbol, since after a device link several have one name. Without their NUL."""
+    table = cubin.symbol_tables[table_index]
+    budget = len(cubin.contents[section_index])
+    literals = {}
+    for index, (symbol, name) in enumerate(zip(table.symbols, table.raw_names, strict=True)):
+        if (
+            symbol.st_shndx == section_index
+            and STRING.fullmatch(name)
+            and get_binding(symbol) == elf.STB_LOCAL
+        ):
+            if (budget := budget - symbol.st_size) < 0:
+                return {}
+            if is_one_string(value := cubin.get_bytes(symbol)):
+                literals[index] = value[:-1]
+    return literals
+
+
+def _repack(editor: Editor, section_index: int, mapped: dict[int, bytes], ledger: Ledger) -> None:
+    old = editor.list_movable(section_index)
+    offsets = [row.r_offset for each in editor.iter_relocations(section_index) for row in each.rows]
+    holders = {holder.symbol_index for offset in offsets if (holder := find_holder(old, offset))}
+    if not old or holders & mapped.keys():
+        return
+    new: list[Variable] = []
+    size = 0
+    for variable in sorted(old, key=lambda variable: variable.symbol_index):
+        content = variable.content
+        if variable.symbol_index in mapped:
+            ledger.remove(PATH_MAP, content)
+            stored = editor.cubin.sections[section_index].file_range
+            ledger.declare(PATH_MAP, [stored[variable.start : variable.end]])
+            content = mapped[variable.symbol_index] + b"\0"
+        new.append(Variable(size, len(content), variable.symbol_index, content))
+        size += len(content)
+    editor.move(section_index, old, new, size)
+    editor.save()
+    editor.cubin.repacked.add(section_index)
+    # A variable that holds a relocation must not have moved.
+    ledger.add_layout(b" ".join(b"%d" % offset for offset in offsets))
+    ledger.declare(PATH_MAP, editor.iter_offset_fields(section_index))

@@ -1,0 +1,183 @@
+"""What clang's CUDA emits in an order that varies by run: host-only statics, and its keep-alive list.
+
+The order of the statics shows in four places: their names in the string table, their symbols, their slots
+in the address bank, and how ptxas breaks ties when it sorts a section by alignment and size. Each is sorted
+here in a way that leaves the same program. A slot that code reads stays as it is, since only that slot tells
+which variable the code uses. So does a linked `__constant__` variable, whose offset code may hold.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from equiv.binary import elf
+from equiv.binary.occurrences import has_any
+from equiv.binary.span import is_zero
+from equiv.images.clang_names import is_static
+from equiv.images.cubin import address_bank
+from equiv.images.cubin.placement import (
+    Editor,
+    Relocations,
+    Variable,
+    find_holder,
+    find_sections,
+    get_binding,
+)
+from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
+from equiv.images.cuda_names import KEEP_ALIVE_LIST
+from equiv.images.ledger import Ledger
+from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
+
+_GLOBAL_NAMES = (*INITIALISED_NAMES, b".nv.global")
+_CONSTANT_NAMES = (b".nv.constant3", b".nv.merc.nv.constant.user")
+
+
+def sort_host_only(cubin: Cubin, ledger: Ledger) -> None:
+    names: set[bytes] = set()
+    for table_index in cubin.get_tables_to_edit():
+        statics = _find_statics(cubin, table_index)
+        if len(statics) > 1:
+            editor = Editor(cubin, table_index)
+            read_slots = _find_read_slots(editor)
+            host_only = sorted(statics - _find_reached(editor, read_slots))
+            if len(host_only) > 1:
+                names.update(editor.table.names[index] for index in host_only)
+                ledger.remove(VARIABLE_ORDER, b" ".join(editor.table.names[index] for index in host_only))
+                _sort_symbols(editor, host_only)
+                _sort_slots(editor, set(host_only), read_slots)
+                _sort_sections(editor)
+                editor.save()
+    if names:
+        for index, table in cubin.string_tables.items():
+            strings = table.split(b"\0")
+            ordered = iter(sorted(string for string in strings if string in names))
+            cubin.string_tables[index] = b"\0".join(
+                next(ordered) if each in names else each for each in strings
+            )
+
+
+def sort_keep_alive(cubin: Cubin, ledger: Ledger) -> None:
+    if not any(has_any(table, KEEP_ALIVE_LIST) for table in cubin.string_tables.values()):
+        return
+    for table_index in cubin.get_tables_to_edit():
+        editor = Editor(cubin, table_index)
+        reached = {row.r_sym for each in editor.relocations for row in each.rows}
+        for section_index in find_sections(cubin, INITIALISED_NAMES):
+            lists = [
+                variable
+                for variable in editor.list_movable(section_index)
+                if editor.table.raw_names[variable.symbol_index] == KEEP_ALIVE_LIST
+                and get_binding(editor.table.symbols[variable.symbol_index]) == elf.STB_LOCAL
+                and variable.symbol_index not in reached
+                and is_zero(variable.content)
+            ]
+            for each in editor.iter_relocations(section_index):
+                for positions in _group_by_holder(each, lists):
+                    ledger.remove(
+                        KEEP_ALIVE_ORDER, b" ".join(b"%d" % each.rows[at].r_sym for at in positions)
+                    )
+                    _sort_targets(each, positions)
+        editor.save()
+
+
+def _group_by_holder(relocations: Relocations, variables: list[Variable]) -> list[list[int]]:
+    groups: dict[int, list[int]] = {}
+    for position, row in enumerate(relocations.rows):
+        if holder := find_holder(variables, row.r_offset):
+            groups.setdefault(holder.symbol_index, []).append(position)
+    return list(groups.values())
+
+
+def _find_statics(cubin: Cubin, table_index: int) -> set[int]:
+    """clang exports them for the host's sake. nvcc's are local, or have a prefix."""
+    table = cubin.symbol_tables[table_index]
+    return {
+        index
+        for index, symbol in enumerate(table.symbols)
+        if symbol.st_info & elf.STT_MASK not in (elf.STT_SECTION, elf.STT_FUNC)
+        and symbol.st_size
+        and symbol.st_shndx
+        and get_binding(symbol) == elf.STB_GLOBAL
+        and table.raw_names[index].startswith(b"_Z")
+        and is_static(table.raw_names[index])
+    }
+
+
+def _find_read_slots(editor: Editor) -> set[int] | None:
+    """None if any may be read. Mercury code is the same program as the machine code beside it."""
+    cubin, symbols = editor.cubin, editor.table.symbols
+    named = {row.r_sym for each in editor.relocations for row in each.rows}
+    if not address_bank.is_decodable(cubin) or any(
+        cubin.is_address_bank(symbol.st_shndx) and (index in named or symbol.st_size)
+        for index, symbol in enumerate(symbols)
+    ):
+        return None
+    read: set[int] = set()
+    for section, code in zip(cubin.sections, cubin.contents, strict=True):
+        if section.sh_flags & elf.SHF_EXECINSTR:
+            if (slots := address_bank.list_read_slots(code)) is None:
+                return None
+            read.update(slots)
+    return read
+
+
+def _find_reached(editor: Editor, read_slots: set[int] | None) -> set[int]:
+    """A pointer in another variable does not count: it goes by the symbol, wherever that is."""
+    initialised = find_sections(editor.cubin, INITIALISED_NAMES)
+    return {
+        row.r_sym
+        for each in editor.relocations
+        if each.target not in initialised
+        for row in each.rows
+        if read_slots is None or not editor.cubin.is_address_bank(each.target) or row.r_offset in read_slots
+    }
+
+
+def _sort_symbols(editor: Editor, indices: list[int]) -> None:
+    table = editor.table
+    ordered = sorted(indices, key=table.names.__getitem__)
+    rows = [(table.symbols[old], table.names[old], table.raw_names[old]) for old in ordered]
+    for new, row in zip(indices, rows, strict=True):
+        table.symbols[new], table.names[new], table.raw_names[new] = row
+    renumbered = dict(zip(ordered, indices, strict=True))
+    for each in editor.relocations:
+        each.rows[:] = [row._replace(r_sym=renumbered.get(row.r_sym, row.r_sym)) for row in each.rows]
+
+
+def _sort_slots(editor: Editor, host_only: set[int], read_slots: set[int] | None) -> None:
+    cubin = editor.cubin
+    banks = [each for each in editor.relocations if cubin.is_address_bank(each.target)]
+    uses = Counter(row.r_offset for each in banks for row in each.rows)
+    if read_slots is None or any(offset % address_bank.SLOT_SIZE or uses[offset] > 1 for offset in uses):
+        return
+    for each in banks:
+        if is_zero(cubin.contents[each.target]):
+            _sort_targets(each, [at for at, row in enumerate(each.rows) if row.r_sym in host_only])
+
+
+def _sort_targets(relocations: Relocations, positions: list[int]) -> None:
+    """These relocations keep their offsets, and trade what they write there."""
+    rows = relocations.rows
+    ordered = sorted((rows[position] for position in positions), key=lambda row: row._replace(r_offset=0))
+    for position, row in zip(positions, ordered, strict=True):
+        rows[position] = row._replace(r_offset=rows[position].r_offset)
+
+
+def _sort_sections(editor: Editor) -> None:
+    cubin = editor.cubin
+    is_linked = cubin.elf.header.e_type != elf.ET_REL
+    for index in find_sections(cubin, _GLOBAL_NAMES if is_linked else _GLOBAL_NAMES + _CONSTANT_NAMES):
+        if old := editor.list_movable(index):
+            new = [
+                variable._replace(start=place.start)
+                for ties in _iter_ties(old)
+                for place, variable in zip(
+                    ties, sorted(ties, key=lambda each: each.symbol_index), strict=True
+                )
+            ]
+            editor.move(index, old, new, cubin.sections[index].sh_size)
+
+
+def _iter_ties(variables: list[Variable]) -> Iterator[list[Variable]]:
+    """Neighbours of one size. Among them a variable that the device uses moves too."""
+    return (list(ties) for _, ties in groupby(variables, key=lambda variable: variable.size))
