@@ -37,7 +37,7 @@ def iter_members(data, limit=1 << 30):
 
 
 def read(data, limit=1 << 30):
-    return [(name, chunks and b"".join(chunks)) for name, chunks, _ in iter_members(data, limit)]
+    return [(name, chunks and b"".join(chunks)) for name, chunks, *_ in iter_members(data, limit)]
 
 
 def make_tar(members=MEMBERS, tar_format=tarfile.PAX_FORMAT):
@@ -113,9 +113,13 @@ def test_an_archive_with_no_reader_is_refused(head):
         read(head + NOISE)
 
 
-def test_legacy_lzma_is_refused():
-    with pytest.raises(Unsupported):
-        read(lzma.compress(NOISE, lzma.FORMAT_ALONE, preset=0))
+@pytest.mark.parametrize("settings", [{}, {"lc": 0, "pb": 0, "dict_size": 4096}], ids=["default", "other"])
+@pytest.mark.parametrize("states_size", [False, True])
+def test_lzma_is_read_whatever_its_settings(settings, states_size):
+    stream = lzma.compress(NOISE, lzma.FORMAT_ALONE, filters=[{"id": lzma.FILTER_LZMA1, **settings}])
+    if states_size:
+        stream = stream[:5] + struct.pack("<Q", len(NOISE)) + stream[13:]
+    assert read(stream) == [("", NOISE)]
 
 
 @each_compressor

@@ -92,8 +92,7 @@ class _Decoder(NamedTuple):
 class Compression(NamedTuple):
     name: str
     start: Callable[[], _Decoder]
-    sequels: tuple[bytes, ...] = ()
-    """How a stream begins that continues the one before."""
+    magics: tuple[bytes, ...] = ()
 
     def iter_inflated(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Parallel compressors write several streams in a row. Only zeros may lie between or after them."""
@@ -105,7 +104,7 @@ class Compression(NamedTuple):
     def iter_leading(self, stored: ChunkReader) -> Iterator[bytes]:
         """The stream that `stored` begins with, and those that continue it. Anything may follow them."""
         yield from self._iter_stream(stored)
-        while stored.peek(_LONGEST_MAGIC).startswith(self.sequels):
+        while stored.peek(_LONGEST_MAGIC).startswith(self.magics):
             yield from self._iter_stream(stored)
 
     def _iter_stream(self, stored: ChunkReader) -> Iterator[bytes]:
@@ -203,3 +202,8 @@ XZ = Compression("xz", _start_xz, (magics.XZ,))
 LZMA = Compression("lzma", _start_lzma)
 ZSTD = Compression("zstd", _start_zstd, (magics.ZSTD, *magics.SKIPPABLE_FRAMES))
 LZ4 = Compression("lz4", _start_lz4, (magics.LZ4, *magics.SKIPPABLE_FRAMES))
+
+
+def find_compression(head: bytes) -> Compression | None:
+    """By the magic alone, for bytes that are known to be an archive, compressed or not."""
+    return next((each for each in (GZIP, BZIP2, XZ, ZSTD, LZ4) if head.startswith(each.magics)), None)

@@ -67,7 +67,8 @@ def is_tar(head: bytes) -> bool:
     return HEADER.unpack(head).magic_and_version in (_POSIX_MAGIC, _GNU_MAGIC) or _has_checksum(head)
 
 
-def iter_members(stream: ChunkReader, limit: int) -> Iterator[PackageMember]:
+def iter_members(stream: ChunkReader, limit: int, with_folders: bool = False) -> Iterator[PackageMember]:
+    """A folder's name ends in `/`."""
     extended: dict[bytes, bytes] = {}
     while not is_zero(block := stream.read(BLOCK_SIZE, "a tar header")):
         if not _has_checksum(block):
@@ -86,7 +87,10 @@ def iter_members(stream: ChunkReader, limit: int) -> Iterator[PackageMember]:
             yield PackageMember(name, None, link=linkname)
         elif header.typeflag in _SPECIALS:
             yield PackageMember(name, None)
-        elif header.typeflag != _FOLDER:
+        elif header.typeflag == _FOLDER or (name.endswith("/") and not _get_size(header, extended)):
+            if with_folders:
+                yield PackageMember(f"{name.rstrip('/')}/", None)
+        else:
             if header.typeflag == _GNU_SPARSE:
                 _skip_sparse_map(stream, block)
             size = _get_size(header, extended)
@@ -94,7 +98,7 @@ def iter_members(stream: ChunkReader, limit: int) -> Iterator[PackageMember]:
             start = stream.position
             if header.typeflag == _GNU_SPARSE or b"sparse" in extended:
                 yield PackageMember(name, RefusedChunks("a sparse tar member is not read"))
-            elif header.typeflag not in (_GNU_FOLDER, _GNU_LABEL) and (size or not name.endswith("/")):
+            elif header.typeflag not in (_GNU_FOLDER, _GNU_LABEL):
                 yield PackageMember(name, stream.iter_until(start + size, "a tar member"))
             for _ in stream.iter_until(start + round_up(size, BLOCK_SIZE), "a tar member"):
                 pass
