@@ -1,0 +1,284 @@
+"""SQLite databases, such as the kernel caches of MIOpen and rocFFT. A value is the member `table/column/key`.
+
+A value over a page is stored in pieces, so only SQLite can put it together. Nothing that the file defines is
+run: no view, trigger, virtual table or computed column. What those show comes from tables that are read.
+"""
+
+import os
+import re
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from equiv.binary.allowance import Allowance
+from equiv.binary.codecs import check_size_limit
+from equiv.binary.span import Span, decode_name, open_span
+from equiv.errors import ContentError, Unreadable, Unsupported
+from equiv.sources.member import PackageMember
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+MAGIC = b"SQLite format 3\0"
+_JOURNAL_MAGIC = b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"
+SIGNATURE = MAGIC + rb"(?:[\x02\x04\x08\x10\x20\x40\x80]\x00|\x00\x01)"
+LOG_SIGNATURE = rb"\x37\x7f\x06[\x82\x83]\x00\x2d\xe2\x18|" + re.escape(_JOURNAL_MAGIC)
+"""A write-ahead log, or the journal of a transaction that has not ended."""
+
+_LOG_SUFFIX, _JOURNAL_SUFFIX = "-wal", "-journal"
+_LOG_HEADER_SIZE = 32
+_LARGEST_PAGE = 1 << 16
+_COMPUTED = 2
+_SHORTEST_CODE = 20
+"""The header of a SPIR-V module. No other image is as short, and no compressed one."""
+# Low enough that rows of a few bytes stay within what a file of their size may come to.
+_COST_OF_A_ROW, _COST_OF_A_VALUE = 256, 32
+_TEXT_TYPE = re.compile(rb"CHAR|CLOB|TEXT", re.IGNORECASE)
+_PLAIN_TABLE = re.compile(rb"CREATE\s+TABLE\b", re.IGNORECASE)
+_VIRTUAL_TABLE = re.compile(rb"CREATE\s+VIRTUAL\b", re.IGNORECASE)
+_UNFIT_FOR_A_NAME = re.compile(r"[^A-Za-z0-9_.+=:-]+")
+_LONGEST_LABEL = 64
+_FINGERPRINT_DIGITS = 16
+
+_Value = bytes | int | float | None
+
+
+class Header(NamedTuple):
+    magic: bytes
+    page_size: int
+    format_versions: bytes
+    change_counter: int
+    page_count: int
+    version_valid_for: int
+
+
+HEADER = struct.Struct(">16s H 2s 4x I I 60x I 4x")
+_FORMAT_VERSIONS = slice(18, 20)
+_WITHOUT_LOG = b"\1\1"
+
+
+class _Column(NamedTuple):
+    """A row of `PRAGMA table_xinfo`."""
+
+    cid: int
+    name: bytes
+    type: bytes
+    notnull: int
+    dflt_value: _Value
+    pk: int
+    hidden: int
+
+
+def iter_members(span: Span, may_hold_code: Callable[[bytes], bool] = bool) -> Iterator[PackageMember]:
+    """`may_hold_code` sifts the blobs and texts, of which a database can have millions."""
+    try:
+        import sqlite3
+    except ImportError as error:
+        raise Unsupported("is an SQLite database, and this Python was built without sqlite3") from error
+
+    try:
+        with _connect(span) as connection:
+            connection.text_factory = bytes
+            connection.execute("PRAGMA trusted_schema = OFF")
+            connection.execute("PRAGMA cell_size_check = ON")
+            connection.execute("PRAGMA ignore_check_constraints = ON")
+            tables, runs_code = _list_tables(connection, span.allowance)
+            # The check would run what the file defines, and fails on a collation that only its program has.
+            if not runs_code:
+                with suppress(sqlite3.OperationalError):
+                    _check(connection)
+            for table in tables:
+                yield from table.iter_members(may_hold_code)
+    except (sqlite3.Error, UnicodeError) as error:
+        raise ContentError(f"expected a sound SQLite database: {error}") from error
+    except OSError as error:
+        raise Unreadable(f"cannot be read with its write-ahead log: {error.strerror}") from error
+
+
+def iter_log_members(span: Span) -> Iterator[PackageMember]:
+    """There are none: a log in a folder is read with its database, and any other is refused."""
+    path = _get_own_path(span)
+    database = path.removesuffix(_LOG_SUFFIX)
+    is_beside = database != path and not os.path.islink(database) and _starts_with(database, MAGIC)
+    if span.size > _LOG_HEADER_SIZE and not is_beside:
+        raise _refuse_changes("holds changes to an SQLite database that are not read")
+    return iter(())
+
+
+def _refuse_changes(what: str) -> Unsupported:
+    return Unsupported(
+        f"{what}: settle them with `sqlite3 DATABASE vacuum` once no program has it open, "
+        "or leave both files out with --exclude"
+    )
+
+
+def _get_own_path(span: Span) -> str:
+    """Empty unless the span is a whole file."""
+    path, stored, steps = span.location
+    is_whole = not (steps or stored.offset) and os.path.isfile(path) and os.path.getsize(path) == span.size
+    return path if is_whole else ""
+
+
+def _starts_with(path: str, magic: bytes) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open_span(path) as span:
+        return span.peek(0, len(magic)) == magic
+
+
+@contextmanager
+def _connect(span: Span) -> Iterator["Connection"]:
+    import shutil
+    import sqlite3
+    import tempfile
+
+    with ExitStack() as stack:
+        address = ":memory:"
+        if path := _get_own_path(span):
+            path = os.path.realpath(path)
+            address = f"{Path(path).as_uri()}?mode=ro&immutable=1"
+            if _starts_with(path + _JOURNAL_SUFFIX, _JOURNAL_MAGIC):
+                raise _refuse_changes("has unfinished changes, which the journal beside it would undo")
+        if path and os.path.isfile(log := path + _LOG_SUFFIX) and os.path.getsize(log) > _LOG_HEADER_SIZE:
+            # To read a log, SQLite writes an index beside it.
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="equiv-")), "database")
+            shutil.copyfile(path, copy)
+            shutil.copyfile(log, f"{copy}{_LOG_SUFFIX}")
+            span.allowance.grant(os.path.getsize(log))
+            address = f"{copy.absolute().as_uri()}?mode=ro"
+        else:
+            _require_whole_pages(span)
+        connection = stack.enter_context(closing(sqlite3.connect(address, uri=True, check_same_thread=False)))
+        if not path:
+            content = bytearray(span.read_all())
+            content[_FORMAT_VERSIONS] = _WITHOUT_LOG
+            connection.deserialize(content)
+        yield connection
+
+
+def _require_whole_pages(span: Span) -> None:
+    """SQLite fills a cut page with zeros, and ignores what follows the last one."""
+    header = Header(*HEADER.unpack(span.read(0, HEADER.size, "an SQLite header")))
+    page_size = header.page_size if header.page_size > 1 else _LARGEST_PAGE
+    has_count = header.page_count and header.change_counter == header.version_valid_for
+    end = page_size * (header.page_count if has_count else -(-span.size // page_size))
+    span.slice(0, end, "an SQLite database")
+    if span.skip_zeros(end) < span.size:
+        raise ContentError("expected only zeros after the last page of the SQLite database", span.start + end)
+
+
+def _list_tables(connection: "Connection", allowance: Allowance) -> tuple[list["_Table"], bool]:
+    """The stored tables, and whether there is a virtual table or a computed column."""
+    tables, runs_code = [], False
+    query = (
+        "SELECT CAST(name AS TEXT), CAST(sql AS TEXT) FROM sqlite_master WHERE type LIKE 'table' ORDER BY 1"
+    )
+    for name, sql in connection.execute(query).fetchall():
+        if _VIRTUAL_TABLE.match(sql or b""):
+            runs_code = True
+            continue
+        if name is None or not _PLAIN_TABLE.match(sql or b""):
+            raise ContentError("expected a CREATE TABLE statement for each table of the SQLite database")
+        columns = list(map(_Column._make, connection.execute(f"PRAGMA table_xinfo({_quote(name)})")))
+        if not columns:
+            raise Unsupported(f"this Python's SQLite gives no columns for the table {decode_name(name)}")
+        stored = [column for column in columns if column.hidden != _COMPUTED]
+        runs_code |= stored != columns
+        tables.append(_Table(connection, allowance, name, stored))
+    return tables, runs_code
+
+
+def _check(connection: "Connection") -> None:
+    """Finds lost and shared pages, which reading alone does not."""
+    (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if finding != b"ok":
+        raise ContentError(f"expected a sound SQLite database: {decode_name(finding.splitlines()[-1])}")
+
+
+class _Table:
+    def __init__(
+        self, connection: "Connection", allowance: Allowance, name: bytes, columns: Sequence[_Column]
+    ) -> None:
+        self._connection = connection
+        self._allowance = allowance
+        self._name = name
+        self._columns = columns
+
+    def iter_members(self, may_hold_code: Callable[[bytes], bool]) -> Iterator[PackageMember]:
+        find_key = cache(self._find_key)
+        for number, row in enumerate(self._iter_rows(range(len(self._columns))), 1):
+            for position, value in enumerate(row):
+                if type(value) is bytes and len(value) >= _SHORTEST_CODE and may_hold_code(value):
+                    check_size_limit(len(value), self._allowance.limit)
+                    key = [row[index] for index in find_key(position)] or [number]
+                    labels = map(_label, ([self._name], [self._columns[position].name], key))
+                    yield PackageMember("/".join(labels), [value])
+
+    def _iter_rows(self, positions: Sequence[int]) -> Iterator[tuple[_Value, ...]]:
+        """Rows are paid for, since a default value or a page that is linked twice makes many out of little."""
+        names = ", ".join(_quote(self._columns[position].name) for position in positions)
+        cost, spend = _COST_OF_A_ROW + _COST_OF_A_VALUE * len(positions), self._allowance.spend
+        for row in self._connection.execute(f"SELECT {names} FROM {_quote(self._name)} NOT INDEXED"):
+            size = cost
+            for value in row:
+                if type(value) is bytes:
+                    size += len(value)
+            spend(size)
+            yield row
+
+    def _find_key(self, position: int) -> Sequence[int]:
+        """The columns that tell one row's code from another's. Empty if only the order of the rows does."""
+        return next((key for key in self._iter_possible_keys(position) if key and self._is_unique(key)), ())
+
+    def _iter_possible_keys(self, position: int) -> Iterator[Sequence[int]]:
+        columns = self._columns
+        primary = [index for index, column in enumerate(columns) if column.pk]
+        # A lone integer is handed out in the order of insertion, so it is the last resort.
+        is_serial = len(primary) == 1 and columns[primary[0]].type.upper() == b"INTEGER"
+        serial = primary if is_serial else []
+        if not serial:
+            yield primary
+        yield from sorted(key for key in self._iter_unique_indexes() if key not in (serial, [position]))
+        # What describes the code, such as its hash or its size, tends to come after it.
+        before = [index for index in range(position) if index not in serial]
+        texts = [index for index, column in enumerate(columns) if _TEXT_TYPE.search(column.type)]
+        yield [index for index in before if index in texts]
+        yield before
+        yield serial
+        yield [index for index in texts if index != position]
+
+    def _iter_unique_indexes(self) -> Iterator[list[int]]:
+        positions = {column.cid: position for position, column in enumerate(self._columns)}
+        indexes = self._connection.execute(f"PRAGMA index_list({_quote(self._name)})").fetchall()
+        for _, name, is_unique, *_ in indexes:
+            cids = [cid for _, cid, _ in self._connection.execute(f"PRAGMA index_info({_quote(name)})")]
+            if is_unique and all(cid in positions for cid in cids):
+                yield sorted(positions[cid] for cid in cids)
+
+    def _is_unique(self, key: Sequence[int]) -> bool:
+        seen = set()
+        for row in self._iter_rows(key):
+            if (label := _label(row)) in seen:
+                return False
+            seen.add(label)
+        return True
+
+
+def _quote(name: bytes) -> str:
+    return '"' + name.decode().replace('"', '""') + '"'
+
+
+def _label(values: Sequence[_Value]) -> str:
+    """Short, printable and fit for a path. A fingerprint stands for whatever that loses."""
+    from hashlib import sha256
+
+    fields = [value if isinstance(value, bytes) else str(value).encode() for value in values]
+    texts = [field[: _LONGEST_LABEL + 1].decode("latin-1") for field in fields]
+    label = ",".join(_UNFIT_FOR_A_NAME.sub("_", text) for text in texts)
+    if label == ",".join(texts) and len(label) <= _LONGEST_LABEL and label.strip("."):
+        return label
+    fingerprint = sha256(b"".join(b"%d:%s" % (len(field), field) for field in fields)).hexdigest()
+    return f"{label[:_LONGEST_LABEL]}~{fingerprint[:_FINGERPRINT_DIGITS]}"
