@@ -92,7 +92,7 @@ def load(run: Run, paths: Sequence[str], selection: Selection, is_for_a_verdict:
 
 
 def mark_changed(run: Run, builds: list[Build]) -> list[Build]:
-    """Gives each file that changed during the run a problem, and leaves its images unread.
+    """Gives each file that changed during the run a problem, in place of what was found in it.
 
     Returns `builds` itself if there is none.
     """
@@ -116,6 +116,7 @@ def _mark_changed(build: Build, watched: Collection[Watched], changed: Mapping[s
     problems = [
         Problem(Unreadable.code, file, message) for file, message in files.items() if file not in known
     ]
+    packages = tuple(f"{file}!" for file in files)
     containers = tuple(
         replace(
             container,
@@ -125,6 +126,7 @@ def _mark_changed(build: Build, watched: Collection[Watched], changed: Mapping[s
             ),
         )
         for container in build.containers
+        if not (container.file in files or container.file.startswith(packages))
     )
     problems += build.problems
     return _sort_notes(

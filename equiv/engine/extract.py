@@ -52,8 +52,8 @@ def extract(path: str, folder: str, selection: Selection, settings: Settings) ->
 
         run.map_in_threads("writing images", write, list(units.values()))
         problems.sort(key=lambda problem: (problem.file, problem.message))
-        (build,) = mark_changed(run, [replace(build, problems=(*build.problems, *dict.fromkeys(problems)))])
-    return build, names
+        (marked,) = mark_changed(run, [replace(build, problems=(*build.problems, *dict.fromkeys(problems)))])
+    return replace(build, problems=marked.problems), names
 
 
 def _iter_names(images: Iterable[Image]) -> Iterator[str]:
