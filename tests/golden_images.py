@@ -38,6 +38,6 @@ def _list_all():
 
 def _add(found, image):
     if found.setdefault(image.data, image) is image and image.kind in ("intel-archive", "zebin"):
-        for name, _, content in take_apart(image.kind, image.data).nested:
+        for name, _, content, _ in take_apart(image.kind, image.data).nested:
             if kind := images.recognise(content[:HEAD_SIZE]):
                 _add(found, GoldenImage(f"{image.place} {name}", kind.name, content))

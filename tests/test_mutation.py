@@ -35,7 +35,7 @@ def get_subject(case, file):
 
 
 def run(subject, flips):
-    return try_flips(subject.left, subject.right, flips)
+    return try_flips(subject.left, subject.right, flips, subject.path_map)
 
 
 def flip_at(subject, offsets, bit=0):
@@ -80,7 +80,7 @@ class TestItCanFail:
         return range(start, start + 16)
 
     def use_reader(self, monkeypatch, reader):
-        monkeypatch.setitem(cubin.KIND.forms, 1, reader)
+        monkeypatch.setitem(cubin.KIND.forms, max(cubin.KIND.forms), reader)
 
     def test_not_with_the_real_reader(self, subject, code):
         assert flip_at(subject, code).outcomes == {("cubin", CAUGHT): 16}

@@ -61,27 +61,16 @@ def get_form(
 ) -> Form:
     ledger = take_apart(kind, data, attributes, version, path_map)
     module: defaultdict[tuple[Category, str], list[bytes]] = defaultdict(list)
-    owned: dict[Owner, dict[Category, list[bytes]]] = {owner: {} for owner in ledger.symbols}
     for owner, category, name, content in ledger.parts:
         if owner == MODULE:
             module[category, name].append(content)
-        else:
-            owned.setdefault(owner, {}).setdefault(category, []).extend((_encode_part_name(name), content))
     module_digests = {key: _digest(pieces) for key, pieces in sorted(module.items())}
     whole = [
         encode_name(f"{category} {name}") + digest for (category, name), digest in module_digests.items()
     ]
-    members = {}
-    for owner in sorted(owned):
-        parts = owned[owner]
-        code, own_data, metadata = [_digest(parts[each]) if each in parts else b"" for each in _CATEGORIES]
-        whole += (encode_name(" ".join(owner)), code, own_data, metadata)
-        members[owner] = Member(
-            ledger.symbols.get(owner, owner.name),
-            *(_shorten(code), _shorten(own_data), _shorten(metadata)),
-            ledger.sizes[owner],
-            tuple(sorted(ledger.resources[owner].items())),
-        )
+    owned = _digest_owners(ledger)
+    for owner, digests in owned.items():
+        whole += (encode_name(" ".join(owner)), *digests)
     ledger.clues[Clue.SOURCE_PATHS] += sorted(set(_iter_source_paths(ledger.parts)))
     if ledger.version >= 2:
         # Snapshots keep a clue's digest, so version 1 goes without the paths that PTX spells as numbers.
@@ -90,12 +79,37 @@ def get_form(
     return Form(
         ledger.version,
         _digest(whole).hex(),
-        members,
+        _get_members(ledger, owned),
         {key: _shorten(digest) for key, digest in module_digests.items()},
         {rule.name: _shorten(_digest(pieces)) for rule, pieces in sorted(ledger.removed.items())},
         {clue: _shorten(_digest(pieces)) for clue, pieces in sorted(ledger.clues.items()) if pieces},
         tuple(map(decode_name, list_paths(ledger.literals))),
+        {name: _get_members(inner, _digest_owners(inner)) for name, inner in ledger.devices.items()},
     )
+
+
+def _digest_owners(ledger: Ledger) -> dict[Owner, list[bytes]]:
+    """For each kernel, function and variable, the digest of each category."""
+    owned: dict[Owner, dict[Category, list[bytes]]] = {owner: {} for owner in ledger.symbols}
+    for owner, category, name, content in ledger.parts:
+        if owner != MODULE:
+            owned.setdefault(owner, {}).setdefault(category, []).extend((_encode_part_name(name), content))
+    return {
+        owner: [_digest(parts[each]) if each in parts else b"" for each in _CATEGORIES]
+        for owner, parts in sorted(owned.items())
+    }
+
+
+def _get_members(ledger: Ledger, owned: dict[Owner, list[bytes]]) -> dict[Owner, Member]:
+    return {
+        owner: Member(
+            ledger.symbols.get(owner, owner.name),
+            *(_shorten(code), _shorten(data), _shorten(metadata)),
+            ledger.sizes[owner],
+            tuple(sorted(ledger.resources[owner].items())),
+        )
+        for owner, (code, data, metadata) in owned.items()
+    }
 
 
 def _digest(pieces: list[bytes]) -> bytes:
@@ -130,6 +144,8 @@ def _merge(inner: Ledger, nested: Nested, ledger: Ledger) -> None:
     for part in inner.parts:
         is_layout = (part.owner, part.name) == (MODULE, LAYOUT)
         ledger.parts.append(part if is_layout else part._replace(name=f"{nested.name}: {part.name}"))
+    if nested.is_device:
+        ledger.devices.setdefault(nested.name, inner)
     ledger.symbols = inner.symbols | ledger.symbols
     ledger.sizes.update(inner.sizes)
     for owner, figures in inner.resources.items():

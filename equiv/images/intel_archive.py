@@ -2,6 +2,9 @@
 
 Its members are one zebin or patch-token binary for each device (`64.12.0.0`), `generic_ir`, and `pad_<n>`,
 spaces that align the next member. Checked on ocloc 22.43.
+
+Intel's runtime chooses a member by how its name starts: pointer size, architecture, release and revision,
+and failing that without the revision.
 """
 
 import re
@@ -10,21 +13,23 @@ from equiv.binary import ar
 from equiv.binary.span import Span, encode_name
 from equiv.images import recognise, zebin
 from equiv.images.ledger import Kind, Ledger, Nested
-from equiv.images.rules import FILE_LAYOUT
+from equiv.images.rules import DEVICE_ORDER, FILE_LAYOUT
 from equiv.images.signatures import HEAD_SIZE
 from equiv.model import Outline
 
 _FILLER_NAME = re.compile(r"pad_\d+")
+_RELEASE = re.compile(r"(?:32|64)\.\d{1,4}\.\d{1,4}")
 
 
 def read(data: bytes, ledger: Ledger) -> None:
     position = len(ar.MAGIC)
-    ledger.add_layout(data[:position])
+    layout = [data[:position]]
+    binaries: dict[int, Nested] = {}
     for member in ar.iter_members(Span.of(data)):
         start, content = member.span.start, member.span.read_all()
         # The symbol index and the name table, which `iter_members` passes over.
         if position < member.header_offset:
-            ledger.add_layout(data[position : member.header_offset])
+            layout.append(data[position : member.header_offset])
         end = start + len(content)
         position = end + end % 2
         if _FILLER_NAME.fullmatch(member.name) and not content.strip(b" "):
@@ -32,12 +37,36 @@ def read(data: bytes, ledger: Ledger) -> None:
             ledger.declare(FILE_LAYOUT, [range(member.header_offset, start)])
         else:
             size_field = ar.MEMBER_HEADER.locate("ar_size", member.header_offset)
-            ledger.add_layout(data[member.header_offset : size_field.start] + encode_name(member.name))
-            ledger.nested.append(Nested(member.name, start, content))
+            binaries[len(layout)] = Nested(member.name, start, content, is_device=ledger.version >= 2)
+            layout.append(data[member.header_offset : size_field.start] + encode_name(member.name))
         ledger.declare(
             FILE_LAYOUT, [ar.MEMBER_HEADER.locate("ar_size", member.header_offset), range(end, position)]
         )
-    ledger.add_layout(data[position:])
+    layout.append(data[position:])
+    order = _sort_devices(binaries, ledger) if ledger.version >= 2 else list(binaries)
+    moved = dict(zip(binaries, order, strict=True))
+    for place in range(len(layout)):
+        ledger.add_layout(layout[moved.get(place, place)])
+    ledger.nested += (binaries[place] for place in order)
+
+
+def _sort_devices(binaries: dict[int, Nested], ledger: Ledger) -> list[int]:
+    """Members among which one device might have to choose keep their order.
+
+    Those are the revisions of one release, releases of which one spells the start of another (`12.1` and
+    `12.10`), and all members with another kind of name.
+    """
+    names = {place: _RELEASE.match(binary.name) for place, binary in binaries.items()}
+    releases = {place: name[0] if name else "" for place, name in names.items()}
+    known = set(releases.values()) - {""}
+
+    def get_group(place: int) -> str:
+        release = releases[place]
+        return next((release[:size] for size in range(len(release)) if release[:size] in known), release)
+
+    for binary in binaries.values():
+        ledger.remove(DEVICE_ORDER, encode_name(binary.name))
+    return sorted(binaries, key=get_group)
 
 
 def get_outline(data: bytes) -> Outline:
@@ -51,7 +80,7 @@ def get_outline(data: bytes) -> Outline:
 
 KIND = Kind(
     "intel-archive",
-    {1: read},
+    {1: read, 2: read},
     get_outline=get_outline,
     get_target=lambda data: zebin.GPU_TARGET,
 )

@@ -15,6 +15,8 @@ class Nested(NamedTuple):
     name: str
     offset: int
     content: bytes
+    is_device: bool = False
+    """It is the binary for one device, which `name` names."""
 
 
 class Ledger:
@@ -38,6 +40,8 @@ class Ledger:
         self.clues: defaultdict[Clue, list[bytes]] = defaultdict(list)
         self.nested: list[Nested] = []
         """Read afterwards by their own readers, with the same numbering."""
+        self.devices: dict[str, Ledger] = {}
+        """Those of `nested` that are each for one device. Their parts are in this ledger too."""
         self.numbering = numbering or Numbering()
         self._declared: list[Iterable[tuple[Rule, range]]] = []
 

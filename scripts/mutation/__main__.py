@@ -32,7 +32,12 @@ def main() -> int:
         for subject in subjects:
             flips = choose_flips(subject, options.seed, options.all_bits, options.sample)
             batches = (flips[at : at + _FLIPS_PER_TASK] for at in range(0, len(flips), _FLIPS_PER_TASK))
-            tasks.append([pool.submit(try_flips, subject.left, subject.right, batch) for batch in batches])
+            tasks.append(
+                [
+                    pool.submit(try_flips, subject.left, subject.right, batch, subject.path_map)
+                    for batch in batches
+                ]
+            )
         try:
             for subject, futures in zip(subjects, tasks, strict=True):
                 tally = Tally()

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from unittest.mock import patch
 import equiv
 from equiv.engine import identify
 from equiv.images import forms
+from equiv.model import PathMap
 from scripts.mutation.subjects import Site, Subject
 
 CAUGHT, FALSE_PASS, CRASH = "caught", "false pass", "crash"
@@ -59,12 +60,13 @@ def choose_flips(subject: Subject, seed: int, all_bits: bool = False, most: int 
     return [Flip(site, bit) for site in sites for bit in (range(8) if all_bits else [generator.randrange(8)])]
 
 
-def try_flips(left: Path, right: Path, flips: Iterable[Flip]) -> Tally:
+def try_flips(left: Path, right: Path, flips: Iterable[Flip], path_map: PathMap = ()) -> Tally:
     tally = Tally()
     original = right.read_bytes()
     with TemporaryDirectory(prefix="mutation-") as folder, _remembering_images():
         copy = Path(shutil.copyfile(right, Path(folder, right.name)))
-        if not equiv.compare(left, copy, jobs=1).passed:
+        compare = partial(equiv.compare, left, copy, path_map=dict(path_map), jobs=1)
+        if not compare().passed:
             raise ValueError(f"{right} does not pass unchanged, so no flip in it proves anything")
         with copy.open("r+b", buffering=0) as file:
 
@@ -76,7 +78,7 @@ def try_flips(left: Path, right: Path, flips: Iterable[Flip]) -> Tally:
                 offset, kind, excuse = flip.site
                 write(offset, original[offset] ^ 1 << flip.bit)
                 try:
-                    outcome = (excuse or FALSE_PASS) if equiv.compare(left, copy, jobs=1).passed else CAUGHT
+                    outcome = (excuse or FALSE_PASS) if compare().passed else CAUGHT
                 except Exception:
                     outcome = CRASH
                     tally.faults.append(Fault(right, flip, f"{CRASH}\n{traceback.format_exc(-3)}"))

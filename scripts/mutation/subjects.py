@@ -15,7 +15,7 @@ from equiv.containers.format import Entry, Opened
 from equiv.containers.search import find_wrapper, search
 from equiv.images.forms import take_apart
 from equiv.images.signatures import HEAD_SIZE
-from equiv.model import UNKNOWN, Verdict
+from equiv.model import UNKNOWN, PathMap, Verdict
 from scripts.mutation import sycl_tables
 
 GOLDEN = Path(__file__).parents[2] / "golden"
@@ -49,13 +49,16 @@ class Subject(NamedTuple):
     left: Path
     right: Path
     sites: list[Site]
+    path_map: PathMap = ()
 
 
 def list_cases(globs: Iterable[str] = ()) -> list[Path]:
     """With globs, any passing pair that matches one."""
     cases = []
     for path in sorted(GOLDEN.glob("*/expect.json")):
-        name, verdict = path.parent.name, Verdict(json.loads(path.read_text())["verdict"])
+        name, expected = path.parent.name, json.loads(path.read_text())
+        # With a path map, `verdict` is the one without it.
+        verdict = Verdict.NORMALISED_IDENTICAL if "rules" in expected else Verdict(expected["verdict"])
         is_usual = name in _IDENTICAL_CASES or (
             verdict is Verdict.NORMALISED_IDENTICAL and name != _SLOW_CASE
         )
@@ -64,33 +67,38 @@ def list_cases(globs: Iterable[str] = ()) -> list[Path]:
     return cases
 
 
+def get_path_map(case: Path) -> PathMap:
+    options = json.loads((case / "expect.json").read_text()).get("path_map", ())
+    return tuple((old, new) for old, _, new in (option.partition("=") for option in options))
+
+
 def list_subjects(cases: Iterable[Path]) -> list[Subject]:
     """Each distinct container once, in the smallest file that holds it."""
     pairs = [
-        (left, right)
+        (left, right, get_path_map(case))
         for case in cases
         for right in sorted((case / "right").rglob("*"))
         if right.is_file() and (left := case / "left" / right.relative_to(case / "right")).is_file()
     ]
     subjects: dict[bytes, Subject] = {}
-    for left, right in sorted(pairs, key=lambda pair: pair[1].stat().st_size):
+    for left, right, path_map in sorted(pairs, key=lambda pair: pair[1].stat().st_size):
         data = right.read_bytes()
-        for subject in iter_subjects(left, right):
+        for subject in iter_subjects(left, right, path_map):
             subjects.setdefault(sha256(bytes(data[site.offset] for site in subject.sites)).digest(), subject)
     return sorted(subjects.values())
 
 
-def iter_subjects(left: Path, right: Path) -> Iterator[Subject]:
-    for sites in _iter_containers(Span.of(right.read_bytes(), str(right))):
+def iter_subjects(left: Path, right: Path, path_map: PathMap = ()) -> Iterator[Subject]:
+    for sites in _iter_containers(Span.of(right.read_bytes(), str(right)), path_map):
         if sites:
-            yield Subject(left, right, sorted(sites.values()))
+            yield Subject(left, right, sorted(sites.values()), path_map)
 
 
-def _iter_containers(file: Span) -> Iterator[dict[int, Site]]:
+def _iter_containers(file: Span, path_map: PathMap) -> Iterator[dict[int, Site]]:
     head = file.peek(0, HEAD_SIZE)
     if head.startswith(ar.MAGIC):
         for member in ar.iter_members(file):
-            yield from _iter_containers(member.span)
+            yield from _iter_containers(member.span, path_map)
         return
     if images.recognise(head) and not bare.is_host_bitcode(file):
         containers = [bare.wrap(file)]
@@ -98,10 +106,10 @@ def _iter_containers(file: Span) -> Iterator[dict[int, Site]]:
         containers = [find.open() for find in search(file).finds]
     for opened in containers:
         if opened.entries:
-            yield _map_container(opened)
+            yield _map_container(opened, path_map)
         for child in opened.children:
             if isinstance(child.content, Span) and not child.content.location.steps:
-                yield from _iter_containers(child.content)
+                yield from _iter_containers(child.content, path_map)
     if any(opened.format == "sycl" for opened in containers):
         yield {
             file.start + offset: Site(file.start + offset, "sycl descriptors", LABEL if is_label else "")
@@ -109,7 +117,7 @@ def _iter_containers(file: Span) -> Iterator[dict[int, Site]]:
         }
 
 
-def _map_container(opened: Opened) -> dict[int, Site]:
+def _map_container(opened: Opened, path_map: PathMap) -> dict[int, Site]:
     stored = opened.stored
     sites = {offset: Site(offset, opened.format, "") for offset in _get_range(stored)}
     for label in opened.labels:
@@ -120,22 +128,22 @@ def _map_container(opened: Opened) -> dict[int, Site]:
         if entry.span.location.steps:
             left_out.append(entry.span)
         elif not entry.kind and (wrapper := find_wrapper(entry.span)):
-            sites |= _map_container(wrapper.open(entry.span))
+            sites |= _map_container(wrapper.open(entry.span), path_map)
         else:
-            sites |= _map_image(entry)
+            sites |= _map_image(entry, path_map)
     for span in left_out:
         for offset in stored.locate(span):
             sites.pop(stored.start + offset, None)
     return sites
 
 
-def _map_image(entry: Entry) -> dict[int, Site]:
+def _map_image(entry: Entry, path_map: PathMap) -> dict[int, Site]:
     data = entry.span.read_all()
     kind = images.get_kind(entry.kind) if entry.kind else images.recognise(data[:HEAD_SIZE])
     sites = {offset: Site(offset, kind.name if kind else UNKNOWN, "") for offset in _get_range(entry.span)}
     if kind and kind.forms and not entry.seal:
-        ledger = take_apart(kind.name, kind.trim(data), entry.attributes)
-        for _, start, content in ledger.nested:
+        ledger = take_apart(kind.name, kind.trim(data), entry.attributes, path_map=path_map)
+        for _, start, content, _ in ledger.nested:
             if inner := images.recognise(content[:HEAD_SIZE]):
                 stored = _get_range(entry.span.slice(start, len(content)))
                 sites |= {offset: Site(offset, inner.name, "") for offset in stored}
