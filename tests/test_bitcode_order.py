@@ -2,6 +2,7 @@
 
 import pytest
 
+import equiv
 from equiv.binary import bitstream, ir
 from equiv.binary.bitstream import Block
 from equiv.images import bitcode
@@ -29,3 +30,22 @@ def test_a_module_with_an_unknown_block_keeps_its_order():
     assert sort_variables(module, Ledger(1)) is not module
     module.block.items.append(Block(99, 2, [bitstream.Record(1, [0], b"", 3, None, 0, 0)], 0, 0))
     assert sort_variables(module, Ledger(1)) is module
+
+
+@pytest.mark.parametrize("side", get_sides("hip-bitcode-keep-alive-order"), ids=["left", "right"])
+def test_sorted_declarations_and_attributes_leave_every_kernel_as_it_was(side, monkeypatch):
+    data = (side / "k.bc").read_bytes()
+    in_order = take_apart("bitcode", data).parts
+    monkeypatch.setattr(bitcode, "sort_variables", lambda module, ledger: module)
+    changed = {
+        part.owner.name or part.name for part in set(in_order) ^ set(take_apart("bitcode", data).parts)
+    }
+    assert changed - {"llvm.compiler.used", "__clang_gpu_used_external"} == {LAYOUT}
+
+
+@pytest.mark.parametrize("file", ["k.bc", "k.ll"])
+def test_a_list_that_code_reads_keeps_its_order(file):
+    assert (
+        equiv.compare(*(side / file for side in get_sides("hip-diff-bitcode-list-read"))).verdict
+        == "differing"
+    )

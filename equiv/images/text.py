@@ -12,7 +12,7 @@ from equiv.binary.span import decode_name
 from equiv.images import clang_names
 from equiv.images.ledger import Kind, Ledger
 from equiv.images.opaque import read_whole
-from equiv.images.rules import DEBUG_INFO, SOURCE_NAME, Rule
+from equiv.images.rules import DEBUG_INFO, KEEP_ALIVE_ORDER, SOURCE_NAME, Rule
 from equiv.model import Category, Outline, Role
 
 _Noise = Iterator[tuple[Rule, range]]
@@ -27,6 +27,13 @@ _ASSEMBLY_DEBUG = re.compile(
 _DATA_LINE = re.compile(_DATA)
 _IR_SOURCE_NAME = re.compile(rb"\A\n?; ModuleID = '(.*)'\nsource_filename = \"([^\"\n]*)\"$", re.MULTILINE)
 _IR_DEBUG_NODE = re.compile(rb'(?m)^!\d+ = (?:distinct )?!DI\w+\(((?:"[^"\n]*"|[^"()\n]|\([^"()\n]*\))*+)\)$')
+_EXTERNAL_LIST_NAME = b"__clang_gpu_used_external"
+_EXTERNAL_MEMBER = rb"ptr (?:@[\w.$]+|addrspacecast \(ptr addrspace\(\d+\) @[\w.$]+ to ptr\))"
+_EXTERNAL_LIST = re.compile(
+    rb"(?m)^@%s = internal (?:addrspace\(1\) )?global \[\d+ x ptr\] \[(?P<members>%s(?:, %s)*+)\]$"
+    % (_EXTERNAL_LIST_NAME, _EXTERNAL_MEMBER, _EXTERNAL_MEMBER)
+)
+_KEEP_ALIVE_LIST = re.compile(rb"(?m)^@llvm\.compiler\.used = .*")
 _KERNEL_NOTE = re.compile(rb"(?m)^  - \..*\n(?:    .*\n)*+")
 _NAME_IN_NOTE = re.compile(rb"(?m)^    \.name: +([\w.$]+)$")
 _ATTRIBUTE_GROUP = re.compile(rb"(?m)^attributes (#\d+) = (.*)$")
@@ -55,6 +62,19 @@ def _iter_ir_noise(data: bytes) -> _Noise:
     if header := _IR_SOURCE_NAME.match(data):
         yield from ((SOURCE_NAME, range(*header.span(group))) for group in (1, 2))
     yield from ((DEBUG_INFO, range(*node.span(1))) for node in _IR_DEBUG_NODE.finditer(data))
+
+
+def _sort_external_list(text: bytes, ledger: Ledger) -> bytes:
+    """Only if nothing but `llvm.compiler.used` names the list, so that no code can read it."""
+    found, keep_alive = _EXTERNAL_LIST.search(text), _KEEP_ALIVE_LIST.search(text)
+    if not (found and keep_alive):
+        return text
+    if text.count(_EXTERNAL_LIST_NAME) != 1 + keep_alive[0].count(_EXTERNAL_LIST_NAME):
+        return text
+    members = found["members"].split(b", ")
+    order = sorted(range(len(members)), key=members.__getitem__)
+    ledger.remove(KEEP_ALIVE_ORDER, b" ".join(b"%d" % index for index in order))
+    return text[: found.start("members")] + b", ".join(sorted(members)) + text[found.end("members") :]
 
 
 class _Syntax(NamedTuple):
@@ -100,6 +120,8 @@ def _read(syntax: _Syntax, data: bytes, ledger: Ledger) -> None:
         return token[0].removesuffix(name) + renamed
 
     kept = _remove_noise(syntax, data, ledger)
+    if ledger.version >= 2:
+        kept = _sort_external_list(kept, ledger)
     ledger.add_layout(syntax.token.sub(rename, kept))
     ledger.declare_each(
         (rule, range(token.start("name") + found.start, token.start("name") + found.stop))
@@ -144,6 +166,8 @@ def _get_outline(syntax: _Syntax, data: bytes) -> Outline:
 
 
 ASSEMBLY = Kind("assembly", {1: partial(_read, _ASSEMBLY)}, get_outline=partial(_get_outline, _ASSEMBLY))
-LLVM_IR = Kind("llvm-ir", {1: partial(_read, _LLVM_IR)}, get_outline=partial(_get_outline, _LLVM_IR))
+LLVM_IR = Kind(
+    "llvm-ir", dict.fromkeys((1, 2), partial(_read, _LLVM_IR)), get_outline=partial(_get_outline, _LLVM_IR)
+)
 # Names are generated after preprocessing, so source holds none.
 SOURCE = Kind("source", {1: read_whole})

@@ -5,13 +5,14 @@ Checked on clang 19 and 22 and icpx 2025.3.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from equiv.binary import bitstream, ir
 from equiv.binary.bitstream import IDENTIFICATION_BLOCK, MODULE_BLOCK, STRTAB_BLOCK, Block, Record
 from equiv.binary.span import decode_name
 from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names, sycl_names
+from equiv.images.bitcode import annotations
 from equiv.images.bitcode.attributes import (
     GROUP_HEADER_SIZE,
     iter_attributes,
@@ -42,6 +43,9 @@ class _Reader:
         self.ledger = ledger
         self.names = [clang_names.rename(value.name, ledger.numbering) for value in module.globals]
         self.metadata = Metadata(data, module, ledger)
+        self.annotated_kernels = (
+            set(annotations.iter_kernel_ids(module, self.metadata)) if ledger.version >= 2 else set()
+        )
         self.replaced: dict[int, object] = {}
         self.roots: list[str] = []
         self.attachments: defaultdict[int, list[str]] = defaultdict(list)
@@ -74,6 +78,8 @@ class _Reader:
             self.roots.append(f"{name!r} {self.metadata.renumber(record, range(len(record.operands)))}")
             if name == _OPENMP_ENTRIES:
                 self.rename_openmp_file_ids(record)
+            elif name == annotations.NAME and self.ledger.version >= 2:
+                self.attach_annotations(record)
             else:
                 lines = self.listing.list_nodes(record.operands)
                 self.ledger.add(MODULE, Category.METADATA, f"!{decode_name(name)}", join_lines(lines))
@@ -81,6 +87,17 @@ class _Reader:
             ir.require_operands(record, 1)
             self.roots.append(str(self.metadata.renumber(record, range(2, len(record.operands), 2))))
             self.attachments[record.operands[0]] += self.listing.list_attachments(record.operands[1:])
+
+    def attach_annotations(self, entries: Record) -> None:
+        """So that a changed launch bound names its kernel."""
+        for node_id, line in zip(entries.operands, self.listing.list_nodes(entries.operands), strict=True):
+            value_id = annotations.get_annotated(self.module, self.metadata, node_id)
+            if value_id is None:
+                self.ledger.add(
+                    MODULE, Category.METADATA, f"!{decode_name(annotations.NAME)}", join_lines([line])
+                )
+            else:
+                self.attachments[value_id].append(line)
 
     def rename_openmp_file_ids(self, entries: Record) -> None:
         """An entry repeats the device and inode of its kernel's name as two numbers.
@@ -118,7 +135,8 @@ class _Reader:
         for value_id, value in enumerate(self.module.globals):
             if is_literal(value) or value.fields.get("isproto"):
                 continue
-            owner = self.ledger.get_owner(_get_role(value), self.names[value_id], value.name)
+            role = _get_role(value, value_id, self.annotated_kernels)
+            owner = self.ledger.get_owner(role, self.names[value_id], value.name)
             header = self.listing.list_header(value) + self.attachments[value_id]
             if value.record.code == ir.FUNCTION:
                 header += self.read_function(owner, value_id, bodies.pop())
@@ -193,13 +211,22 @@ def get_outline(data: bytes) -> Outline:
         for record in block.iter_records()
         if record.code == IDENTIFICATION_STRING
     )
+    annotated = _find_annotated_kernels(data) if module.triple.startswith(b"nvptx") else set()
     return Outline(
         kernels=tuple(
-            decode_name(value.name) for value in module.definitions if _get_role(value) is Role.KERNEL
+            decode_name(value.name)
+            for value_id, value in enumerate(module.globals)
+            if value.fields.get("isproto") == 0 and _get_role(value, value_id, annotated) is Role.KERNEL
         ),
         compiler=decode_name(producer.replace(b"LLVM", b"LLVM ", 1)),
         empty=not module.globals,
     )
+
+
+def _find_annotated_kernels(data: bytes) -> set[int]:
+    wanted = (MODULE_BLOCK, STRTAB_BLOCK, ir.CONSTANTS_BLOCK, ir.METADATA_BLOCK)
+    module = _get_module(bitstream.read_blocks(data, wanted))
+    return set(annotations.iter_kernel_ids(module, Metadata(data, module, Ledger(2))))
 
 
 def get_target(data: bytes) -> str:
@@ -221,16 +248,16 @@ def _get_module(blocks: list[Block]) -> ir.Module:
     return modules[0]
 
 
-def _get_role(value: ir.Global) -> Role:
+def _get_role(value: ir.Global, value_id: int, annotated_kernels: Container[int]) -> Role:
     if value.record.code == ir.GLOBALVAR:
         return Role.VARIABLE
     is_kernel = value.fields.get("callingconv") in (_PTX_KERNEL, _SPIR_KERNEL, _AMDGPU_KERNEL)
-    return Role.KERNEL if is_kernel else Role.FUNCTION
+    return Role.KERNEL if is_kernel or value_id in annotated_kernels else Role.FUNCTION
 
 
 KIND = Kind(
     "bitcode",
-    {1: read},
+    {1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,
 )

@@ -12,6 +12,7 @@ from equiv.binary.bitstream import BLOCKINFO_BLOCK, Block, Item, Record
 from equiv.errors import Unsupported
 from equiv.images.bitcode.attributes import iter_type_positions
 from equiv.images.bitcode.instructions import (
+    ATTRIBUTES,
     NUMBER,
     TYPE,
     VALUE,
@@ -43,6 +44,8 @@ class Renumbering(NamedTuple):
     module: ir.Module
     get_type: Callable[[int], int]
     get_value: Callable[[int], int]
+    get_attributes: Callable[[int], int] = int
+    """For the number of a list of attributes, where 0 stands for none."""
 
     def map_module_items(self, items: Iterable[Item]) -> Iterator[Item]:
         definitions = iter(self.module.definitions)
@@ -65,6 +68,8 @@ class Renumbering(NamedTuple):
         for index, (field, number) in enumerate(zip(ir.FIELDS[record.code], record.operands, strict=False)):
             if field == "type":
                 operands[index] = self.get_type(number)
+            elif field == "attributes":
+                operands[index] = self.get_attributes(number)
             elif field in ("aliasee", "resolver"):
                 operands[index] = self.get_value(number)
             elif field in _FIELDS_FROM_ONE and number:
@@ -99,6 +104,8 @@ class Renumbering(NamedTuple):
             for index, (kind, number) in enumerate(instruction.operands):
                 if kind == TYPE:
                     operands[index] = self.get_type(number)
+                elif kind == ATTRIBUTES:
+                    operands[index] = self.get_attributes(number)
                 elif kind == VALUE:
                     operands[index] += instruction.get_stride(index) * (self.get_value(number) - number)
             mapped[instruction.record.start] = instruction.record._replace(operands=operands)

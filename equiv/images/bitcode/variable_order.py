@@ -3,8 +3,13 @@
 Those that no device code reaches are put in the order of their names, and so is `llvm.compiler.used`, a
 set that only keeps its members alive. The tables of types and constants follow the order of first use, so
 they are sorted too, and every reference is given its new id. The module stays the same program.
+
+With -fgpu-rdc, clang 19 also fills `__clang_gpu_used_external` in such an order: the kernels and variables
+that host code names and a link might drop. From version 2, its members are sorted, and so are the
+declarations that only it uses, with their attributes.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -13,13 +18,15 @@ from equiv.binary import ir
 from equiv.binary.bitstream import Block, Item, Record
 from equiv.errors import Unsupported
 from equiv.images import clang_names
+from equiv.images.bitcode.attribute_order import sort_attributes
 from equiv.images.bitcode.metadata import GLOBAL_DECL_ATTACHMENT
 from equiv.images.bitcode.references import Renumbering
 from equiv.images.descriptions import Descriptions
 from equiv.images.ledger import Ledger
-from equiv.images.rules import VARIABLE_ORDER
+from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
 _KEEP_ALIVE_LIST = b"llvm.compiler.used"
+_EXTERNAL_LIST = re.compile(rb"__clang_gpu_used_external(?:\.\d+)?")
 
 
 def sort_variables(module: ir.Module, ledger: Ledger) -> ir.Module:
@@ -33,16 +40,37 @@ def sort_variables(module: ir.Module, ledger: Ledger) -> ir.Module:
         and clang_names.is_static(value.name)
     ]
     lists = [value for value in module.globals if value.name == _KEEP_ALIVE_LIST]
-    is_hip = any(value.name.startswith(clang_names.MARKER_PREFIX) for value in module.globals)
-    if len(statics) < 2 or len(lists) != 1 or not is_hip or _has_unused_type_record(module):
+    is_from_clang = any(value.name.startswith(clang_names.MARKER_PREFIX) for value in module.globals)
+    externals = []
+    if ledger.version >= 2:
+        is_from_clang |= module.triple.startswith(b"nvptx")
+        externals = [value_id for value_id, value in enumerate(module.globals) if _is_external_list(value)]
+    has_noise = externals or (len(statics) >= 2 and is_from_clang)
+    if not has_noise or len(lists) != 1 or _has_unused_type_record(module):
         return module
     try:
-        sorter = _Sorter(module, statics, lists[0])
-        block = sorter.sort_module()
+        sorter = _Sorter(module, statics, lists[0], externals)
+        sorted_module = ir.Module(sorter.sort_module(), module.strtab)
+        if externals:
+            sorted_module = sort_attributes(sorted_module)
     except Unsupported:
         return module
-    ledger.remove(VARIABLE_ORDER, repr((sorter.global_order, sorter.get_kept_alive())).encode())
-    return ir.Module(block, module.strtab)
+    static_order = [
+        old_id if old_id in sorter.statics else place for place, old_id in enumerate(sorter.global_order)
+    ]
+    ledger.remove(VARIABLE_ORDER, repr((static_order, sorter.list_members(sorter.list_id))).encode())
+    for list_id in sorter.external_list_ids:
+        ledger.remove(KEEP_ALIVE_ORDER, " ".join(sorter.list_members(list_id)).encode())
+    return sorted_module
+
+
+def _is_external_list(value: ir.Global) -> bool:
+    return (
+        value.record.code == ir.GLOBALVAR
+        and bool(_EXTERNAL_LIST.fullmatch(value.name))
+        and value.fields["linkage"] == ir.INTERNAL_LINKAGE
+        and not value.fields.get("section")
+    )
 
 
 def _has_unused_type_record(module: ir.Module) -> bool:
@@ -57,23 +85,47 @@ def _has_unused_type_record(module: ir.Module) -> bool:
 class _Sorter:
     """An order lists old ids by their new ones."""
 
-    def __init__(self, module: ir.Module, statics: list[int], keep_alive: ir.Global) -> None:
+    def __init__(
+        self, module: ir.Module, statics: list[int], keep_alive: ir.Global, externals: list[int]
+    ) -> None:
         self.module = module
-        self.list_id = keep_alive.fields.get("initid", 0) - 1
-        members = module.constants.get(self.list_id)
-        reached = self._find_reached(keep_alive)
-        if members is None or members.record.code != ir.CST_AGGREGATE or self.list_id in reached:
-            raise Unsupported("expected a list that only keeps variables alive")
-        unreached = [value_id for value_id in statics if value_id not in reached]
-        by_name = sorted(unreached, key=lambda value_id: module.globals[value_id].name)
-        moved = dict(zip(unreached, by_name, strict=True))
+        lists = [keep_alive, *(module.globals[value_id] for value_id in externals)]
+        self.list_id, *self.external_list_ids = (value.fields.get("initid", 0) - 1 for value in lists)
+        self.list_ids = {self.list_id, *self.external_list_ids}
+        reached = self._find_reached(lists)
+        if not reached.isdisjoint([*self.list_ids, *externals]) or not all(
+            (members := module.constants.get(list_id)) and members.record.code == ir.CST_AGGREGATE
+            for list_id in self.list_ids
+        ):
+            raise Unsupported("expected a list that only keeps its members alive")
+        self.statics = set(statics) - reached
+        declared = self._find_declared() - reached
+        moved = self._sort_by_name(self.statics)
+        for code in (ir.GLOBALVAR, ir.FUNCTION):
+            moved |= self._sort_by_name(
+                {each for each in declared if module.globals[each].record.code == code}
+            )
         self.global_order = [moved.get(value_id, value_id) for value_id in range(len(module.globals))]
         self.get_global = _invert(self.global_order)
         self.type_keys = Descriptions(self._describe_type)
         self.value_keys = Descriptions(self._describe_value)
 
-    def get_kept_alive(self) -> list[str]:
-        return [self.value_keys[member] for member in self.module.constants[self.list_id].record.operands]
+    def list_members(self, list_id: int) -> list[str]:
+        return [self.value_keys[member] for member in self.module.constants[list_id].record.operands]
+
+    def _sort_by_name(self, value_ids: set[int]) -> dict[int, int]:
+        """Which of them takes the place of each."""
+        places = sorted(value_ids)
+        return dict(zip(places, sorted(places, key=lambda each: self.module.globals[each].name), strict=True))
+
+    def _find_declared(self) -> set[int]:
+        """The members of the external lists that another unit defines."""
+        members = self._follow(list(self.external_list_ids))
+        return {
+            value_id
+            for value_id, value in enumerate(self.module.globals)
+            if value_id in members and (value.fields.get("isproto") or value.fields.get("initid") == 0)
+        }
 
     @cached_property
     def type_order(self) -> list[int]:
@@ -143,7 +195,7 @@ class _Sorter:
 
     def _get_constant(self, value_id: int) -> Record:
         record = self.module.constants[value_id].record
-        if value_id == self.list_id:
+        if value_id in self.list_ids:
             return record._replace(operands=sorted(record.operands, key=self.value_keys.__getitem__))
         return record
 
@@ -151,18 +203,25 @@ class _Sorter:
         is_attachment = record.code == GLOBAL_DECL_ATTACHMENT and record.operands
         return self.get_global(record.operands[0]) if is_attachment else -1
 
-    def _find_reached(self, keep_alive: ir.Global) -> set[int]:
-        """The values that anything leads to, apart from the list and from what only describes a value."""
+    def _find_reached(self, lists: list[ir.Global]) -> set[int]:
+        """The values that anything leads to, apart from the lists and from what only describes a value."""
         module = self.module
+        skipped = {value.record.start for value in lists}
         pending: list[int] = []
         finder = Renumbering(module, int, _record_in(pending))
         for _ in finder.map_module_items(
             _without_attachments(item)
             for item in module.block.items
-            if item is not keep_alive.record
+            if not (isinstance(item, Record) and item.start in skipped)
             and not (isinstance(item, Block) and item.block_id == ir.CONSTANTS_BLOCK)
         ):
             pass
+        return self._follow(pending)
+
+    def _follow(self, pending: list[int]) -> set[int]:
+        """These values, and those that the constants among them are made of."""
+        module = self.module
+        finder = Renumbering(module, int, _record_in(pending))
         reached: set[int] = set()
         while pending:
             if (value_id := pending.pop()) not in reached:

@@ -1,0 +1,49 @@
+"""`!nvvm.annotations`, where clang up to 19 and NVVM say what a function is for.
+
+Each entry is a global value, then keys and values in turn: `!{ptr @walk, !"kernel", i32 1}`.
+"""
+
+from collections.abc import Iterator
+
+from equiv.binary import ir
+from equiv.binary.bitstream import Record
+from equiv.images.bitcode.metadata import DISTINCT_NODE, METADATA_VALUE, NODE, Metadata, String
+
+NAME = b"nvvm.annotations"
+
+
+def get_annotated(module: ir.Module, metadata: Metadata, node_id: int) -> int | None:
+    """The id of the global value that an entry is about."""
+    operands = _get_operands(metadata, node_id)
+    value_id = _get_value_id(metadata, operands[0]) if operands else None
+    return value_id if value_id is not None and value_id < len(module.globals) else None
+
+
+def iter_kernel_ids(module: ir.Module, metadata: Metadata) -> Iterator[int]:
+    entries = {node_id for name, record in metadata.named if name == NAME for node_id in record.operands}
+    for node_id in entries:
+        if (value_id := get_annotated(module, metadata, node_id)) is None:
+            continue
+        operands = _get_operands(metadata, node_id)
+        for key_id, flag_id in zip(operands[1::2], operands[2::2], strict=False):
+            key = metadata.get_node(key_id) if key_id >= 0 else None
+            flag = module.constants.get(_get_value_id(metadata, flag_id) or 0)
+            # A zero is written as a null constant.
+            is_set = flag is not None and flag.record.code == ir.CST_INTEGER
+            if isinstance(key, String) and key.text == b"kernel" and is_set:
+                yield value_id
+
+
+def _get_operands(metadata: Metadata, node_id: int) -> list[int]:
+    """The ids of a node's members, with -1 for a null."""
+    node = metadata.get_node(node_id)
+    if isinstance(node, Record) and node.code in (NODE, DISTINCT_NODE):
+        return [operand - 1 for operand in node.operands]
+    return []
+
+
+def _get_value_id(metadata: Metadata, node_id: int) -> int | None:
+    node = metadata.get_node(node_id) if node_id >= 0 else None
+    if isinstance(node, Record) and node.code == METADATA_VALUE and node.operands:
+        return node.operands[-1]
+    return None
