@@ -101,12 +101,20 @@ def test_an_upgrade_changes_only_metadata():
     [
         ("cuda-stack-frame", ["pick  stack frame 256 -> 32 bytes"]),
         ("cuda-missing-arch", ["DIFFERING  sm_86 added", "1 target only on the right"]),
-        ("cuda-assert-path", ["a source path in device data", "absolute source paths"]),
-        ("cuda-lto-only-change", ["--skip-kind ltoir"]),
+        (
+            "cuda-assert-path",
+            [
+                "a source path in device data",
+                "add --path-map gen-a=gen-b",
+                "-Xcompiler -ffile-prefix-map=DIR=.",
+            ],
+        ),
+        ("cuda-lto-only-change", ["linked library or program"]),
         ("cuda-blobs-exchanged-stripped", ["changed places"]),
         ("cuda-constant-initialiser", ["1 variable changed"]),
         ("hip-diff-lds-kernel-ids", ["kernels may differ only because"]),
         ("hip-cuid-moves-text", ["cuid (", "-cuid="]),
+        ("sycl-aot-device-dropped", ["DIFFERING  acm-g10 (12.55.8) dropped in libk.so"]),
         ("sycl-aot-spec-default", ["SYCL/specialization constants default values"]),
         ("sycl-backend-option", ["compile options", "-cl-opt-disable"]),
         ("sycl-kernel-missing", ["1 kernel "]),

@@ -2,17 +2,19 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from equiv.model import Build, Problem, Selection, Skip, SkipReason
+from equiv.model import Build, Image, PathMap, Problem, Selection, Skip, SkipReason
 from equiv.reports.screen import Line, Style, Styled
 from equiv.reports.words import count
 
 _MOST_PROBLEMS = 8
+_HOST_LTO_KINDS = ("lto-object", "hcf")
 _PLURALS = {
     SkipReason.NOT_INCLUDED: "paths not included",
     SkipReason.KIND: "images of skipped kinds",
     SkipReason.SUBSET: "files outside the subset",
+    SkipReason.NOT_IN_SNAPSHOT: "files that the snapshot's release could not read",
 }
 
 
@@ -34,6 +36,31 @@ def describe_selections(selections: Iterable[Selection]) -> str:
         )
         for value in values
     )
+
+
+def describe_path_map(path_map: PathMap) -> str:
+    return " ".join(f"--path-map {shlex.quote(f'{old}={new}')}" for old, new in path_map)
+
+
+def advise_on_unlinked(unproven: Sequence[Image], build: Build) -> Iterator[str]:
+    """Only a link turns these into code that can be read, so leaving them out must leave some."""
+    objects = [image for image in unproven if image.kind in _HOST_LTO_KINDS]
+    has_lto_ir = any(image.kind == "ltoir" for image in unproven)
+    if not (objects or has_lto_ir):
+        return
+    has_other_code = any(
+        image.kind not in ("ltoir", *_HOST_LTO_KINDS)
+        and not image.outline.empty
+        and not (objects and image.file.endswith(".o"))
+        for image in build.images
+    )
+    if not has_other_code or not all(image.file.endswith(".o") for image in objects):
+        yield "this code cannot be read until it is linked: use the linked library or program in its place"
+        return
+    if has_lto_ir:
+        yield "--skip-kind ltoir leaves LTO-IR out, where the linked outputs hold the same code"
+    if objects:
+        yield "--exclude '*.o' leaves such objects out, where the linked outputs hold the same code"
 
 
 def count_skips(skipped: Iterable[Skip]) -> str:

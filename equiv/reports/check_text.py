@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from equiv.reports.build_words import iter_footnotes
+from equiv.reports.build_words import advise_on_unlinked, iter_footnotes
 from equiv.reports.screen import WIDTH, Line, Screen, Style, Styled, iter_details, iter_labelled
 from equiv.reports.words import count, format_size, name_targets
 from equiv.results.check import Check
@@ -56,9 +56,9 @@ def _iter_facts(result: Check) -> Iterator[tuple[str, str]]:
     if not result.gates and result.passed:
         yield "note", "the device code is there and intact; nothing more was asked"
         yield "next", "add --compressed, --targets, --cuda-driver or --rocm"
-    kinds = {image.kind for image in build.images if image.seal}
-    if kinds & {"lto-object", "hcf"}:
-        yield "next", "--exclude '*.o' leaves sealed objects out, where the linked outputs hold the same code"
+    # LTO-IR has a target and a codec, which is all that a gate asks.
+    sealed = [image for image in build.images if image.seal and image.kind != "ltoir"]
+    yield from (("next", hint) for hint in advise_on_unlinked(sealed, build))
 
 
 def _describe_floor(floor: Floor) -> str:

@@ -18,7 +18,7 @@ from equiv.ordering import natural
 from equiv.reports import context, findings, kernel_grid
 from equiv.reports.findings import Item
 from equiv.reports.kernel_grid import Grid, State
-from equiv.reports.screen import printable
+from equiv.reports.screen import is_command, printable
 from equiv.reports.words import count, cut, format_size
 from equiv.results.comparison import Comparison
 from equiv.results.review import Answer, Review
@@ -108,7 +108,7 @@ def _iter_findings(result: Comparison) -> Iterator[str]:
 
 def _iter_facts(result: Comparison) -> Iterator[str]:
     for label, text, details in context.iter_facts(result):
-        said = f"<code>{_escape(text)}</code>" if text.startswith("equiv ") else _escape(text)
+        said = f"<code>{_escape(text)}</code>" if is_command(text) else _escape(text)
         tone = "warning" * (label == "warning")
         yield f'<dt class="{tone}">{label}</dt><dd>{said}{_list(list(map(Item, details)), preview=0)}</dd>'
 

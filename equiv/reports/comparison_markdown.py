@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from equiv.reports import context, findings
 from equiv.reports.findings import Item
-from equiv.reports.screen import printable
+from equiv.reports.screen import is_command, printable
 from equiv.reports.words import cut
 from equiv.results.comparison import Comparison
 from equiv.results.review import Answer
@@ -77,7 +77,7 @@ def _iter_blocks(result: Comparison) -> Iterator[str | _Listing]:
         yield _tabulate(images, text_columns=2)
     yield _tabulate([["side", "path", "images", "stored", "ratio"], *context.tabulate_storage(result)], 3)
     for label, text, details in context.iter_facts(result):
-        title = f"**{label}**: {_code(text) if text.startswith('equiv ') else _prose(text)}"
+        title = f"**{label}**: {_code(text) if is_command(text) else _prose(text)}"
         # Which files were taken for one is a guess, and so stays in sight.
         yield _Listing(title, list(map(Item, details)), _PREVIEW_ITEMS if label == "paired" else 0)
     yield context.HOST_CODE

@@ -1,17 +1,15 @@
 """What a comparison says around its findings: counts, storage, rules, what was left out, what to try next."""
 
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from equiv.demangling import demangle, get_base_name, get_short_name
-from equiv.model import Build, Clue, Image, Role, Side, Verdict
+from equiv.model import Build, Image, Side, Verdict
 from equiv.ordering import natural
-from equiv.reports.build_words import count_skips, describe_selections, list_skips
-from equiv.reports.findings import get_growth, is_only_metadata
+from equiv.reports.advice import iter_hints, iter_notes
+from equiv.reports.build_words import count_skips, describe_path_map, describe_selections, list_skips
 from equiv.reports.words import count, format_size, name_some
-from equiv.results.comparison import Comparison, Pairing, Status
+from equiv.results.comparison import Comparison, Pairing
 from equiv.results.review import Stored
 
 HOST_CODE = "Host code is not compared."
@@ -103,6 +101,9 @@ def iter_facts(result: Comparison) -> Iterator[Fact]:
     narrowing = (describe_selections(result.left.selections), "--subset" if details.subset else "")
     if any(narrowing):
         yield Fact("narrowed by", " ".join(narrowing).strip())
+    # A snapshot has the map that it was taken with, and a live side that one joined with the caller's.
+    if path_map := tuple(dict.fromkeys(result.left.path_map + result.right.path_map)):
+        yield Fact("mapped by", describe_path_map(path_map))
     yield from _iter_skips(result)
     yield from (Fact("warning", warning.message) for warning in details.review.warnings)
     yield from (Fact("note", note) for note in iter_notes(result))
@@ -155,68 +156,3 @@ def _iter_skips(result: Comparison) -> Iterator[Fact]:
         yield Fact("skipped", f"{counts[Side.LEFT]} on each side", lines)
     elif counts:
         yield Fact("skipped", "; ".join(f"{text} on the {side}" for side, text in counts.items()), lines)
-
-
-def iter_notes(result: Comparison) -> Iterator[str]:
-    """Well-known causes. They explain a difference, and never excuse it."""
-    details = result.details
-    if is_only_metadata(result):
-        yield "metadata is not harmless: the driver reads launch bounds, options and features from it"
-    if Clue.DATA_PLACEMENT in details.clues:
-        yield "kernels may differ only because data moved: code holds the offsets of constants and globals"
-    if Clue.KERNEL_IDS in details.clues:
-        yield "kernels may differ only because the linker numbered those that share LDS in another order"
-    if Clue.SOURCE_PATHS in details.clues:
-        yield "a source path in device data differs (assert, __FILE__ or Tile IR)"
-
-
-def iter_hints(result: Comparison) -> Iterator[str]:
-    details = result.details
-    if Clue.SOURCE_PATHS in details.clues:
-        yield "compile with absolute source paths, or build both sides at one path and rename afterwards"
-    cures = [use.cure for use in details.rules.values() if use.cure]
-    if cures and result.verdict is Verdict.NORMALISED_IDENTICAL:
-        fewest = [
-            cure
-            for cure in dict.fromkeys(cures)
-            if not any(cure != other and cure in other for other in cures)
-        ]
-        yield f"to avoid the noise, build with {'; '.join(fewest)}"
-    unproven = {
-        pair.image.kind
-        for file in details.files
-        for pair in file.images
-        if pair.verdict is Verdict.INCONCLUSIVE
-    }
-    if "ltoir" in unproven:
-        yield "--skip-kind ltoir leaves LTO-IR out; its bytes change with the build folder"
-    if unproven & {"lto-object", "hcf"}:
-        yield "--exclude '*.o' leaves such objects out, where the linked outputs hold the same code"
-    codes = {problem.code for problem in result.problems}
-    if "no-device-code" in codes:
-        yield "check that these are the build folders, that they were built, and that the globs match"
-    if "outside-link" in codes:
-        yield "--exclude a linked folder, or compare it in a run of its own"
-    if "reordered" in codes:
-        yield "compare the files before they are stripped, or link both sides in one order"
-    if any(pair.verdict is Verdict.DIFFERING and not (pair.left and pair.right) for pair in details.files):
-        yield "a file on one side only may be stale: rebuild from clean, or use --exclude or --subset"
-    yield from _iter_show_command(result)
-
-
-def _iter_show_command(result: Comparison) -> Iterator[str]:
-    changed = [
-        change
-        for change in result.details.changes
-        if change.role is not Role.VARIABLE and any(site.status is Status.CHANGED for site in change.sites)
-    ]
-    if changed and not (result.left.is_snapshot or result.right.is_snapshot):
-        first = max(changed, key=lambda change: (get_growth(change), change.role is Role.KERNEL))
-        name = get_base_name(get_short_name(first.symbol))
-        namesakes = {demangle(each) for each in result.left.kernels | result.right.kernels if name in each}
-        is_unique = sum(name in change.symbol for change in result.details.changes) == 1 and all(
-            each == demangle(first.symbol) or get_base_name(each) != name for each in namesakes
-        )
-        words = ["equiv", "show", result.left.path, result.right.path, name if is_unique else first.symbol]
-        command = shlex.join(words + ["--subset"] * result.details.subset)
-        yield f"{command} {describe_selections(result.left.selections)}".rstrip()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from equiv.demangling import demangle, get_short_name
 from equiv.model import LAYOUT, Category, Role, Side, Verdict
 from equiv.reports.build_words import describe_problem
-from equiv.reports.words import count, name_some, name_targets
+from equiv.reports.words import count, name_some, name_target, name_targets
 from equiv.results.comparison import Change, Comparison, ModuleChange, ResourceChange, Status, TargetChange
 
 _CODE, _DATA, _METADATA = "code changed", "data changed", "only metadata changed"
@@ -112,8 +112,12 @@ def _list_targets(result: Comparison, side: Side, is_whole: bool) -> list[Target
 def _iter_lone_targets(result: Comparison) -> Iterator[Section]:
     for is_whole in (True, False):
         for side, verb in _TARGET_VERBS.items():
+            lead = f"{verb}: " if is_whole else ""
             items = [
-                Item(change.target, (f"{verb}: {', '.join(change.kinds)} in {_name_files(change.files)}",))
+                Item(
+                    name_target(change.target),
+                    (f"{lead}{', '.join(change.kinds)} in {_name_files(change.files)}",),
+                )
                 for change in _list_targets(result, side, is_whole)
             ]
             what = (

@@ -82,9 +82,13 @@ def iter_details(details: Sequence[str], most: int, width: int, verbose: bool) -
         yield Styled(f"    and {len(details) - len(shown)} more (-v lists them)", Style.FAINT)
 
 
+def is_command(text: str) -> bool:
+    """A command, or options for one. It must stay whole, to be copied."""
+    return text.startswith(("equiv ", "add --path-map ", "--path-map "))
+
+
 def iter_labelled(label: str, text: str) -> Iterator[Line]:
-    # A command must stay whole, to be copied.
-    lines = [text] if text.startswith("equiv ") else wrap(text, WIDTH - LABEL_WIDTH - 2)
+    lines = [text] if is_command(text) else wrap(text, WIDTH - LABEL_WIDTH - 2)
     style = Style.WARNING if label == "warning" else Style.FAINT
     for number, line in enumerate(lines):
         yield [Styled(f"  {'' if number else label:{LABEL_WIDTH}}", style), line]
