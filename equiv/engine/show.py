@@ -181,7 +181,7 @@ class _Survey:
             return b"", Ledger(version=0)
         with Loader(self._run.size_limit) as loader:
             data = loader.load_image(image)
-        ledger = take_apart(image.kind, data, image.attributes)
+        ledger = take_apart(image.kind, data, image.attributes, path_map=self._comparison.right.path_map)
         return data if image.kind == "spirv" else data[: elf.HEADER.size], ledger
 
     def _judge(self, place: Place, couples: Sequence[_Couple]) -> None:
