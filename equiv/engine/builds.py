@@ -138,14 +138,18 @@ def _mark_changed(build: Build, watched: Collection[Watched], changed: Mapping[s
 
 def _require_code(build: Build) -> Build:
     """Or an empty baseline would read as a build that lost all its kernels."""
-    if not build.root_file or build.containers or build.problems:
+    if (
+        not build.root_file
+        or build.containers
+        or any(each.file == build.root_file for each in build.problems)
+    ):
         return build
     message = "is neither a snapshot nor a file in which device code was found"
     if reasons := [suspect.reason for suspect in build.suspects if suspect.file == build.root_file]:
         message = reasons[0]
     elif (stamp := get_stamp(build.path)) and not stamp.st_size:
         message = "is empty; did the command that writes it fail?"
-    return replace(build, problems=(Problem("no-device-code", build.root_file, message),))
+    return replace(build, problems=(*build.problems, Problem("no-device-code", build.root_file, message)))
 
 
 def require_apart(left: str, right: str) -> None:
