@@ -233,7 +233,7 @@ class Build:
     root_file: str = field(default="", repr=False)
     """When the build is one file and not a folder, its name. Every `file` then starts with it."""
     host_files: frozenset[str] = field(default=frozenset(), repr=False)
-    """Files that were searched and hold no device code. A snapshot does not keep them."""
+    """Files that were searched and hold no device code. A snapshot keeps only libraries and programs."""
     is_snapshot: bool = field(default=False, repr=False)
     links: tuple[Link, ...] = field(default=(), repr=False)
     suspects: tuple[Suspect, ...] = field(default=(), repr=False)

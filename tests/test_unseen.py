@@ -17,7 +17,7 @@ import equiv
 from equiv.binary import magics
 from equiv.model import Link
 from scripts.repack import iter_entries
-from tests.support import GOLDEN, make_tree, read_golden
+from tests.support import make_tree, read_golden
 from tests.test_embedded import HOST, NEW, OLD, PTX
 from tests.test_packages import make_tar, make_zip
 
@@ -71,7 +71,7 @@ class TestStreams:
 
     @each_stream
     def test_a_stream_is_storage(self, compare, codec):
-        result = compare(HOST + STREAMS[codec](PTX) + HOST, HOST + PTX + HOST)
+        result = compare(HOST + STREAMS[codec](PTX.lstrip()) + HOST, HOST + PTX + HOST)
         assert result.verdict == "identical"
         assert [image.codec for image in result.left.images if image.file == "file"] == [codec]
 
@@ -260,9 +260,7 @@ def test_the_links_of_a_package_stay_inside_it(scan):
 
 @pytest.mark.parametrize("where", ["front", "back"])
 def test_skippable_frames_in_a_compressed_bundle(compare, where):
-    bundle = read_golden(
-        "hip-hsaco-on-off/left/" + min(path.name for path in (GOLDEN / "hip-hsaco-on-off/left").iterdir())
-    )
+    bundle = read_golden("hip-hsaco-on-off/left/src/pair.hsaco")
     position = 32 if where == "front" else len(bundle)
     padded = bytearray(bundle[:position] + skippable(b"CCOB") + bundle[position:])
     struct.pack_into("<Q", padded, 8, len(padded))

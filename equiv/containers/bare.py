@@ -47,7 +47,7 @@ def is_device_elf(header: elf.Header) -> bool:
 
 def is_host_elf(head: bytes) -> bool:
     header = elf.peek_header(head)
-    return header is not None and not is_device_elf(header)
+    return not is_device_elf(header) if header else head.startswith(elf.MAGIC_32_LITTLE)
 
 
 def is_host_bitcode(span: Span) -> bool:
@@ -68,10 +68,13 @@ def _is_plausible_elf(span: Span) -> bool:
     header = elf.peek_header(span.peek(0, elf.HEADER.size))
     if header is None or not is_device_elf(header):
         return False
+    layouts = elf.get_layouts(header)
+    if span.allowance.search_version == 1 and layouts.header is not elf.HEADER:
+        return False
     # A program that writes cubins holds a template of their header, with no sections yet.
-    has_sections = header.e_shoff > 0 and header.e_shentsize == elf.SECTION.size
-    has_segments = header.e_phoff > 0 and header.e_phnum > 0 and header.e_phentsize == elf.SEGMENT.size
-    return header.e_ehsize == elf.HEADER.size and (has_sections or has_segments)
+    has_sections = header.e_shoff > 0 and header.e_shentsize == layouts.section.size
+    has_segments = header.e_phoff > 0 and header.e_phnum > 0 and header.e_phentsize == layouts.segment.size
+    return header.e_ehsize == layouts.header.size and (has_sections or has_segments)
 
 
 def _open_elf(span: Span) -> Opened:
@@ -130,7 +133,7 @@ def _iter_spirv_instructions(span: Span) -> Iterator[tuple[int, int]]:
         yield opcode, offset
 
 
-ELF = MagicFormat((elf.MAGIC_64_LITTLE,), _is_plausible_elf, _open_elf)
+ELF = MagicFormat((elf.MAGIC_64_LITTLE, elf.MAGIC_32_LITTLE), _is_plausible_elf, _open_elf)
 BITCODE = MagicFormat((bitstream.MAGIC,), _is_plausible_bitcode, _open_bitcode)
 SPIRV = MagicFormat(
     (_SPIRV_MAGIC,), lambda span: _SPIRV_HEAD.match(span.peek(0, _SPIRV_HEAD_SIZE)) is not None, _open_spirv

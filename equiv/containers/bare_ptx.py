@@ -19,7 +19,7 @@ _NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _SEAL = "text that is not PTX interrupts it"
 
 _COMMENT = rb"//[^\n\r\0]*+|/\*[^\0]*?\*/"
-_STRING = rb'"(?:[^"\\\n]|\\.)*+"'
+_STRING = rb'"[^"\n]*+"'
 _BLANK = rb"(?:\s|%s)" % _COMMENT
 _BLANKS = re.compile(rb"%s*+" % _BLANK)
 _NUMBERED = re.compile(rb"(?:%s\0*|\.version(?:\s|\\t)+\d+\.\d)" % re.escape(_BANNER))

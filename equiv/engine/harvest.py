@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ from equiv.sources.selection import Selector
 
 _LONGEST_BANNER = 1 << 16
 _COPIES_OF_A_NAME = 16
+# A 32-bit ELF, and PTX with a byte order mark or with CR for its line ends.
+_UNKNOWN_TO_SEARCH_1 = re.compile(rb"\x7fELF\x01|\xef\xbb\xbf|\s*//[^\n]*\Z")
 
 
 class Found(NamedTuple):
@@ -301,11 +304,14 @@ def _mark_compressed(held: Sequence[Found], codec: Codec, stream: Found) -> Iter
 
 
 def _find_whole_image(span: Span) -> Search | None:
-    kind = images.recognise(span.peek(0, _LONGEST_BANNER))
+    head = span.peek(0, _LONGEST_BANNER)
+    kind = images.recognise(head)
     if kind is None or bare.is_host_bitcode(span):
         return None
-    is_alone = bare_ptx.is_alone if kind.name == "ptx" else bare.is_alone
-    if span.allowance.search_version > 1 and not is_alone(span):
+    if span.allowance.search_version == 1:
+        if _UNKNOWN_TO_SEARCH_1.match(head):
+            return None
+    elif not (bare_ptx.is_alone(span) if kind.name == "ptx" else bare.is_alone(span)):
         return None
     return Search([Find(span, lambda: bare.wrap(span, kind.name), True, registered=False)], None)
 

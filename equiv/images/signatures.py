@@ -14,10 +14,12 @@ SPIRV_MAGIC = b"\x03\x02\x23\x07"
 _ET_OPENCL_OBJECTS, _ET_OPENCL_EXECUTABLE = 0xFF02, 0xFF04
 _EM_NONE = 0
 
-_BLANK = rb"(?:\s|//[^\n]*+|/\*.*?\*/)"
+_BLANK = rb"(?:\s|//[^\n\r]*+|/\*.*?\*/)"
 _LINE_MARKER = rb"#(?:line)? \d[^\n]*+"
 PTX_HEADER = re.compile(
-    rb"(?:%s|%s)*+\.version\s+(\d+\.\d+)%s++\.target\s+(\w+)" % (_BLANK, _LINE_MARKER, _BLANK), re.DOTALL
+    rb"(?:\xef\xbb\xbf)?(?:%s|%s)*+\.version\s+(\d+\.\d+)%s++\.target\s+(\w+)"
+    % (_BLANK, _LINE_MARKER, _BLANK),
+    re.DOTALL,
 )
 
 
