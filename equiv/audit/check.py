@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from equiv.audit import loading
 from equiv.audit.compression import require_compressed, survey
-from equiv.audit.contents import allow_for, list_problems, warn_of_no_kernels
+from equiv.audit.contents import allow_for, list_problems, warn_of_no_kernels, warn_of_suspects
 from equiv.audit.floors import CUDA, ROCM
 from equiv.audit.review import summarise
 from equiv.audit.targets import Wanted, parse_targets, require_targets
@@ -29,7 +29,7 @@ def parse_demands(compressed: bool, targets: Sequence[str], cuda_driver: object,
 
 def check_build(build: Build, demands: Demands) -> Check:
     found, needs, problems = survey(build), loading.find_needs(build), list_problems(build)
-    gates, warnings = [], list(warn_of_no_kernels(build))
+    gates, warnings = [], [*warn_of_suspects(build), *warn_of_no_kernels(build)]
     if demands.compressed:
         gates.append(require_compressed(found))
     if demands.targets:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from equiv.model import Build, Container, Image, Problem
+from equiv.model import Build, Container, Image, Problem, SkipReason
 from equiv.results.review import Answer, Gate, Notice
 
 _KINDS_WITHOUT_CODE = ("kpack-ref", "metadata")
@@ -25,11 +25,36 @@ def is_opaque(image: Image) -> bool:
 def list_problems(build: Build) -> tuple[Problem, ...]:
     """Every reason why no gate can pass."""
     sealed = (Problem("sealed", image.file, image.seal) for image in build.images if is_opaque(image))
-    problems = (*build.problems, *dict.fromkeys(sealed))
+    problems = (*build.problems, *dict.fromkeys(sealed), *_iter_pointers(build))
     if problems or any(any(iter_code(each)) and not is_stub(each) for each in build.containers):
         return problems
     but = ", only images that define nothing" if build.images else ""
     return (Problem("no-device-code", "", f"no device code was found{but}"),)
+
+
+def _iter_pointers(build: Build) -> Iterator[Problem]:
+    """A gate on a snapshot of the first search version keeps the answer that it had."""
+    troubled = {problem.file for problem in build.problems}
+    for suspect in build.suspects:
+        if suspect.is_pointer and build.search_version > 1 and suspect.file not in troubled:
+            yield Problem("suspect", suspect.file, suspect.reason)
+
+
+def warn_of_suspects(build: Build) -> Iterator[Notice]:
+    for suspect in build.suspects:
+        if not suspect.is_pointer:
+            yield Notice("suspect", f"{suspect.file} {suspect.reason}")
+
+
+def warn_of_old_snapshot(build: Build) -> Iterator[Notice]:
+    files = sorted({skip.file for skip in build.skipped if skip.reason is SkipReason.NOT_IN_SNAPSHOT})
+    if files:
+        others = f" and {len(files) - 1} more" if len(files) > 1 else ""
+        yield Notice(
+            "not-in-snapshot",
+            f"the release that took the snapshot could not read all the device code in {files[0]}{others}, "
+            "so that code was not compared: take the snapshot again",
+        )
 
 
 def warn_of_no_kernels(build: Build) -> Iterator[Notice]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from equiv.audit.compression import require_compressed, survey
-from equiv.audit.contents import allow_for, is_stub, list_problems, warn_of_no_kernels
+from equiv.audit.contents import allow_for, is_stub, list_problems, warn_of_no_kernels, warn_of_old_snapshot
 from equiv.audit.loading import find_needs, warn_of_rise
 from equiv.audit.targets import parse_targets, require_targets
 from equiv.model import Build, Codec, Image, Side
@@ -64,6 +64,7 @@ def _tally(build: Build) -> tuple[Counter[tuple[object, ...]], list[Image]]:
 
 
 def _iter_warnings(builds: Mapping[Side, Build]) -> Iterator[Notice]:
+    yield from _merge({side: list(warn_of_old_snapshot(build)) for side, build in builds.items()})
     needs = {side: find_needs(build) for side, build in builds.items()}
     for side in Side:
         yield from warn_of_rise(side, needs[side], needs[side.other])

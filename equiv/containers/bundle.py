@@ -8,10 +8,11 @@ It states no total size: it ends with its furthest image.
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from equiv.binary import elf
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span, decode_name
 from equiv.containers.accounting import check_entry_count
-from equiv.containers.bundle_id import MAGIC, BundleId, parse_id
+from equiv.containers.bundle_id import MAGIC, BundleId, Lookup, parse_id
 from equiv.containers.format import Child, Entry, MagicFormat, Opened
 from equiv.errors import ContentError
 
@@ -70,10 +71,15 @@ def open_bundle(span: Span) -> Opened:
             raise ContentError("expected zeros between bundle entries", stored.start + stray)
         position = offset + size
     entries, children, labels = [], [], []
+    lookup = Lookup()
     for row in rows:
         content = stored.slice(row.header.offset if row.header.size else 0, row.header.size)
         if not row.id.is_host:
-            entries.append(Entry(content, target=row.id.target, attributes=row.id.attributes))
+            attributes = row.id.attributes
+            # Bitcode and text go to the bundler, which takes either spelling of an id, and in any order.
+            if span.allowance.search_version > 1 and content.peek(0, len(elf.MAGIC)) == elf.MAGIC:
+                attributes += lookup.describe(row.id)
+            entries.append(Entry(content, target=row.id.target, attributes=attributes))
             # A larger size may only take in padding.
             labels.append(ENTRY_HEADER.locate("size", row.start))
             continue

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from equiv.audit.review import review
 from equiv.audit.targets import parse_targets
-from equiv.engine.builds import load, require_apart
+from equiv.engine.builds import load, mark_changed, require_apart
 from equiv.engine.path_advice import advise
 from equiv.engine.run import Run, Settings
 from equiv.images.rules import RULES
+from equiv.images.wrapping import is_always_restated
 from equiv.match import Matched, match
 from equiv.model import Build, Role, Rule, Selection, Side, Skip, SkipReason, Verdict
 from equiv.results.comparison import Change, Comparison, Details, RuleUse
@@ -37,13 +38,17 @@ def compare_in(
     run: Run, left_path: str, right_path: str, subset: bool, gates: Gates, selection: Selection
 ) -> Comparison:
     """The images of the result can be loaded for as long as `run` lasts."""
-    (left, right), describe = load(run, [left_path, right_path], selection)
-    matched = match(left, right, describe, subset)
+    builds, describe = load(run, [left_path, right_path], selection)
+    matched = match(builds[0], builds[1], describe, subset, is_always_restated)
+    if (marked := mark_changed(run, builds)) is not builds:
+        builds, matched = marked, match(marked[0], marked[1], describe, subset, is_always_restated)
+    left, right = builds
     right = _leave_out(right, matched.surplus)
     reviewed = review(left, right, gates.expect_compressed, gates.targets)
     if gates.exact:
         reviewed = reviewed._replace(gates=(_require_exact(matched.verdict), *reviewed.gates))
-    reviewed = reviewed._replace(warnings=(*reviewed.warnings, *_warn_of_idle_globs(left, right)))
+    warnings = (*matched.warnings, *reviewed.warnings, *_warn_of_idle_globs(left, right))
+    reviewed = reviewed._replace(warnings=warnings)
     changes = tuple(matched.changes.iter_members())
     details = Details(
         matched.files,
@@ -75,7 +80,8 @@ def _leave_out(build: Build, files: frozenset[str]) -> Build:
         return build
     skipped = sorted((*build.skipped, *(Skip(file, SkipReason.SUBSET) for file in files)))
     containers = tuple(container for container in build.containers if container.file not in files)
-    return replace(build, containers=containers, skipped=tuple(skipped))
+    suspects = tuple(suspect for suspect in build.suspects if suspect.file not in files)
+    return replace(build, containers=containers, skipped=tuple(skipped), suspects=suspects)
 
 
 def _warn_of_idle_globs(left: Build, right: Build) -> Iterator[Notice]:

@@ -21,6 +21,7 @@ class Changes:
         )
         self._module: defaultdict[ModulePart, _Sets] = defaultdict(lambda: (set(), set()))
         self._targets: defaultdict[tuple[str, Side], _Sets] = defaultdict(lambda: (set(), set()))
+        self._kept_devices: set[tuple[str, Side]] = set()
 
     def add_members(self, file: str, kind: str, target: str, pairs: Sequence[MemberPair]) -> None:
         """Takes all of one file, kind and target, so that a kernel which only moved is not named."""
@@ -51,6 +52,13 @@ class Changes:
         kinds.add(image.kind)
         files.add(file)
 
+    def add_lone_device(self, file: str, kind: str, device: str, side: Side, is_whole: bool) -> None:
+        kinds, files = self._targets[device, side]
+        kinds.add(kind)
+        files.add(file)
+        if not is_whole:
+            self._kept_devices.add((device, side))
+
     def iter_members(self) -> Iterator[Change]:
         ranks = _rank({site.target for sites, _ in self._members.values() for site in sites})
 
@@ -68,6 +76,7 @@ class Changes:
         for target, side in sorted(self._targets, key=lambda key: (key[1], natural(key[0]))):
             kinds, files = self._targets[target, side]
             is_whole = target not in (right if side is Side.LEFT else left).targets
+            is_whole &= (target, side) not in self._kept_devices
             yield TargetChange(target, tuple(sorted(kinds)), side, tuple(sorted(files)), is_whole)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from equiv.match.keys import Keys, get_exact_container, get_slot
+from equiv.match.keys import Keys, get_slot
 from equiv.match.order import find_exchanged
 from equiv.match.pairing import Pairer
 from equiv.model import Container, Image
@@ -23,7 +23,8 @@ class Partners(NamedTuple):
 class ContainerPairs:
     """Built in two steps, so that all the files' unequal images can be taken apart at once between them."""
 
-    def __init__(self, left: Sequence[Container], right: Sequence[Container]) -> None:
+    def __init__(self, left: Sequence[Container], right: Sequence[Container], keys: Keys) -> None:
+        self._keys = keys
         self._slots = [{get_slot(image) for held in side for image in held.images} for side in (left, right)]
         # Host code tells blobs in plain data apart by their symbols, so two that were exchanged differ.
         symbols = {container.symbol for container in left} & {container.symbol for container in right}
@@ -32,13 +33,13 @@ class ContainerPairs:
             pools[container.symbol if container.symbol in symbols else ""].left.append(container)
         for container in right:
             pools[container.symbol if container.symbol in symbols else ""].right.append(container)
-        self._pools = [(pairer, pairer.by_key(get_exact_container)) for pairer in pools.values()]
+        self._pools = [(pairer, pairer.by_key(keys.get_exact_container)) for pairer in pools.values()]
 
     def iter_unsettled(self) -> Iterator[Image]:
         """The images whose forms the second step needs."""
         shared_slots = self._slots[0] & self._slots[1]
         for pairer, _ in self._pools:
-            left, right = (_count_identities(side) for side in (pairer.left, pairer.right))
+            left, right = (_count_identities(side, self._keys) for side in (pairer.left, pairer.right))
             for container in pairer.left + pairer.right:
                 for slot, images in _group_by_slot(container).items():
                     if slot in shared_slots:
@@ -46,10 +47,11 @@ class ContainerPairs:
                         yield from (
                             each
                             for each in images
-                            if is_crowded or left[each.identity] != right[each.identity]
+                            if is_crowded or left[exact := self._keys.get_exact(each)] != right[exact]
                         )
 
-    def finish(self, keys: Keys) -> list[Partners]:
+    def finish(self) -> list[Partners]:
+        keys = self._keys
         partners: list[Partners] = []
         for pairer, pairs in self._pools:
             pairs += pairer.by_key(keys.get_normalised_container)
@@ -71,11 +73,11 @@ class ContainerPairs:
             sorted((left.index, right.index) for _, pairs in self._pools for left, right in pairs)
         )
 
-    def find_exchangeable(self, keys: Keys) -> Container | None:
+    def find_exchangeable(self) -> Container | None:
         pools = (
             pairs for _, pairs in self._pools if _is_out_of_order([(a.index, b.index) for a, b in pairs])
         )
-        return next(filter(None, (find_exchanged(pairs, keys) for pairs in pools)), None)
+        return next(filter(None, (find_exchanged(pairs, self._keys) for pairs in pools)), None)
 
 
 def _is_out_of_order(positions: Sequence[tuple[int, int]]) -> bool:
@@ -83,8 +85,8 @@ def _is_out_of_order(positions: Sequence[tuple[int, int]]) -> bool:
     return any(before > after for (_, before), (_, after) in pairwise(positions))
 
 
-def _count_identities(containers: Iterable[Container]) -> Counter[Hashable]:
-    return Counter(image.identity for container in containers for image in container.images)
+def _count_identities(containers: Iterable[Container], keys: Keys) -> Counter[Hashable]:
+    return Counter(keys.get_exact(image) for container in containers for image in container.images)
 
 
 def _group_by_slot(container: Container) -> dict[tuple[str, str], list[Image]]:

@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import groupby, product
+from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
-from equiv.match.keys import Keys, get_exact_container
+from equiv.match.keys import Keys
 from equiv.match.pairing import Pairer
-from equiv.model import Build, Container, Image
+from equiv.match.tree import File, Tree, get_path, make_tree
+from equiv.model import Build, Container, Problem
 from equiv.results.comparison import Pairing
 
 _VERSION_OR_HASH = re.compile(
@@ -19,18 +21,7 @@ _VERSION_OR_HASH = re.compile(
     # auditwheel, delvewheel, and CMake near CMAKE_OBJECT_PATH_MAX.
     r"|-[0-9a-f]{8}(?=\.)|-?\b[0-9a-f]{32}\b"
 )
-_LONGEST_SUFFIX = 16
-
-
-class File(NamedTuple):
-    name: str
-    path: str
-    """What is held against the other side: a package counts as a folder, and an argument has no name."""
-    containers: list[Container]
-    has_problem: bool
-
-    def iter_images(self) -> Iterator[Image]:
-        return (image for container in self.containers for image in container.images)
+LONGEST_SUFFIX = 16
 
 
 class Couple(NamedTuple):
@@ -39,73 +30,63 @@ class Couple(NamedTuple):
     pairing: Pairing
     """For a lone file, PATH if the other side has it without device code."""
 
+    @property
+    def names(self) -> tuple[str | None, str | None]:
+        return self.left.name if self.left else None, self.right.name if self.right else None
+
+    def iter_files(self) -> Iterator[File]:
+        return filter(None, (self.left, self.right))
+
 
 def pair_files(left: Build, right: Build, keys: Keys) -> list[Couple]:
+    """Each file once: symlinks are not followed, and suspects are left out."""
     are_both_files = bool(left.root_file and right.root_file)
-    left_files, right_files = _list_files(left, are_both_files), _list_files(right, are_both_files)
+    ours, theirs = (make_tree(replace(build, suspects=()), are_both_files) for build in (left, right))
+    return pair_trees(ours, theirs, keys, are_both_files)
+
+
+def pair_trees(left: Tree, right: Tree, keys: Keys, are_both_files: bool) -> list[Couple]:
+    left_files, right_files = (sorted(tree.iter_files(), key=attrgetter("name")) for tree in (left, right))
     pairer = Pairer(left_files, right_files)
     couples = [Couple(*pair, Pairing.PATH) for pair in pairer.by_key(attrgetter("path"), only_unique=True)]
     # A file that lost its device code to another file is a difference, and no renaming.
-    pairer.left, lost = _split_off_hosts(pairer.left, right, are_both_files)
-    pairer.right, gained = _split_off_hosts(pairer.right, left, are_both_files)
-    couples += [Couple(file, None, Pairing.PATH) for file in lost]
-    couples += [Couple(None, file, Pairing.PATH) for file in gained]
+    couples += [Couple(file, None, Pairing.PATH) for file in pairer.left if file.path in right.hosts]
+    couples += [Couple(None, file, Pairing.PATH) for file in pairer.right if file.path in left.hosts]
+    pairer.left = [file for file in pairer.left if file.path not in right.hosts]
+    pairer.right = [file for file in pairer.right if file.path not in left.hosts]
     couples += _pair_by_name(pairer)
+    suspects = Pairer(*([file for file in rest if file.suspect] for rest in (pairer.left, pairer.right)))
+    couples += [Couple(*pair, Pairing.IMAGES) for pair in suspects.by_key(attrgetter("suspect.sha256"))]
     pairer.left, pairer.right = (
         [file for file in rest if file.containers] for rest in (pairer.left, pairer.right)
     )
     couples += _pair_by_content(pairer, _find_namesakes(pairer, left, right), keys)
+    pairer = Pairer(pairer.left + suspects.left, pairer.right + suspects.right)
     if are_both_files and len(left_files) == len(right_files) == 1:
         couples += [Couple(*pair, Pairing.ONLY) for pair in pairer.by_position()]
     couples += [Couple(file, None, Pairing.NONE) for file in pairer.left]
     return couples + [Couple(None, file, Pairing.NONE) for file in pairer.right]
 
 
-def find_unread(build: Build) -> Callable[[File], bool]:
+def find_unread(build: Build, problems: Sequence[Problem]) -> Callable[[File], bool]:
     """For a file of the other side, whether its partner may lie in what was not read of `build`."""
-    if any(problem.code == "missing" or problem.file in (".", build.root_file) for problem in build.problems):
+    if any(problem.code == "missing" or problem.file in (".", build.root_file) for problem in problems):
         return lambda file: True
-    unread = {_strip_versions(_get_path(problem.file, build, True)) for problem in build.problems}
+    unread = {strip_versions(get_path(problem.file, build, True)) for problem in problems}
 
     def is_unread(file: File) -> bool:
-        names = _strip_versions(file.path).split("/")
+        names = strip_versions(file.path).split("/")
         return any("/".join(names[: depth + 1]) in unread for depth in range(len(names)))
 
     return is_unread
 
 
-def _get_path(name: str, build: Build, are_both_files: bool) -> str:
-    if build.root_file and (are_both_files or name != build.root_file):
-        name = name[len(build.root_file) + 1 :]
-    return name.replace("!", "/")
-
-
-def _list_files(build: Build, are_both_files: bool) -> list[File]:
-    troubled = {problem.file for problem in build.problems}
-    containers: dict[str, list[Container]] = {name: [] for name in troubled}
-    for name, group in groupby(build.containers, attrgetter("file")):
-        containers.setdefault(name, []).extend(group)
-    return [
-        File(name, _get_path(name, build, are_both_files), containers[name], name in troubled)
-        for name in sorted(containers)
-    ]
-
-
-def _split_off_hosts(files: list[File], other: Build, are_both_files: bool) -> tuple[list[File], list[File]]:
-    if not files:
-        return [], []
-    hosts = {_get_path(name, other, are_both_files) for name in other.host_files if name != other.root_file}
-    return [file for file in files if file.path not in hosts], [file for file in files if file.path in hosts]
-
-
-def _strip_versions(path: str) -> str:
+def strip_versions(path: str) -> str:
     return _VERSION_OR_HASH.sub("", path)
 
 
 def _pair_by_name(pairer: Pairer[File]) -> Iterator[Couple]:
-    stripped = {
-        file.path: tuple(_strip_versions(file.path).split("/")) for file in pairer.left + pairer.right
-    }
+    stripped = {file.path: tuple(strip_versions(file.path).split("/")) for file in pairer.left + pairer.right}
 
     def get_suffix(length: int, file: File) -> Hashable:
         return stripped[file.path][-length:]
@@ -115,22 +96,23 @@ def _pair_by_name(pairer: Pairer[File]) -> Iterator[Couple]:
 
     for pair in pairer.by_key(lambda file: stripped[file.path], only_unique=True):
         yield Couple(*pair, Pairing.VERSIONS)
-    for length in range(min(max(map(len, stripped.values()), default=0), _LONGEST_SUFFIX), 0, -1):
+    for length in range(min(max(map(len, stripped.values()), default=0), LONGEST_SUFFIX), 0, -1):
         for get_key in (get_versioned_suffix, get_suffix):
             for pair in pairer.by_key(partial(get_key, length), only_unique=True):
                 yield Couple(*pair, Pairing.NAME)
 
 
 def _get_base_name(path: str) -> str:
-    return _strip_versions(path.replace("!", "/").rpartition("/")[2])
+    return strip_versions(path.replace("!", "/").rpartition("/")[2])
 
 
-def _find_namesakes(pairer: Pairer[File], left: Build, right: Build) -> set[str]:
+def _find_namesakes(pairer: Pairer[File], left: Tree, right: Tree) -> set[str]:
     """The base names that both sides still have without a partner, with or without device code."""
     if not pairer:
         return set()
-    ours = [*(file.name for file in pairer.left), *left.host_files - right.host_files]
-    theirs = [*(file.name for file in pairer.right), *right.host_files - left.host_files]
+    our_hosts, their_hosts = set(left.hosts.values()), set(right.hosts.values())
+    ours = [*(file.name for file in pairer.left), *our_hosts - their_hosts]
+    theirs = [*(file.name for file in pairer.right), *their_hosts - our_hosts]
     return set(map(_get_base_name, ours)).intersection(map(_get_base_name, theirs))
 
 
@@ -143,7 +125,7 @@ def _pair_by_content(pairer: Pairer[File], namesakes: set[str], keys: Keys) -> I
     def get_key(get_content: Callable[[Container], Hashable], file: File) -> Hashable:
         return get_pool(file), _count(map(get_content, file.containers))
 
-    for pair in pairer.by_key(partial(get_key, get_exact_container)):
+    for pair in pairer.by_key(partial(get_key, keys.get_exact_container)):
         yield Couple(*pair, Pairing.IMAGES)
     if pairer:
         keys.learn(image for file in pairer.left + pairer.right for image in file.iter_images())

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from equiv.match.attributes import describe_changes
-from equiv.model import LAYOUT, Category, Clue, Form, Forms, Image, Member, Owner, Sealed, Side, Verdict
+from equiv.match.keys import Keys
+from equiv.model import LAYOUT, Category, Clue, Form, Image, Member, Owner, Sealed, Side, Verdict
 
 _ONLY_PLACEMENT = frozenset({"file-layout"})
+_ABI_PART = "code object version"
+_SYMBOLS_PART = "symbol table (.symtab)"
 
 
 class MemberPair(NamedTuple):
@@ -37,6 +40,8 @@ class Judgement(NamedTuple):
     categories: frozenset[Category] = frozenset()
     clues: frozenset[Clue] = frozenset()
     source_paths: tuple[tuple[str, ...], tuple[str, ...]] = ((), ())
+    devices: tuple[tuple[Side, str], ...] = ()
+    """Those that only one side's image has, where an image holds code for several."""
     seal: tuple[Side, Sealed] | None = None
     """Why unequal bytes prove nothing. None where reading has already reported a problem."""
 
@@ -44,16 +49,16 @@ class Judgement(NamedTuple):
 _IDENTICAL = Judgement(Verdict.IDENTICAL)
 
 
-def is_identical(left: Image, right: Image) -> bool:
-    return bool(left.content) and left.identity == right.identity
+def is_identical(left: Image, right: Image, keys: Keys) -> bool:
+    return bool(left.content) and keys.get_exact(left) == keys.get_exact(right)
 
 
-def judge(left: Image, right: Image, forms: Forms) -> Judgement:
-    if is_identical(left, right):
+def judge(left: Image, right: Image, keys: Keys) -> Judgement:
+    if is_identical(left, right, keys):
         return _IDENTICAL
     if not (left.content and right.content):
         return Judgement(Verdict.INCONCLUSIVE)
-    ours, theirs = forms[left.identity], forms[right.identity]
+    ours, theirs = keys.forms[left.identity], keys.forms[right.identity]
     if isinstance(ours, Sealed):
         return _judge_sealed(left, right, (Side.LEFT, ours))
     if isinstance(theirs, Sealed):
@@ -62,11 +67,26 @@ def judge(left: Image, right: Image, forms: Forms) -> Judgement:
         older = Side.LEFT if ours.version < theirs.version else Side.RIGHT
         reason = "the other snapshot holds a newer version of its form: take this one again"
         return _judge_sealed(left, right, (older, Sealed("outdated-snapshot", reason)))
+    if (keys.is_bare(left) or keys.is_bare(right)) and _can_unwrap(left, ours) and _can_unwrap(right, theirs):
+        if left.content == right.content:
+            return _IDENTICAL
+        ours, theirs = _unwrap(left, ours), _unwrap(right, theirs)
     if ours.digest == theirs.digest:
         # Every rule but one records what it removed. That one removes offsets, by writing none.
         rules = frozenset(name for name, _ in ours.removed.items() ^ theirs.removed.items())
         return Judgement(Verdict.NORMALISED_IDENTICAL, rules or _ONLY_PLACEMENT)
     return _find_differences(left, right, ours, theirs)
+
+
+def _can_unwrap(image: Image, form: Form) -> bool:
+    return bool(form.bare_digest) or not image.attributes
+
+
+def _unwrap(image: Image, form: Form) -> Form:
+    """The form that the image would have without its container."""
+    stated = {(Category.METADATA, name) for name, _ in image.attributes}
+    module = {key: digest for key, digest in form.module.items() if key not in stated}
+    return form._replace(digest=form.bare_digest or form.digest, module=module)
 
 
 def _judge_sealed(left: Image, right: Image, seal: tuple[Side, Sealed]) -> Judgement:
@@ -78,19 +98,55 @@ def _judge_sealed(left: Image, right: Image, seal: tuple[Side, Sealed]) -> Judge
 
 
 def _find_differences(left: Image, right: Image, ours: Form, theirs: Form) -> Judgement:
-    members = tuple(_iter_changed_members(ours.members, theirs.members))
+    members, devices = _compare_members(ours, theirs)
+    of_lone_devices = tuple(f"{device}: " for _, device in devices)
     changed = sorted({key for key, _ in ours.module.items() ^ theirs.module.items() if key[1] != LAYOUT})
-    details = describe_changes(left.attributes, right.attributes) if changed else {}
-    module = tuple(ModulePart(category, name, details.get(name, "")) for category, name in changed)
+    details = _get_details(left, right, ours, theirs) if changed else {}
+    module = tuple(
+        ModulePart(category, name, details.get(name, ""))
+        for category, name in changed
+        if not name.startswith(of_lone_devices)
+    )
     categories = frozenset(part.category for part in module).union(*(pair.categories for pair in members))
-    if not (members or module):
+    if devices:
+        categories |= {Category.CODE}
+    elif not (members or module):
         module = (ModulePart(Category.METADATA, LAYOUT),)
     clues = frozenset(clue for clue, digest in ours.clues.items() if theirs.clues.get(clue, digest) != digest)
     if not any(pair.left and pair.right and pair.left.code != pair.right.code for pair in members):
         # The others explain changed code.
         clues &= {Clue.SOURCE_PATHS}
     paths = ours.source_paths, theirs.source_paths
-    return Judgement(Verdict.DIFFERING, frozenset(), members, module, categories, clues, paths)
+    return Judgement(Verdict.DIFFERING, frozenset(), members, module, categories, clues, paths, devices)
+
+
+def _get_details(left: Image, right: Image, ours: Form, theirs: Form) -> dict[str, str]:
+    details = dict(describe_changes(left.attributes, right.attributes))
+    if left.outline.abi != right.outline.abi:
+        details[_ABI_PART] = f"{left.outline.abi} -> {right.outline.abi}"
+    stripped = [
+        side
+        for side, form in zip(Side, (ours, theirs), strict=True)
+        if (Category.METADATA, _SYMBOLS_PART) not in form.module
+    ]
+    if len(stripped) == 1:
+        details[_SYMBOLS_PART] = f"the {stripped[0]} is stripped"
+    return details
+
+
+def _compare_members(ours: Form, theirs: Form) -> tuple[tuple[MemberPair, ...], tuple[tuple[Side, str], ...]]:
+    """Device by device where there are several, so that a device that came or went blames no kernel."""
+    if not (ours.devices and theirs.devices):
+        return tuple(_iter_changed_members(ours.members, theirs.members)), ()
+    shared = sorted(ours.devices.keys() & theirs.devices.keys())
+    members = (
+        pair
+        for device in shared
+        for pair in _iter_changed_members(ours.devices[device], theirs.devices[device])
+    )
+    forms = zip(Side, (ours, theirs), strict=True)
+    lone = ((side, device) for side, form in forms for device in form.devices if device not in shared)
+    return tuple(members), tuple(lone)
 
 
 def _iter_changed_members(

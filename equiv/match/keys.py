@@ -3,18 +3,23 @@
 from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
 
-from equiv.model import Container, Form, Forms, Image, Role
+from equiv.model import Attributes, Container, Form, Forms, Identity, Image, Role
 
 Describe = Callable[[Iterable[Image]], Forms]
 """Returns the forms of these images, and of all that were asked for before."""
+
+IsRestated = Callable[[str, Attributes], bool]
+"""Whether these load attributes only repeat what every image of this kind says."""
 
 get_slot: Callable[[Image], tuple[str, str]] = attrgetter("kind", "target")
 """A runtime chooses by kind and target, so order counts only among the images of one slot."""
 
 
 class Keys:
-    def __init__(self, describe: Describe) -> None:
+    def __init__(self, describe: Describe, is_restated: IsRestated | None = None) -> None:
+        """Without `is_restated`, a bare image is never the same as a wrapped one."""
         self._describe = describe
+        self._is_restated = is_restated
         self.forms: Forms = {}
 
     def learn(self, images: Iterable[Image]) -> None:
@@ -25,9 +30,26 @@ class Keys:
         form = self.forms.get(image.identity)
         return form if isinstance(form, Form) else None
 
+    def is_bare(self, image: Image) -> bool:
+        """It has no container, or one that is known to say nothing of its own."""
+        return bool(
+            self._is_restated and (not image.attributes or self._is_restated(image.kind, image.attributes))
+        )
+
+    def get_exact(self, image: Image) -> Identity:
+        """Equal for two readable images exactly when they are identical."""
+        if image.attributes and self.is_bare(image):
+            return image.identity._replace(attributes=())
+        return image.identity
+
+    def get_exact_container(self, container: Container) -> Hashable:
+        return tuple(map(self.get_exact, sorted(container.images, key=get_slot)))
+
     def get_normalised(self, image: Image) -> Hashable:
         form = self.get_form(image)
-        return (*get_slot(image), form.digest) if form else image.identity
+        if form is None:
+            return self.get_exact(image)
+        return *get_slot(image), (self._is_restated and form.bare_digest) or form.digest
 
     def get_normalised_container(self, container: Container) -> Hashable:
         return tuple(map(self.get_normalised, sorted(container.images, key=get_slot)))
@@ -43,7 +65,3 @@ class Keys:
             names.update(image.outline.kernels)
             names.update(self.list_kernels(image, as_spelt=False))
         return names
-
-
-def get_exact_container(container: Container) -> Hashable:
-    return tuple(image.identity for image in sorted(container.images, key=get_slot))

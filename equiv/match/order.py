@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from equiv.match.keys import Keys, get_exact_container
+from equiv.match.keys import Keys
 from equiv.model import Container
 
 Pair = tuple[Container, Container]
@@ -18,7 +18,7 @@ class _Rival(NamedTuple):
 
 def find_exchanged(pairs: Sequence[Pair], keys: Keys) -> Container | None:
     """`pairs` are equal, and in the left's order. Returns the left of one that overtook a stand-in."""
-    suspects = list(_iter_overtaking(pairs, lambda pair: _list_uses(pair, keys), get_exact_container))
+    suspects = list(_iter_overtaking(pairs, lambda pair: _list_uses(pair, keys), keys.get_exact_container))
     # Only now is it worth taking equal images apart.
     keys.learn(image for left, _ in suspects for image in left.images)
     confirmed = _iter_overtaking(
@@ -30,7 +30,7 @@ def find_exchanged(pairs: Sequence[Pair], keys: Keys) -> Container | None:
 def _list_uses(pair: Pair, keys: Keys, with_variables: bool = False) -> Iterable[Hashable]:
     """Two containers can stand in for each other if they have one of these in common."""
     left, right = pair
-    is_identical = get_exact_container(left) == get_exact_container(right)
+    is_identical = keys.get_exact_container(left) == keys.get_exact_container(right)
     kernels = {
         (name, image.target) for image in left.images for name in keys.list_kernels(image, is_identical)
     }

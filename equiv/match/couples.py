@@ -1,0 +1,116 @@
+"""Which couples of files are judged, which files `--subset` leaves out, and what becomes of suspects."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from equiv.errors import LimitExceeded
+from equiv.match.files import Couple, pair_files, strip_versions
+from equiv.match.keys import Keys
+from equiv.match.links import pair_through_links
+from equiv.match.tree import File, Tree, make_tree
+from equiv.model import Build, Problem, Side
+from equiv.results.comparison import Pairing
+from equiv.results.review import Notice
+
+
+class Couples(NamedTuple):
+    judged: list[Couple]
+    surplus: set[str]
+    problems: list[Problem]
+    warnings: list[Notice]
+
+
+def choose_couples(left: Build, right: Build, keys: Keys, subset: bool) -> Couples:
+    chosen = Couples([], set(), [], [])
+    if min(left.search_version, right.search_version) == 1:
+        # Such a snapshot knows nothing of links, suspects and host files, and must keep its verdict.
+        couples = pair_files(left, right, keys)
+        chosen.surplus.update(file.name for file in _iter_unpaired(couples) if subset)
+        chosen.warnings.extend(
+            Notice("suspect", f"{side}: {suspect.file} {suspect.reason}")
+            for side, build in zip(Side, (left, right), strict=True)
+            for suspect in build.suspects
+        )
+    else:
+        are_both_files = bool(left.root_file and right.root_file)
+        ours, theirs = make_tree(left, are_both_files), make_tree(right, are_both_files)
+        try:
+            couples = list(pair_through_links(ours, theirs, keys, are_both_files))
+        except LimitExceeded as error:
+            chosen.problems.append(Problem(error.code, "", error.message))
+            couples = pair_files(left, right, keys)
+        if subset:
+            wanted = set(_iter_wanted(list(_iter_unpaired(couples)), ours, theirs))
+            couples = [
+                couple._replace(pairing=Pairing.PATH)
+                if couple.pairing is Pairing.NONE and couple.right and couple.right.name in wanted
+                else couple
+                for couple in couples
+            ]
+            chosen.surplus.update(file.name for file in _iter_unpaired(couples))
+    distinct: dict[tuple[str | None, str | None], Couple] = {}
+    for couple in couples:
+        if not (subset and couple.right and couple.pairing is Pairing.NONE):
+            distinct.setdefault(couple.names, couple)
+    chosen.surplus.difference_update(name for _, name in distinct)
+    for couple in distinct.values():
+        couple = _weigh_suspects(couple, chosen)
+        if any(file.containers for file in couple.iter_files()):
+            chosen.judged.append(couple)
+    return chosen
+
+
+def _iter_unpaired(couples: Iterable[Couple]) -> Iterator[File]:
+    return (couple.right for couple in couples if couple.right and couple.pairing is Pairing.NONE)
+
+
+def _iter_wanted(unpaired: list[File], left: Tree, right: Tree) -> Iterator[str]:
+    """The right's lone files that are no surplus, since the left has them in another state."""
+    # An LFS pointer may stand where the left has a package.
+    yield from (file.name for file in unpaired if file.suspect and left.list_paths_at(file.path))
+    files: defaultdict[str, list[tuple[list[str], str]]] = defaultdict(list)
+    for file in unpaired:
+        names = _reverse(file.path)
+        files[names[0]].append((names, file.name))
+    ours, theirs = (
+        [names for path in tree.hosts.keys() - other.paths if (names := _reverse(path))[0] in files]
+        for tree, other in ((left, right), (right, left))
+    )
+    hosts = {tuple(names[:length]) for names in theirs for length in range(1, len(names) + 1)}
+    for names in ours:
+        # The twin of a file without device code is its closest namesake, unless one without is as close.
+        shares = [(_count_common(names, other), name) for other, name in files[names[0]]]
+        closest = max(shares)[0]
+        if tuple(names[:closest]) not in hosts:
+            yield from (name for share, name in shares if share == closest)
+
+
+def _reverse(path: str) -> list[str]:
+    return strip_versions(path).split("/")[::-1]
+
+
+def _count_common(one: list[str], other: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
+
+
+def _weigh_suspects(couple: Couple, chosen: Couples) -> Couple:
+    ours, theirs = (file.suspect if file else None for file in (couple.left, couple.right))
+    if ours and theirs and ours.sha256 == theirs.sha256:
+        chosen.warnings.append(Notice("suspect", f"both sides: {ours.file} {ours.reason}"))
+        return couple
+    for side, suspect, partner in ((Side.LEFT, ours, couple.right), (Side.RIGHT, theirs, couple.left)):
+        if suspect:
+            if partner and partner.suspect:
+                why = f"Its bytes differ from those on the {side.other}"
+            elif partner and partner.containers:
+                why = f"On the {side.other} it holds device code"
+            else:
+                why = f"The {side.other} has no such file"
+            chosen.problems.append(Problem("suspect", suspect.file, f"{suspect.reason}. {why}", side=side))
+    left, right = (
+        file._replace(has_problem=True) if file and file.suspect else file
+        for file in (couple.left, couple.right)
+    )
+    return couple._replace(left=left, right=right)

@@ -1,0 +1,152 @@
+"""Where both sides have a path and one or both are symlinks, pairs what it leads to.
+
+A link on one side only is no difference, and neither is a link whose two ends are a pair already.
+"""
+
+import posixpath
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from equiv.errors import LimitExceeded
+from equiv.match.files import LONGEST_SUFFIX, Couple, pair_trees, strip_versions
+from equiv.match.keys import Keys
+from equiv.match.pairing import Pairer
+from equiv.match.tree import File, Tree
+from equiv.results.comparison import Pairing
+
+# Each link to a folder has all of that folder paired again.
+_MOST_PATHS_FOLLOWED = 2_000_000
+
+
+class _End(NamedTuple):
+    """What a path that both sides have leads to on one of them."""
+
+    path: str | None
+    link: str = ""
+    """Its name. Empty where the path is no link, but a copy of what the other side links to."""
+    target_name: str = ""
+
+
+class _Place(NamedTuple):
+    left: _End
+    right: _End
+
+    @property
+    def paths(self) -> "_Paths":
+        return self.left.path, self.right.path
+
+
+_Paths = tuple[str | None, str | None]
+
+
+class _Visit(NamedTuple):
+    place: _Place
+    couples: list[Couple]
+    inner: list[_Place]
+
+
+def pair_through_links(left: Tree, right: Tree, keys: Keys, are_both_files: bool) -> Iterator[Couple]:
+    """The couples of the two trees, and then those that links lead to, which may repeat them."""
+    visits: dict[_Paths, _Visit] = {}
+    waiting = deque([_Place(_End(""), _End(""))])
+    followed = 0
+    while waiting:
+        place = waiting.popleft()
+        if place.paths in visits:
+            continue
+        is_top = not visits
+        ours, theirs = left, right
+        if not is_top:
+            ours, theirs = left.get_subtree(place.left.path), right.get_subtree(place.right.path)
+            if (followed := followed + len(ours.paths) + len(theirs.paths)) > _MOST_PATHS_FOLLOWED:
+                raise LimitExceeded(f"the symlinks that differ lead to over {_MOST_PATHS_FOLLOWED:,} paths")
+        inner, our_copies, their_copies = [], [], []
+        for our_path, their_path in _iter_common_paths(ours, theirs):
+            found = _Place(_follow(ours, place.left, our_path), _follow(theirs, place.right, their_path))
+            if found.left.path != found.right.path:
+                inner.append(found)
+                our_copies += [] if found.left.link else [our_path]
+                their_copies += [] if found.right.link else [their_path]
+        is_one_each = not is_top or (are_both_files and not inner)
+        couples = pair_trees(ours.leave_out(our_copies), theirs.leave_out(their_copies), keys, is_one_each)
+        visits[place.paths] = _Visit(place, couples, inner)
+        waiting += inner
+    for visit in visits.values():
+        lone = [couple for couple in visit.couples if not (couple.left and couple.right)]
+        copied = _find_copied(visit, visits) if lone else set()
+        for couple in visit.couples:
+            if (couple.left and couple.right) or couple.names not in copied:
+                yield _describe(couple, visit.place) if visit.place.paths != ("", "") else couple
+
+
+def _iter_common_paths(left: Tree, right: Tree) -> Iterator[tuple[str, str]]:
+    """A link keeps its own name, but its folder may hold a version, or have moved."""
+    if not (left.links or right.links):
+        return
+    names = {posixpath.basename(path) for path in (*left.links, *right.links)}
+    pairer = Pairer(_list_named(left, names), _list_named(right, names))
+    pairs = pairer.by_key(lambda path: path)
+    pairs += pairer.by_key(partial(_get_suffix, 0), only_unique=True)
+    # Folders and host files of one name are too common to be followed elsewhere.
+    pairer.left = [path for path in pairer.left if path in left.links or path in left.files]
+    pairer.right = [path for path in pairer.right if path in right.links or path in right.files]
+    for length in range(LONGEST_SUFFIX, 0, -1):
+        pairs += pairer.by_key(partial(_get_suffix, length), only_unique=True)
+    yield from ((ours, theirs) for ours, theirs in pairs if ours in left.links or theirs in right.links)
+
+
+def _list_named(tree: Tree, names: set[str]) -> list[str]:
+    paths: set[str] = set()
+    for path in tree.paths:
+        while path and path not in paths:
+            paths.add(path)
+            path = path.rpartition("/")[0]
+    return sorted(path for path in paths if posixpath.basename(path) in names)
+
+
+def _get_suffix(length: int, path: str) -> tuple[str, ...]:
+    """The whole path for a length of 0."""
+    folder, _, name = path.rpartition("/")
+    return (*strip_versions(folder).split("/"), name)[-length:]
+
+
+def _follow(tree: Tree, root: _End, path: str) -> _End:
+    if link := tree.links.get(path):
+        return _End(link.target, link.name, link.target_name)
+    return _End(posixpath.join(root.path or "", path))
+
+
+def _find_copied(visit: _Visit, visits: dict[_Paths, _Visit]) -> set[tuple[str | None, str | None]]:
+    """As lone couples, the files that need no partner under their own name: a link to them has one."""
+    waiting = [place.paths for place in visit.inner if not (place.left.link and place.right.link)]
+    seen = {visit.place.paths}
+    copied: set[tuple[str | None, str | None]] = set()
+    while waiting:
+        if (paths := waiting.pop()) not in seen:
+            seen.add(paths)
+            waiting += (place.paths for place in visits[paths].inner)
+            for left, right in (couple.names for couple in visits[paths].couples):
+                copied.update([(left, None), (None, right)] if left and right else [])
+    return copied
+
+
+def _describe(couple: Couple, place: _Place) -> Couple:
+    """Under the names by which programs reach the files."""
+    pairing = couple.pairing
+    if pairing is Pairing.ONLY or all(not file.path for file in couple.iter_files()):
+        pairing = Pairing.PATH
+    ours, theirs = (
+        f"a link to {end.target_name or 'nothing that was read'}" if end.link else "no link" for end in place
+    )
+    route = f"{place.left.link or place.right.link} is {ours} on the left and {theirs} on the right"
+    return Couple(_rename(couple.left, place.left, route), _rename(couple.right, place.right, route), pairing)
+
+
+def _rename(file: File | None, end: _End, route: str) -> File | None:
+    if file is None:
+        return None
+    tail = file.name[-len(file.path) - 1 :] if end.path else f"/{file.path}"
+    alias = end.link and end.link + (tail if file.path else "")
+    return file._replace(path=posixpath.join(end.path or "", file.path).rstrip("/"), alias=alias, route=route)
