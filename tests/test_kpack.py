@@ -1,4 +1,6 @@
 import struct
+import tarfile
+import zipfile
 from pathlib import Path
 
 import msgpack
@@ -12,10 +14,12 @@ from equiv.binary.span import Span
 from equiv.containers.kpack import FORMAT as KPACK
 from equiv.containers.kpack_stub import FORMAT as KPACK_STUB
 from equiv.errors import ContentError
+from tests.support import make_tree
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 BUNDLE = (GOLDEN / "hip-diff-constant/right/score.hsaco").read_bytes()
 ONE, OTHER = BUNDLE[4096:], (GOLDEN / "hip-diff-relocation/right/k.hsaco").read_bytes()[4096:]
+PATTERN = "../.kpack/a_@GFXARCH@.kpack"
 SCHEMES = ["none", "zstd-per-kernel"]
 BLOBS = {
     ("lib/a.so#0", "gfx90a"): b"one",
@@ -48,10 +52,10 @@ def make_archive(scheme, blobs=BLOBS, edit=lambda table: None):
     return struct.pack("<4sIQ48x", b"KPAK", 1, 64 + len(body)) + body + msgpack.packb(table)
 
 
-def make_stub(indices=(0,), name="lib/a.so", left_over=b"", bundles_type=8):
+def make_stub(indices=(0,), name="lib/a.so", left_over=b"", bundles_type=8, paths=(PATTERN,)):
     """An executable after the transformation: `.hip_fatbin` has become NOBITS, but a part of it is left."""
     base, start = 0x400000, 64 + 56
-    reference = msgpack.packb({"kpack_search_paths": ["../.kpack/a_@GFXARCH@.kpack"], "kernel_name": name})
+    reference = msgpack.packb({"kpack_search_paths": paths, "kernel_name": name})
     wrappers = b"".join(
         struct.pack("<4sIQQ", b"HIPK", 1, base + start + 24 * len(indices), n) for n in indices
     )
@@ -174,16 +178,17 @@ class TestWholeBuilds:
     def compare(self, tmp_path):
         def compare(left, right):
             for side, files in (("left", left), ("right", right)):
-                (tmp_path / side).mkdir()
-                for name, data in files.items():
-                    (tmp_path / side / name).write_bytes(data)
+                make_tree(tmp_path / side, files)
             return equiv.compare(tmp_path / "left", tmp_path / "right").verdict
 
         return compare
 
     def make_build(self, scheme, first=ONE, second=OTHER, **stub):
         blobs = {("lib/a.so#0", "gfx1036"): first, ("lib/a.so#1", "gfx1036"): second}
-        return {"a.so": make_stub(**{"indices": (0, 1), **stub}), "a.kpack": make_archive(scheme, blobs)}
+        return {
+            "lib/a.so": make_stub(**{"indices": (0, 1), **stub}),
+            ".kpack/a_gfx1036.kpack": make_archive(scheme, blobs),
+        }
 
     def test_compressed_against_raw(self, compare):
         assert compare(*map(self.make_build, SCHEMES)) == "identical"
@@ -202,3 +207,59 @@ class TestWholeBuilds:
     def test_what_is_left_of_the_old_bundles_is_dead(self, compare, bundles_type):
         left = self.make_build("none", left_over=BUNDLE[:1000], bundles_type=bundles_type)
         assert compare(left, self.make_build("none")) == "identical"
+
+
+class TestSearchPaths:
+    def make(self, root, archives, paths=(PATTERN,)):
+        """`archives` gives the target of each path."""
+        files = {
+            path: make_archive("none", {("lib/a.so#0", target): ONE}) for path, target in archives.items()
+        }
+        return make_tree(root, {"lib/a.so": make_stub(paths=paths), **files})
+
+    def list_codes(self, path):
+        return [problem.code for problem in equiv.scan(path).problems]
+
+    @pytest.mark.parametrize(
+        ("archives", "paths", "is_reached"),
+        [
+            ({".kpack/a_gfx90a.kpack": "gfx90a"}, [PATTERN], True),
+            ({".kpack/a_gfx90a.kpack": "gfx90a:xnack-"}, [PATTERN], True),
+            ({"lib/all.kpack": "gfx90a"}, [PATTERN, "./all.kpack"], True),
+            ({".kpack/a.kpack": "gfx90a"}, ["/opt/rocm/.kpack/a.kpack"], True),
+            ({".kpack/a_gfx90a.kpack": "gfx90a", "stage/a_gfx90a.kpack": "gfx90a"}, [PATTERN], True),
+            ({"share/a_gfx90a.kpack": "gfx90a"}, [PATTERN], False),
+            ({".kpack/a_gfx942.kpack": "gfx90a"}, [PATTERN], False),
+            ({".kpack/a_gfx90a.kpack": "gfx90a", "share/a_gfx942.kpack": "gfx942"}, [PATTERN], False),
+            ({".kpack/a_gfx90a.kpack": "gfx90a"}, [f"../{PATTERN}"], False),
+            ({"share/a.kpack": "gfx90a"}, ["/opt/rocm/.kpack/a.kpack"], False),
+            ({".kpack/a_gfx90a.kpack": "gfx90a"}, [], False),
+        ],
+    )
+    def test_an_archive_must_lie_where_the_stub_looks(self, tmp_path, archives, paths, is_reached):
+        assert self.list_codes(self.make(tmp_path, archives, paths)) == ([] if is_reached else ["missing"])
+
+    @pytest.mark.parametrize(
+        ("link", "target"), [(".kpack", "share"), (".kpack/a_gfx90a.kpack", "../share/a_gfx90a.kpack")]
+    )
+    def test_through_a_link_and_in_a_package(self, tmp_path, link, target):
+        tree = self.make(tmp_path / "sdk", {"share/a_gfx90a.kpack": "gfx90a"})
+        (tree / link).parent.mkdir(exist_ok=True)
+        (tree / link).symlink_to(target)
+        with tarfile.open(tmp_path / "sdk.tar.gz", "w:gz") as package:
+            package.add(tree, "sdk-1.0")
+        assert self.list_codes(tree) == self.list_codes(tmp_path / "sdk.tar.gz") == []
+
+    def test_a_host_package_and_its_device_package(self, tmp_path):
+        tree = self.make(tmp_path / "sdk", {".kpack/a_gfx90a.kpack": "gfx90a"})
+        (tmp_path / "dist").mkdir()
+        for name, folder in (("host", "lib"), ("device", ".kpack")):
+            with zipfile.ZipFile(tmp_path / f"dist/{name}.whl", "w") as package:
+                for path in (tree / folder).iterdir():
+                    package.write(path, f"sdk/{folder}/{path.name}")
+        assert self.list_codes(tmp_path / "dist") == []
+
+    def test_two_installations_for_other_targets(self, tmp_path):
+        for target in ("gfx90a", "gfx942"):
+            self.make(tmp_path / target, {f".kpack/a_{target}.kpack": target})
+        assert self.list_codes(tmp_path) == []

@@ -4,20 +4,18 @@ Heuristics choose which difference to show. A pass needs every image of every co
 to have a partner of its own that `judge` finds equal.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from equiv.match.changes import Changes
 from equiv.match.containers import ContainerPairs, Partners
 from equiv.match.couples import choose_couples
 from equiv.match.court import Court, get_worst
-from equiv.match.files import Couple, find_unread
-from equiv.match.judge import Judgement, MemberPair, ModulePart, is_identical, judge
-from equiv.match.keys import Describe, IsRestated, Keys, get_slot
-from equiv.model import UNKNOWN, Build, Category, Clue, Identity, Image, Problem, Side, Verdict
-from equiv.results.comparison import FilePair, ImagePair
+from equiv.match.judge import is_identical
+from equiv.match.keys import Describe, IsRestated, Keys
+from equiv.model import Build, Clue, Image, Problem, Verdict
+from equiv.results.comparison import FilePair
 from equiv.results.review import Notice
 
 

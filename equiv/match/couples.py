@@ -1,7 +1,7 @@
 """Which couples of files are judged, which files `--subset` leaves out, and what becomes of suspects."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -24,67 +24,77 @@ class Couples(NamedTuple):
 
 def choose_couples(left: Build, right: Build, keys: Keys, subset: bool) -> Couples:
     chosen = Couples([], set(), [], [])
-    if min(left.search_version, right.search_version) == 1:
+    if min(left.search_version, right.search_version) > 1:
+        couples = _pair(left, right, keys, subset, chosen)
+    else:
         # Such a snapshot knows nothing of links, suspects and host files, and must keep its verdict.
         couples = pair_files(left, right, keys)
-        chosen.surplus.update(file.name for file in _iter_unpaired(couples) if subset)
         chosen.warnings.extend(
             Notice("suspect", f"{side}: {suspect.file} {suspect.reason}")
             for side, build in zip(Side, (left, right), strict=True)
             for suspect in build.suspects
         )
-    else:
-        are_both_files = bool(left.root_file and right.root_file)
-        ours, theirs = make_tree(left, are_both_files), make_tree(right, are_both_files)
-        try:
-            couples = list(pair_through_links(ours, theirs, keys, are_both_files))
-        except LimitExceeded as error:
-            chosen.problems.append(Problem(error.code, "", error.message))
-            couples = pair_files(left, right, keys)
-        if subset:
-            wanted = set(_iter_wanted(list(_iter_unpaired(couples)), ours, theirs))
-            couples = [
-                couple._replace(pairing=Pairing.PATH)
-                if couple.pairing is Pairing.NONE and couple.right and couple.right.name in wanted
-                else couple
-                for couple in couples
-            ]
-            chosen.surplus.update(file.name for file in _iter_unpaired(couples))
     distinct: dict[tuple[str | None, str | None], Couple] = {}
     for couple in couples:
-        if not (subset and couple.right and couple.pairing is Pairing.NONE):
+        if subset and (unpaired := _get_unpaired(couple)):
+            chosen.surplus.add(unpaired.name)
+        else:
             distinct.setdefault(couple.names, couple)
     chosen.surplus.difference_update(name for _, name in distinct)
     for couple in distinct.values():
-        couple = _weigh_suspects(couple, chosen)
-        if any(file.containers for file in couple.iter_files()):
-            chosen.judged.append(couple)
+        weighed = _weigh_suspects(couple, chosen)
+        if any(file.containers for file in weighed.iter_files()):
+            chosen.judged.append(weighed)
     return chosen
 
 
-def _iter_unpaired(couples: Iterable[Couple]) -> Iterator[File]:
-    return (couple.right for couple in couples if couple.right and couple.pairing is Pairing.NONE)
-
-
-def _iter_wanted(unpaired: list[File], left: Tree, right: Tree) -> Iterator[str]:
-    """The right's lone files that are no surplus, since the left has them in another state."""
+def _pair(left: Build, right: Build, keys: Keys, subset: bool, chosen: Couples) -> list[Couple]:
+    are_both_files = bool(left.root_file and right.root_file)
+    ours, theirs = make_tree(left, are_both_files), make_tree(right, are_both_files)
+    try:
+        couples = list(pair_through_links(ours, theirs, keys, are_both_files))
+    except LimitExceeded as error:
+        chosen.problems.append(Problem(error.code, "", error.message))
+        couples = pair_files(left, right, keys)
+    if not subset:
+        return couples
+    unpaired = list(filter(None, map(_get_unpaired, couples)))
     # An LFS pointer may stand where the left has a package.
-    yield from (file.name for file in unpaired if file.suspect and left.list_paths_at(file.path))
+    wanted = {file.name for file in unpaired if file.suspect and ours.list_paths_at(file.path)}
+    for host, twin in _iter_twins([file for file in unpaired if file.containers], ours, theirs):
+        wanted.add(twin)
+        message = f"{twin} is no surplus: the left has it as {host}, without device code"
+        chosen.warnings.append(Notice("host-only-twin", message))
+    return [
+        couple._replace(pairing=Pairing.PATH) if not couple.left and couple.names[1] in wanted else couple
+        for couple in couples
+    ]
+
+
+def _get_unpaired(couple: Couple) -> File | None:
+    return couple.right if couple.pairing is Pairing.NONE else None
+
+
+def _iter_twins(unpaired: list[File], left: Tree, right: Tree) -> Iterator[tuple[str, str]]:
+    """A left file without device code pairs with its closest namesakes, unless one without is as close."""
     files: defaultdict[str, list[tuple[list[str], str]]] = defaultdict(list)
     for file in unpaired:
         names = _reverse(file.path)
         files[names[0]].append((names, file.name))
     ours, theirs = (
-        [names for path in tree.hosts.keys() - other.paths if (names := _reverse(path))[0] in files]
+        [
+            (path, names)
+            for path in sorted(tree.hosts.keys() - other.paths)
+            if (names := _reverse(path))[0] in files
+        ]
         for tree, other in ((left, right), (right, left))
     )
-    hosts = {tuple(names[:length]) for names in theirs for length in range(1, len(names) + 1)}
-    for names in ours:
-        # The twin of a file without device code is its closest namesake, unless one without is as close.
+    hosts = {tuple(names[:length]) for _, names in theirs for length in range(1, len(names) + 1)}
+    for path, names in ours:
         shares = [(_count_common(names, other), name) for other, name in files[names[0]]]
         closest = max(shares)[0]
         if tuple(names[:closest]) not in hosts:
-            yield from (name for share, name in shares if share == closest)
+            yield from ((left.hosts[path], name) for share, name in shares if share == closest)
 
 
 def _reverse(path: str) -> list[str]:
