@@ -15,6 +15,7 @@ from equiv.images.attributes import add_attributes
 from equiv.images.ledger import Ledger, Nested
 from equiv.images.path_map import list_paths, map_literal
 from equiv.images.signatures import HEAD_SIZE
+from equiv.images.wrapping import is_restated
 from equiv.model import (
     LAYOUT,
     MODULE,
@@ -65,12 +66,14 @@ def get_form(
         if owner == MODULE:
             module[category, name].append(content)
     module_digests = {key: _digest(pieces) for key, pieces in sorted(module.items())}
-    whole = [
-        encode_name(f"{category} {name}") + digest for (category, name), digest in module_digests.items()
-    ]
     owned = _digest_owners(ledger)
-    for owner, digests in owned.items():
-        whole += (encode_name(" ".join(owner)), *digests)
+    stated = {(Category.METADATA, name) for name, _ in attributes}
+    bare_digest = ""
+    # A part of the image that bears an attribute's name must not be left out with it.
+    if is_restated(kind, attributes, data) and all(len(module[key]) == 1 for key in stated):
+        bare_digest = _digest_whole(
+            {key: module_digests[key] for key in module_digests if key not in stated}, owned
+        )
     ledger.clues[Clue.SOURCE_PATHS] += sorted(set(_iter_source_paths(ledger.parts)))
     if ledger.version >= 2:
         # Snapshots keep a clue's digest, so version 1 goes without the paths that PTX spells as numbers.
@@ -78,14 +81,22 @@ def get_form(
         ledger.clues[Clue.SOURCE_PATHS] += list_paths(mapped)
     return Form(
         ledger.version,
-        _digest(whole).hex(),
+        _digest_whole(module_digests, owned),
         _get_members(ledger, owned),
         {key: _shorten(digest) for key, digest in module_digests.items()},
         {rule.name: _shorten(_digest(pieces)) for rule, pieces in sorted(ledger.removed.items())},
         {clue: _shorten(_digest(pieces)) for clue, pieces in sorted(ledger.clues.items()) if pieces},
         tuple(map(decode_name, list_paths(ledger.literals))),
         {name: _get_members(inner, _digest_owners(inner)) for name, inner in ledger.devices.items()},
+        bare_digest,
     )
+
+
+def _digest_whole(module: dict[tuple[Category, str], bytes], owned: dict[Owner, list[bytes]]) -> str:
+    whole = [encode_name(f"{category} {name}") + digest for (category, name), digest in module.items()]
+    for owner, digests in owned.items():
+        whole += (encode_name(" ".join(owner)), *digests)
+    return _digest(whole).hex()
 
 
 def _digest_owners(ledger: Ledger) -> dict[Owner, list[bytes]]:

@@ -12,8 +12,9 @@ from equiv.binary.span import decode_name
 from equiv.images import clang_names
 from equiv.images.ledger import Kind, Ledger
 from equiv.images.opaque import read_whole
+from equiv.images.path_map import list_paths
 from equiv.images.rules import DEBUG_INFO, KEEP_ALIVE_ORDER, SOURCE_NAME, Rule
-from equiv.model import Category, Outline, Role
+from equiv.model import Category, Clue, Outline, Role
 
 _Noise = Iterator[tuple[Rule, range]]
 
@@ -34,6 +35,7 @@ _EXTERNAL_LIST = re.compile(
     % (_EXTERNAL_LIST_NAME, _EXTERNAL_MEMBER, _EXTERNAL_MEMBER)
 )
 _KEEP_ALIVE_LIST = re.compile(rb"(?m)^@llvm\.compiler\.used = .*")
+_STRING_CONSTANT = re.compile(rb'\] c"([^"\n]*?)(?:\\00)?"')
 _KERNEL_NOTE = re.compile(rb"(?m)^  - \..*\n(?:    .*\n)*+")
 _NAME_IN_NOTE = re.compile(rb"(?m)^    \.name: +([\w.$]+)$")
 _ATTRIBUTE_GROUP = re.compile(rb"(?m)^attributes (#\d+) = (.*)$")
@@ -122,6 +124,7 @@ def _read(syntax: _Syntax, data: bytes, ledger: Ledger) -> None:
     kept = _remove_noise(syntax, data, ledger)
     if ledger.version >= 2:
         kept = _sort_external_list(kept, ledger)
+        ledger.clues[Clue.SOURCE_PATHS] += list_paths(_STRING_CONSTANT.findall(kept))
     ledger.add_layout(syntax.token.sub(rename, kept))
     ledger.declare_each(
         (rule, range(token.start("name") + found.start, token.start("name") + found.stop))

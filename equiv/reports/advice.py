@@ -10,7 +10,7 @@ from equiv.reports.build_words import advise_on_unlinked, describe_path_map, des
 from equiv.reports.findings import get_growth, is_only_metadata
 from equiv.results.comparison import Comparison, Pairing, Status
 
-_NVIDIA_KINDS = frozenset({"cubin", "ptx", "tileir"})
+_NVIDIA_KINDS = frozenset({"cubin", "ptx"})
 _MAPPED_KINDS = frozenset({"cubin", "ptx", "amdgpu"})
 """Those in which `--path-map` finds string literals."""
 _PREFIX_MAP = "-ffile-prefix-map=DIR=."
@@ -71,9 +71,12 @@ def _iter_path_hints(result: Comparison) -> Iterator[str]:
                 "take the snapshot again with --path-map DIR=/src, and compare with --path-map DIR=/src, "
                 "where DIR is each time the checkout of that build"
             )
-    flag = (
-        f"-Xcompiler {_PREFIX_MAP} (for clang, without -Xcompiler)" if kinds & _NVIDIA_KINDS else _PREFIX_MAP
-    )
+    if "tileir" in kinds:
+        # It records the source's absolute path, whatever -ffile-prefix-map says.
+        yield "for Tile IR, build both sides from one checkout, and name the sources by absolute paths"
+        return
+    is_nvidia = bool(kinds & _NVIDIA_KINDS)
+    flag = f"-Xcompiler {_PREFIX_MAP} (for clang, without -Xcompiler)" if is_nvidia else _PREFIX_MAP
     folder = (
         f"{advice[0][0]} on the left and {advice[0][1]} on the right"
         if len(advice) == 1
@@ -81,8 +84,8 @@ def _iter_path_hints(result: Comparison) -> Iterator[str]:
     )
     again = ", and take the snapshot again" if snapshots else ""
     yield f"to keep the folder out of device code, build each side with {flag}, where DIR is {folder}{again}"
-    if not advice or any(folder.startswith("..") for pair in advice for folder in pair):
-        yield "if these are two build folders of one checkout, it is enough to name the sources by absolute paths"
+    if not advice or any(each.startswith("..") for pair in advice for each in pair):
+        yield "for two build folders of one checkout, it is enough to name the sources by absolute paths"
 
 
 def _iter_cures(result: Comparison) -> Iterator[str]:

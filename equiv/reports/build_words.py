@@ -55,7 +55,9 @@ def advise_on_unlinked(unproven: Sequence[Image], build: Build) -> Iterator[str]
         for image in build.images
     )
     if not has_other_code or not all(image.file.endswith(".o") for image in objects):
-        yield "this code cannot be read until it is linked: use the linked library or program in its place"
+        # A link by nvcc keeps the LTO-IR of its inputs beside the machine code.
+        option = ", with --skip-kind ltoir" if has_lto_ir else ""
+        yield f"only a link makes this code readable: name the linked library or program instead{option}"
         return
     if has_lto_ir:
         yield "--skip-kind ltoir leaves LTO-IR out, where the linked outputs hold the same code"

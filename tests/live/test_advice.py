@@ -14,7 +14,7 @@ from tests.support import GOLDEN, run_equiv
 HIP = "clang++ -nogpulib -nogpuinc -fPIC -O2 --offload-arch=gfx90a"
 COMPILES = {
     "nvcc": ("cuda/check.cu", "nvcc -fatbin -arch=sm_80"),
-    "tile": ("cuda/tile.cu", "nvcc -c -arch=sm_100 -std=c++20 --enable-tile"),
+    "ir": ("hip/where.hip", f"{HIP} -x hip --cuda-device-only --gpu-bundle-output -S -emit-llvm"),
     "hip": ("hip/where.hip", f"{HIP} -x hip --cuda-device-only"),
     "bitcode": ("hip/where.hip", f"{HIP} -x hip -fgpu-rdc -c"),
 }
@@ -66,6 +66,20 @@ def test_two_build_folders_need_only_absolute_paths(tmp_path):
     ]
     assert "absolute paths" in get_advice(*sides)
     assert equiv.compare(*(build(folder, command, source) for folder in folders))
+
+
+def test_tile_ir_needs_one_checkout(checkouts):
+    def build_from(*sources):
+        command = "nvcc --tilebc -arch=sm_100 -std=c++20 --enable-tile -o k.tilebc"
+        return [
+            build(each / "out", command, source / "cuda/tile.cu")
+            for each, source in zip(checkouts, sources, strict=True)
+        ]
+
+    advice = get_advice(*build_from(*checkouts))
+    assert "from one checkout" in advice
+    assert "-map" not in advice
+    assert equiv.compare(*build_from(checkouts[0], checkouts[0]))
 
 
 @pytest.mark.parametrize("relocatable", ["", "-fgpu-rdc"])
@@ -121,9 +135,9 @@ def test_the_linked_output_stands_for_lto_ir(tmp_path):
     sources = [GOLDEN / "src/cuda" / name for name in ("caller.cu", "callee.cu")]
     modes = {"on": "--compress-mode=size", "off": "-no-compress"}
     objects = [build(tmp_path / side, f"{nvcc} -dc {mode}", *sources) for side, mode in modes.items()]
-    assert "linked library or program" in get_advice(*objects)
+    assert "linked library or program instead, with --skip-kind ltoir" in get_advice(*objects)
     for folder in objects:
         build(folder, "nvcc -arch=sm_80 -dlto caller.o callee.o -o program")
-    assert equiv.compare(*(folder / "program" for folder in objects))
+    assert equiv.compare(*(folder / "program" for folder in objects), skip_kinds=["ltoir"])
     assert "--skip-kind ltoir" in get_advice(*objects)
     assert equiv.compare(*objects, skip_kinds=["ltoir"])

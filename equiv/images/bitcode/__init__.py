@@ -27,8 +27,9 @@ from equiv.images.bitcode.stream import IDENTIFICATION_STRING, Stream
 from equiv.images.bitcode.variable_order import sort_variables
 from equiv.images.descriptions import join_lines
 from equiv.images.ledger import Kind, Ledger
+from equiv.images.path_map import list_paths
 from equiv.images.rules import OPENMP_FILE_ID
-from equiv.model import MODULE, Category, Outline, Owner, Role
+from equiv.model import MODULE, Category, Clue, Outline, Owner, Role
 
 _PTX_KERNEL, _SPIR_KERNEL, _AMDGPU_KERNEL = 71, 76, 91
 _UNIQUE_ID_VARIABLE = b"__usid_str"
@@ -196,9 +197,17 @@ def read(data: bytes, ledger: Ledger) -> None:
     reader.read_named_metadata()
     reader.read_globals()
     reader.metadata.finish()
+    if ledger.version >= 2:
+        ledger.clues[Clue.SOURCE_PATHS] += list_paths(_iter_strings(module))
     lines = list(Stream(data, module, reader.replaced, ledger).iter_lines(blocks))
     padding = len(data) - blocks[-1].end // 8
     ledger.add_layout(join_lines([*lines, *reader.roots, *reader.metadata.lines, f"padding {padding}"]))
+
+
+def _iter_strings(module: ir.Module) -> Iterator[bytes]:
+    for _, record in module.constants.values():
+        if record.code == ir.CST_CSTRING:
+            yield bytes(character & 0xFF for character in record.operands)
 
 
 def get_outline(data: bytes) -> Outline:
