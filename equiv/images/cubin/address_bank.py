@@ -18,11 +18,14 @@ SLOT_SIZE = 8
 _ARCHITECTURES = range(70, 122)
 _INSTRUCTION_SIZE = 16
 _OPCODE, _FORM, _INDEX = range(12), range(9, 12), range(24, 32)
+_PREDICATE, _DESTINATION, _IMMEDIATE = range(12, 16), range(16, 24), range(32, 64)
 _OFFSET, _LDCU_OFFSET = range(38, 54), range(37, 54)
 _BANK, _LOAD_SIZE = range(54, 59), range(73, 76)
 _ADDRESS_BANK = 4
 _IMMEDIATE_FORMS = (2, 4)
 _LDC, _ULDC, _INDEXED_ULDC, _LDCU = 0xB82, 0xAB9, 0xABB, 0x7AC
+_MOV_IMMEDIATE = 0x802
+_ALWAYS = 7
 _ZERO_REGISTER = 0xFF
 _SIZE_64_BITS = 5
 
@@ -36,23 +39,53 @@ def is_decodable(cubin: Cubin) -> bool:
     return get_architecture(cubin.elf.header) in _ARCHITECTURES
 
 
-def list_read_slots(code: bytes) -> list[int] | None:
-    """Their offsets, in order of first use. None if a register picks the slot, which may then be any."""
+def list_read_slots(code: bytes) -> list[int]:
+    """The offsets that instructions spell out, in order of first use."""
     slots: dict[int, None] = {}
     # Looking at one byte of each spares unpacking nearly all instructions.
     suspects = code[_BANK_TOP_BYTE::_INSTRUCTION_SIZE].translate(_MAY_NAME_THE_BANK)
     for position in iter_positions(suspects, b"\1"):
-        start = position * _INSTRUCTION_SIZE
-        word = int.from_bytes(code[start : start + _INSTRUCTION_SIZE], "little")
-        if _get(word, _BANK) != _ADDRESS_BANK or _get(word, _FORM) in _IMMEDIATE_FORMS:
-            continue
-        opcode = _get(word, _OPCODE)
-        if opcode == _INDEXED_ULDC or (opcode in (_LDC, _LDCU) and _get(word, _INDEX) != _ZERO_REGISTER):
-            return None
-        slot = _get(word, _LDCU_OFFSET if opcode == _LDCU else _OFFSET) // SLOT_SIZE * SLOT_SIZE
-        doublings = _get(word, _LOAD_SIZE) - _SIZE_64_BITS if opcode in (_LDC, _ULDC, _LDCU) else 0
-        slots |= dict.fromkeys(range(slot, slot + (SLOT_SIZE << max(doublings, 0)), SLOT_SIZE))
+        word = _get_instruction(code, position * _INSTRUCTION_SIZE)
+        if _reads_bank(word) and not _is_indexed(word):
+            opcode = _get(word, _OPCODE)
+            slot = _get(word, _LDCU_OFFSET if opcode == _LDCU else _OFFSET) // SLOT_SIZE * SLOT_SIZE
+            slots |= dict.fromkeys(range(slot, slot + _count_slots(word) * SLOT_SIZE, SLOT_SIZE))
     return list(slots)
+
+
+def indexes_only(code: bytes, callee_slots: set[int]) -> bool:
+    """ptxas indexes the bank for one purpose: `MOV R0, slot`, then `LDC R2, c[4][R0]`, to call `vprintf` or
+    the like. A read through a register that does not look so may be of any slot."""
+    moved: dict[int, int | None] = {}
+    for start in range(0, len(code), _INSTRUCTION_SIZE):
+        word = _get_instruction(code, start)
+        opcode = _get(word, _OPCODE)
+        if opcode == _MOV_IMMEDIATE:
+            is_certain = _get(word, _PREDICATE) == _ALWAYS
+            moved[_get(word, _DESTINATION)] = _get(word, _IMMEDIATE) if is_certain else None
+        elif _reads_bank(word) and _is_indexed(word):
+            is_plain = opcode == _LDC and not _get(word, _OFFSET) and _count_slots(word) == 1
+            if not is_plain or moved.get(_get(word, _INDEX)) not in callee_slots:
+                return False
+    return True
+
+
+def _get_instruction(code: bytes, start: int) -> int:
+    return int.from_bytes(code[start : start + _INSTRUCTION_SIZE], "little")
+
+
+def _reads_bank(word: int) -> bool:
+    return _get(word, _BANK) == _ADDRESS_BANK and _get(word, _FORM) not in _IMMEDIATE_FORMS
+
+
+def _is_indexed(word: int) -> bool:
+    opcode = _get(word, _OPCODE)
+    return opcode == _INDEXED_ULDC or (opcode in (_LDC, _LDCU) and _get(word, _INDEX) != _ZERO_REGISTER)
+
+
+def _count_slots(word: int) -> int:
+    is_load = _get(word, _OPCODE) in (_LDC, _ULDC, _LDCU)
+    return 1 << max(_get(word, _LOAD_SIZE) - _SIZE_64_BITS, 0) if is_load else 1
 
 
 def _get(word: int, bits: range) -> int:

@@ -205,7 +205,7 @@ class _Filer:
         if literals and address_bank.is_decodable(cubin):
             for index, (owner, _) in self.owners.items():
                 if cubin.sections[index].sh_flags & elf.SHF_EXECINSTR:
-                    for slot in address_bank.list_read_slots(cubin.contents[index]) or ():
+                    for slot in address_bank.list_read_slots(cubin.contents[index]):
                         if slot in literals:
                             self._file_literal(owner, literals[slot])
 

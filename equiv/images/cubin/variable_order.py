@@ -107,17 +107,29 @@ def _find_read_slots(editor: Editor) -> set[int] | None:
     """None if any may be read. Mercury code is the same program as the machine code beside it."""
     cubin, symbols = editor.cubin, editor.table.symbols
     named = {row.r_sym for each in editor.relocations for row in each.rows}
+    if not any(cubin.is_address_bank(each.target) for each in editor.relocations):
+        return set()
     if not address_bank.is_decodable(cubin) or any(
         cubin.is_address_bank(symbol.st_shndx) and (index in named or symbol.st_size)
         for index, symbol in enumerate(symbols)
     ):
         return None
-    read: set[int] = set()
+    functions = {
+        index for index, symbol in enumerate(symbols) if symbol.st_info & elf.STT_MASK == elf.STT_FUNC
+    }
+    callee_slots = {
+        row.r_offset
+        for each in editor.relocations
+        if cubin.is_address_bank(each.target)
+        for row in each.rows
+        if row.r_sym in functions
+    }
+    read = set(callee_slots)
     for section, code in zip(cubin.sections, cubin.contents, strict=True):
         if section.sh_flags & elf.SHF_EXECINSTR:
-            if (slots := address_bank.list_read_slots(code)) is None:
+            if not address_bank.indexes_only(code, callee_slots):
                 return None
-            read.update(slots)
+            read.update(address_bank.list_read_slots(code))
     return read
 
 
