@@ -17,7 +17,8 @@ from equiv.sources.member import PackageMember, tidy_name
 from equiv.sources.streams import ChunkReader, find_compression
 
 _CRC_MAGIC, _ODC_MAGIC = b"070702", b"070707"
-_HEADER = re.compile(rb"07070[12][0-9A-Fa-f]{104}|070707[0-7]{70}")
+SIGNATURE = rb"07070[12][0-9A-Fa-f]{104}|070707[0-7]{70}"
+_HEADER = re.compile(SIGNATURE)
 _TRAILER = "TRAILER!!!"
 LONGEST_PATH = 1 << 16
 _HEAD_SIZE = 512

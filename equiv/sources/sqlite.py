@@ -214,11 +214,11 @@ class _Table:
                 if type(value) is bytes and len(value) >= _SHORTEST_CODE and may_hold_code(value):
                     check_size_limit(len(value), self._allowance.limit)
                     key = [row[index] for index in find_key(position)] or [number]
-                    labels = map(_label, ([self._name], [self._columns[position].name], key))
-                    yield PackageMember("/".join(labels), [value])
+                    column = self._columns[position].name
+                    yield PackageMember(f"{_label([self._name])}/{_label([column])}/{_label(key)}", [value])
 
     def _iter_rows(self, positions: Sequence[int]) -> Iterator[tuple[_Value, ...]]:
-        """Rows are paid for, since a default value or a page that is linked twice makes many out of little."""
+        """Rows are paid for, since a default value or a page that is linked twice makes much of little."""
         names = ", ".join(_quote(self._columns[position].name) for position in positions)
         cost, spend = _COST_OF_A_ROW + _COST_OF_A_VALUE * len(positions), self._allowance.spend
         for row in self._connection.execute(f"SELECT {names} FROM {_quote(self._name)} NOT INDEXED"):
