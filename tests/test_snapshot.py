@@ -117,6 +117,8 @@ def get_first_image(document):
     ("change", "complaint"),
     [
         (lambda document: document.update(equiv_snapshot=2), "upgrade equiv"),
+        (lambda document: document.update(search_version=99), "upgrade equiv"),
+        (lambda document: document.update(path_map=[{"old": "", "new": "/a"}]), "expected two folders"),
         (lambda document: document.pop("problems"), "expected a list at /problems"),
         (lambda document: document["images"].clear(), "the name of an image"),
         (lambda document: get_first_image(document).update(sha256="abc"), "expected a SHA-256"),
@@ -205,3 +207,44 @@ def test_it_never_overwrites_device_code(tmp_path):
     for source in (tree, tree / "a"):
         assert run_equiv("snapshot", source, "-o", tree / "a").status == 2
     assert (tree / "a").read_bytes() == RAW
+
+
+def test_a_released_snapshot_keeps_its_versions_when_it_is_taken_again(take):
+    old = GOLDEN / "snapshots/v1/asm-target.json"
+    assert take(old).read_bytes() == old.read_bytes()
+    assert equiv.scan(old.with_suffix("")).targets == {"gfx942"}
+    assert equiv.compare(old, old.with_suffix("")).right.targets == {"amdgcn-0x4c"}
+
+
+def test_a_kind_that_it_holds_sealed_or_not_at_all(tmp_path):
+    (baseline := tmp_path / "old.json").write_bytes(read_golden("snapshots/v1/cuda-stack-frame.json"))
+    ptx = make_tree(tmp_path / "ptx", {"frame.fatbin": OLD, "axpy.fatbin": RAW})
+    assert equiv.compare(baseline, ptx).verdict == "differing"
+    assert equiv.compare(baseline, ptx, subset=True).verdict == "identical"
+    sealed = {"form": None, "sealed": {"code": "sealed", "reason": "it had no reader"}}
+    edit(baseline, lambda document: get_first_image(document).update(sealed))
+    verdicts = [equiv.compare(baseline, side).verdict for side in get_sides("cuda-stack-frame")]
+    assert verdicts == ["identical", "inconclusive"]
+
+
+def test_it_keeps_links_suspects_and_host_libraries(tmp_path, take):
+    files = {"libk.so.1": OLD, "t/odd.cubin": b"odd", "t/libcpu.so": b"host", "notes.txt": b"host"}
+    tree = make_tree(tmp_path / "tree", files)
+    (tree / "t/libk.so").symlink_to("../libk.so.1")
+    live, stored = equiv.scan(tree), equiv.scan(baseline := take(tree))
+    assert (stored.links, stored.suspects) == (live.links, live.suspects)
+    assert (len(stored.links), len(stored.suspects), stored.host_files) == (1, 1, {"t/libcpu.so"})
+    narrowed = equiv.scan(baseline, exclude="t")
+    assert (narrowed.links, narrowed.suspects, narrowed.host_files) == ((), (), set())
+
+
+@pytest.mark.parametrize("narrowing", [{"include": "libk.so"}, {"exclude": "*.so.1"}])
+def test_a_link_whose_target_is_left_out_stands_for_it_as_in_a_folder(tmp_path, take, narrowing):
+    old, new = (
+        make_tree(tmp_path / name, {"libk.so.1": code}) for name, code in (("old", OLD), ("new", NEW))
+    )
+    for tree in (old, new):
+        (tree / "libk.so").symlink_to("libk.so.1")
+    for left in (old, take(old)):
+        assert equiv.compare(left, new, **narrowing).changed_kernels == {"pick"}
+    assert equiv.compare(take(old), old, **narrowing).verdict == "identical"

@@ -11,6 +11,7 @@ from equiv.engine import path_maps, snapshot_files
 from equiv.engine.describe import Describer
 from equiv.engine.discover import discover
 from equiv.engine.identify import identify_by_bytes, identify_by_sha256
+from equiv.engine.narrowing import skip_kinds, skip_paths
 from equiv.engine.run import Run, Settings
 from equiv.engine.watch import Watched, get_stamp
 from equiv.errors import ContentError, EquivError, Unreadable
@@ -25,10 +26,7 @@ from equiv.model import (
     Problem,
     Sealed,
     Selection,
-    Skip,
-    SkipReason,
 )
-from equiv.sources.selection import Selector
 from equiv.sources.tree import is_within
 
 SKIPPABLE_KINDS = (*KIND_NAMES, "hcf", "lto-object", "metadata", UNKNOWN)
@@ -73,12 +71,10 @@ def load(run: Run, paths: Sequence[str], selection: Selection, is_for_a_verdict:
     path_map = path_maps.join(run.given_path_map, usable, len(usable) < len(paths))
     recorded = [taken_with for build in usable for taken_with in build.selections]
     selections = tuple(dict.fromkeys(filter(None, (selection, *recorded))))
-    builds = {
-        index: _skip_kinds(_skip_paths(build, selections), selections) for index, build in builds.items()
-    }
+    builds = {index: skip_kinds(skip_paths(build, selections), selections) for index, build in builds.items()}
     search_version = min((build.search_version for build in usable), default=SEARCH_VERSION)
     live = [
-        _skip_kinds(replace(_require_code(build) if is_comparison else build, path_map=path_map), selections)
+        skip_kinds(replace(_require_code(build) if is_comparison else build, path_map=path_map), selections)
         for build in discover(run, list(live_paths.values()), selections, search_version)
     ]
     identified = (
@@ -174,40 +170,6 @@ def _require_readable(path: str) -> None:
         raise EquivError(f"{path!r}: {error}") from error
     if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode) or stat.S_ISFIFO(mode)):
         raise EquivError(f"{path} is neither a folder nor a regular file")
-
-
-def _skip_paths(build: Build, selections: tuple[Selection, ...]) -> Build:
-    """For a snapshot, which has had no walk to leave paths out."""
-    selector = Selector(selections, build.root_file)
-    files = {container.file: False for container in build.containers}
-    files |= {problem.file: True for problem in build.problems if problem.file not in (".", build.root_file)}
-    reasons = {file: selector.get_reason(file, may_have_members) for file, may_have_members in files.items()}
-    return replace(
-        build,
-        links=tuple(
-            link for link in build.links if not selector.get_reason(link.file, may_have_members=True)
-        ),
-        host_files=frozenset(file for file in build.host_files if not selector.get_reason(file)),
-        suspects=tuple(suspect for suspect in build.suspects if not selector.get_reason(suspect.file)),
-        containers=tuple(container for container in build.containers if not reasons[container.file]),
-        problems=tuple(problem for problem in build.problems if not reasons.get(problem.file)),
-        skipped=tuple(Skip(file, reason) for file, reason in reasons.items() if reason),
-        selections=selections,
-    )
-
-
-def _skip_kinds(build: Build, selections: tuple[Selection, ...]) -> Build:
-    kinds = {kind for selection in selections for kind in selection.skip_kinds}
-    if not kinds:
-        return build
-    containers, skipped = [], list(build.skipped)
-    for container in build.containers:
-        kept = tuple(image for image in container.images if image.kind not in kinds)
-        skipped += [Skip(container.file, SkipReason.KIND)] * (len(container.images) - len(kept))
-        if kept:
-            left_out = sum(image.storage.stored_size for image in container.images if image.kind in kinds)
-            containers.append(replace(container, images=kept, stored_size=container.stored_size - left_out))
-    return replace(build, containers=tuple(containers), skipped=tuple(skipped))
 
 
 def _sort_notes(build: Build) -> Build:
