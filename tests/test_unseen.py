@@ -1,6 +1,7 @@
 """Device code as projects ship it: in streams and packages at any offset, and as PTX among other text."""
 
 import bz2
+import codecs
 import gzip
 import json
 import lzma
@@ -176,7 +177,8 @@ class TestPtx:
     def test_a_change_is_named_and_the_quoting_is_no_change(self, compare, quote):
         changed = compare(quote(PTX), quote(CHANGED_PTX))
         assert (len(changed.changed_kernels) > 0, changed.problems) == (True, ())
-        assert compare(quote(PTX), PTX).passed
+        # ptxas refuses a byte order mark, so that one counts.
+        assert compare(quote(PTX), PTX).passed is not quote(PTX).startswith(codecs.BOM_UTF8)
 
     @pytest.mark.parametrize("text", [b"version %d", b" // note %d", b".global warming %d;", b"%d", b"{%d}"])
     def test_host_text_is_no_part_of_it(self, compare, text):
