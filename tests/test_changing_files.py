@@ -1,4 +1,4 @@
-"""Bytes that are read twice must be the same bytes. The `progress` callback plays the build that still runs."""
+"""Bytes that are read twice must be the same bytes. `progress` plays a build that still runs."""
 
 import os
 

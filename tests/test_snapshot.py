@@ -34,8 +34,10 @@ def take(tmp_path):
 @pytest.mark.parametrize("case", CASES)
 def test_a_snapshot_gives_what_its_build_gives(case, take):
     left, right = get_sides(case)
-    stored_left, stored_right = take(left, "left.json"), take(right, "right.json")
-    expected = get_findings(equiv.compare(left, right))
+    path_map = CASES[case].get("path_map")
+    stored_left = take(left, "left.json", path_map=path_map)
+    stored_right = take(right, "right.json", path_map=path_map)
+    expected = get_findings(equiv.compare(left, right, path_map=path_map))
     for sides in ((stored_left, right), (left, stored_right), (stored_left, stored_right)):
         assert get_findings(equiv.compare(*sides)) == expected
     assert equiv.compare(stored_left, left).verdict == "identical"

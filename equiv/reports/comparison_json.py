@@ -5,7 +5,7 @@ from collections import Counter
 from equiv.demangling import demangle
 from equiv.model import Build, Verdict
 from equiv.ordering import natural
-from equiv.reports import context, findings, json_parts
+from equiv.reports import advice, context, findings, json_parts
 from equiv.reports.json_parts import Json
 from equiv.results.comparison import Change, Comparison, FilePair
 from equiv.results.review import Stored
@@ -25,7 +25,7 @@ def render(result: Comparison) -> str:
         "problems": json_parts.describe_problems(result.problems),
         "gates": json_parts.describe_gates(review.gates),
         "warnings": json_parts.describe_warnings(review.warnings),
-        "hints": [*context.iter_notes(result), *context.iter_hints(result)],
+        "hints": [*advice.iter_notes(result), *advice.iter_hints(result)],
         "only_metadata": findings.is_only_metadata(result),
         "stored_alike": review.is_stored_alike,
         "subset": details.subset,
