@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import stat
 import struct
 import tarfile
 import zipfile
@@ -22,10 +23,19 @@ from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
 from equiv.engine.payloads import Loader
 from equiv.images import recognise
 from equiv.images.forms import take_apart
+from scripts.fuzz import packages
 from scripts.fuzz.hosts import CONTENT_ADDRESS, make_elf
 
 GOLDEN = Path(__file__).parents[2] / "golden"
 _LARGEST = 64 << 10
+
+SEPARATOR = b"\n--\n"
+_LINKED_FILES = [
+    packages.File("folder", mode=stat.S_IFDIR),
+    packages.File("folder/a", inode=1),
+    packages.File("folder/b", b"content", inode=1),
+    packages.File("link", b"folder/a", stat.S_IFLNK),
+]
 
 _LLVM_IR = b"""@__hip_cuid_0123456789abcdef = addrspace(1) global i8 0
 @text = constant [3 x i8] c"ab\\00"
@@ -135,6 +145,56 @@ def make_streams() -> list[bytes]:
     return [codec.compress(content) for codec in codecs for content in (b"content" * 9, make_tars()[0])]
 
 
+def make_lzma_streams() -> list[bytes]:
+    stream = lzma.compress(content := min(get_images("ptx"), key=len), lzma.FORMAT_ALONE, preset=0)
+    return [stream, stream[:5] + struct.pack("<Q", len(content)) + stream[13:]]
+
+
+def make_embedded_streams() -> list[bytes]:
+    image = min(get_images("ptx"), key=len)
+    held = [codec.compress(image) for codec in (gzip, bz2, lzma, zstandard, lz4.frame)]
+    held += [lzma.compress(image, lzma.FORMAT_ALONE), *make_zips()]
+    return [b"\0host\0" + each + b"\0host" for each in held]
+
+
+def make_cpios() -> list[bytes]:
+    return [packages.make_cpio(_LINKED_FILES, magic) * 2 for magic in (b"070701", b"070702", b"070707")]
+
+
+def make_rpms() -> list[bytes]:
+    archive = packages.make_cpio(_LINKED_FILES)
+    made = [packages.make_rpm(archive), packages.make_rpm(gzip.compress(archive))]
+    return [*made, packages.make_stripped_rpm(_LINKED_FILES), *read_files("samples/*.rpm")]
+
+
+def make_databases() -> list[bytes]:
+    schemas = (
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, name TEXT, code BLOB); CREATE UNIQUE INDEX i ON t (name)",
+        "CREATE TABLE t (a, b, c, PRIMARY KEY (a, b)) WITHOUT ROWID; CREATE VIEW v AS SELECT * FROM t",
+        "CREATE TABLE t (a, b TEXT, c DEFAULT 'x', d AS (a + 1))",
+    )
+    rows = [(number, f"k{number}", b"content" * 20 * number) for number in range(6)]
+    return [packages.make_database(schema, rows) for schema in schemas]
+
+
+def make_container_images() -> list[bytes]:
+    """Each is the names and contents of its files, between `SEPARATOR`s."""
+    lower = packages.make_tar(
+        {"a/b": b"content", "c": (tarfile.LNKTYPE, "a/b"), "d": (tarfile.SYMTYPE, "/c")}
+    )
+    upper = packages.make_tar({"a/": b"", "a/.wh..wh..opq": b"", ".wh.d": b""})
+    images = {"a:1": [lower, upper], "b:1": [lower]}
+    return [
+        SEPARATOR.join(
+            field
+            for name, file in files.items()
+            if isinstance(file, bytes)
+            for field in (name.encode(), file)
+        )
+        for files in (packages.make_oci_layout(images, bytes), packages.make_docker_layout(images))
+    ]
+
+
 def make_snapshots() -> list[bytes]:
     snapshots = []
     with TemporaryDirectory() as folder:
@@ -147,7 +207,7 @@ def make_snapshots() -> list[bytes]:
 @cache
 def _scan() -> equiv.Build:
     # A member of a package can be loaded only while a scan lasts.
-    return equiv.scan(GOLDEN, exclude=["*.whl", "*lto*", "tree-*", "src"], jobs=1)
+    return equiv.scan(GOLDEN, exclude=["*.whl", "linked.*", "*lto*", "tree-*", "src"], jobs=1)
 
 
 @cache

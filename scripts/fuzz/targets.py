@@ -2,14 +2,14 @@
 
 import zlib
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from equiv import snapshot
+from equiv import scan, snapshot
 from equiv.binary import ar, bitstream
 from equiv.binary.host import HostFile
 from equiv.binary.host_coff import CoffHost
@@ -25,7 +25,7 @@ from equiv.images.forms import get_form, take_apart
 from equiv.images.ledger import Kind
 from equiv.images.signatures import HEAD_SIZE
 from equiv.match import match
-from equiv.sources import packages, tar
+from equiv.sources import container_image, packages, tar
 from scripts.fuzz import seeds
 from scripts.fuzz.hosts import make_elf
 
@@ -96,12 +96,31 @@ def _list_parts(kind: Kind, data: bytes) -> None:
 
 def _read_package(data: bytes) -> None:
     if reader := packages.find_reader(data):
-        for member in reader(_make_span(data)):
-            deque(zip(range(8), member.chunks or (), strict=False), 0)
+        _read_members(reader(_make_span(data)))
 
 
-def _read_tar(data: bytes) -> None:
-    """Checksums are mended here, or no mutated header would be read."""
+def _read_members(members: Iterable[packages.PackageMember]) -> None:
+    for member in members:
+        deque(zip(range(8), member.chunks or (), strict=False), 0)
+
+
+def _read_container_image(data: bytes) -> None:
+    fields = data.split(seeds.SEPARATOR)
+    pairs = zip(fields[::2], fields[1::2], strict=False)
+    parts = {decode_name(name): _make_span(_mend_tar(content)) for name, content in pairs}
+    for image in container_image.iter_images(parts, lambda name: nullcontext(parts[name])):
+        _read_members(image.iter_members())
+
+
+def _scan_file(data: bytes) -> None:
+    """Streams in the middle of a file are inflated by the engine."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "file")).write_bytes(data)
+        scan(path, jobs=1, max_size=_SIZE_LIMIT)
+
+
+def _mend_tar(data: bytes) -> bytes:
+    """With the checksums as they were, no mutated header would be read."""
     mended = bytearray(data)
     field = tar.HEADER.locate("chksum")
     for start in range(0, len(data) - tar.BLOCK_SIZE + 1, tar.BLOCK_SIZE):
@@ -109,7 +128,7 @@ def _read_tar(data: bytes) -> None:
         if tar.HEADER.unpack(bytes(block)).magic_and_version.startswith(b"ustar"):
             block[field.start : field.stop] = b" " * len(field)
             block[field.start : field.stop] = b"%06o\0 " % sum(block)
-    _read_package(bytes(mended))
+    return bytes(mended)
 
 
 def _read_snapshot(data: bytes) -> None:
@@ -161,9 +180,15 @@ TARGETS = {
         for name, kind in _KINDS.items()
         if kind.list_part is not Kind._field_defaults["list_part"]
     },
-    "tar": Target(_read_tar, seeds.make_tars),
+    "tar": Target(lambda data: _read_package(_mend_tar(data)), seeds.make_tars),
     "zip": Target(_read_package, seeds.make_zips),
     "streams": Target(_read_package, seeds.make_streams),
+    "lzma": Target(_read_package, seeds.make_lzma_streams),
+    "embedded": Target(_scan_file, seeds.make_embedded_streams),
+    "cpio": Target(_read_package, seeds.make_cpios),
+    "rpm": Target(_read_package, seeds.make_rpms),
+    "sqlite": Target(_read_package, seeds.make_databases),
+    "container-image": Target(_read_container_image, seeds.make_container_images),
     "snapshot": Target(_read_snapshot, seeds.make_snapshots),
     "demangling": Target(lambda data: get_short_name(decode_name(data)), seeds.get_symbols),
 }

@@ -1,0 +1,145 @@
+"""Writers of cpio archives, RPM packages, SQLite databases and container images, for seeds and for tests."""
+
+import gzip
+import io
+import json
+import sqlite3
+import stat
+import struct
+import tarfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+_OCI = "application/vnd.oci.image."
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes = b""
+    mode: int = stat.S_IFREG
+    inode: int = 0
+    """Shared by the names of one file."""
+
+
+def make_cpio(files: Iterable[File], magic: bytes = b"070701") -> bytes:
+    entries = []
+    for name, content, mode, inode in [*files, File("TRAILER!!!", mode=0)]:
+        path, links = name.encode() + b"\0", 2 if inode else 1
+        if magic == b"070707":
+            fields = (0, inode, mode, 0, 0, links, 0, 0, len(path), len(content))
+            entries.append(magic + (b"%06o" * 7 + b"%011o%06o%011o") % fields + path + content)
+        else:
+            numbers = (inode, mode, 0, 0, links, 0, len(content), 0, 0, 0, 0, len(path), sum(content))
+            entries.append(_pad(magic + b"%08X" * 13 % numbers + path) + _pad(content))
+    return b"".join(entries)
+
+
+def make_rpm(payload: bytes, compressor: str = "gzip", tags: Mapping[int, Sequence[Any]] = {}) -> bytes:
+    lead = b"\xed\xab\xee\xdb\3\0".ljust(96, b"\0")
+    signature = _pad(_make_rpm_header({1000: [0]}), 8)
+    return lead + signature + _make_rpm_header({1124: ["cpio"], 1125: [compressor], **tags}) + payload
+
+
+def make_stripped_rpm(files: Sequence[File]) -> bytes:
+    """Uncompressed. Of the names of one file, only the last may have the content."""
+    entries = [_pad(b"07070X%08x" % number) + _pad(file.content) for number, file in enumerate(files)]
+    sizes = {file.inode: len(file.content) for file in files if file.inode}
+    tags: dict[int, Sequence[Any]] = {
+        1030: [file.mode for file in files],
+        1037: [0] * len(files),
+        1095: [1] * len(files),
+        1096: [file.inode or 1000 + number for number, file in enumerate(files)],
+        1116: [0] * len(files),
+        1117: [file.name for file in files],
+        1118: ["/"],
+        5008: [sizes.get(file.inode, len(file.content)) for file in files],
+    }
+    return make_rpm(b"".join(entries) + make_cpio([]), tags=tags)
+
+
+def _make_rpm_header(tags: Mapping[int, Sequence[Any]]) -> bytes:
+    index = store = b""
+    for tag, values in tags.items():
+        if isinstance(values[0], str):
+            kind, packed = 8, "".join(f"{value}\0" for value in values).encode()
+        else:
+            kind, code = {1030: (3, "H"), 5008: (5, "Q")}.get(tag, (4, "I"))
+            store, packed = _pad(store, 8), struct.pack(f">{len(values)}{code}", *values)
+        index += struct.pack(">4I", tag, kind, len(store), len(values))
+        store += packed
+    return struct.pack(">4s4xII", b"\x8e\xad\xe8\1", len(tags), len(store)) + index + store
+
+
+def _pad(data: bytes, alignment: int = 4) -> bytes:
+    return data + bytes(-len(data) % alignment)
+
+
+def make_database(schema: str, rows: Iterable[Sequence[object]] = (), afterwards: str = "") -> bytes:
+    """The rows go into the table `t`."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.executescript(f"PRAGMA page_size = 512; {schema}")
+        for row in rows:
+            connection.execute(f"INSERT INTO t VALUES ({', '.join('?' * len(row))})", row)
+        connection.executescript(afterwards)
+        return connection.serialize()
+
+
+def make_tar(entries: Mapping[str, bytes | tuple[bytes, str]]) -> bytes:
+    """A link is its tar type and its target. A folder's name ends in `/`."""
+    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w") as archive:
+        for name, content in entries.items():
+            entry = tarfile.TarInfo(name)
+            if isinstance(content, tuple):
+                entry.type, entry.linkname = content
+                archive.addfile(entry)
+            else:
+                entry.type, entry.size = (
+                    tarfile.DIRTYPE if name.endswith("/") else tarfile.REGTYPE,
+                    len(content),
+                )
+                archive.addfile(entry, io.BytesIO(content))
+    return stream.getvalue()[: archive.offset]
+
+
+def make_oci_layout(
+    images: Mapping[str, Sequence[bytes]], compress: Callable[[bytes], bytes] = gzip.compress
+) -> dict[str, bytes]:
+    """From each architecture's layers, lowest first. With a nested index and an attestation, as of buildx."""
+    files = {"oci-layout": b'{"imageLayoutVersion": "1.0.0"}'}
+
+    def add(content: Any, media_type: str) -> dict[str, object]:
+        blob = content if isinstance(content, bytes) else json.dumps(content).encode()
+        files[f"blobs/sha256/{(digest := sha256(blob).hexdigest())}"] = blob
+        return {"mediaType": media_type, "digest": f"sha256:{digest}", "size": len(blob)}
+
+    def add_manifest(architecture: str, blobs: list[dict[str, object]]) -> dict[str, object]:
+        config = add({"os": "linux", "architecture": architecture}, f"{_OCI}config.v1+json")
+        return add({"config": config, "layers": blobs}, f"{_OCI}manifest.v1+json")
+
+    manifests = [
+        add_manifest(architecture, [add(compress(layer), f"{_OCI}layer.v1.tar") for layer in layers])
+        for architecture, layers in images.items()
+    ]
+    manifests.append(add_manifest("unknown", [add({}, "application/vnd.in-toto+json")]))
+    index = {"manifests": [add({"manifests": manifests}, f"{_OCI}index.v1+json")]}
+    return files | {"index.json": json.dumps(index).encode()}
+
+
+def make_docker_layout(images: Mapping[str, Sequence[bytes]]) -> dict[str, bytes | tuple[bytes, str]]:
+    """From each tag's layers, as Docker before 25 saves them: a layer that comes again is a symlink."""
+    files: dict[str, bytes | tuple[bytes, str]] = {}
+    manifest = []
+    for tag, layers in images.items():
+        ids = [sha256(layer).hexdigest() for layer in layers]
+        paths = [
+            f"{sha256(repr(ids[: depth + 1]).encode()).hexdigest()}/layer.tar" for depth in range(len(ids))
+        ]
+        for path, layer in zip(paths, layers, strict=True):
+            first = paths[layers.index(layer)]
+            files[path] = layer if path == first else (tarfile.SYMTYPE, f"../{first}")
+        config = json.dumps({"os": "linux", "architecture": "amd64", "rootfs": {"diff_ids": ids}}).encode()
+        files[name := f"{sha256(config).hexdigest()}.json"] = config
+        manifest.append({"Config": name, "RepoTags": [tag], "Layers": paths})
+    return files | {"manifest.json": json.dumps(manifest).encode()}
