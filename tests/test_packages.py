@@ -105,8 +105,8 @@ def test_plain_data_is_no_package(head):
 
 @pytest.mark.parametrize(
     "head",
-    [b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07\1\0", b"\xed\xab\xee\xdb\3\0", b"hsqs" + bytes(24) + b"\4\0"],
-    ids=["7z", "rar", "rpm", "squashfs"],
+    [b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07\1\0", b"hsqs" + bytes(24) + b"\4\0"],
+    ids=["7z", "rar", "squashfs"],
 )
 def test_an_archive_with_no_reader_is_refused(head):
     with pytest.raises(Unsupported, match="is not read"):

@@ -11,7 +11,7 @@ from equiv.engine.triage import triage
 from equiv.engine.unwrap import Unwrapper
 from equiv.errors import Overdrawn
 from equiv.model import SEARCH_VERSION, Build, Container, Image, Problem, Selection, Skip, SkipReason, Suspect
-from equiv.sources import tree
+from equiv.sources import container_image, tree
 from equiv.sources.selection import Selector
 from equiv.sources.suspects import has_device_name
 
@@ -26,19 +26,33 @@ def discover(
     tasks = [
         file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted or has_device_name(file[1])
     ]
+    # Version 1 of the search took the layers of a container image for ordinary files.
+    images = [_search_images(run, source) for source in sources if search_version > 1]
+    for source, (_, parts) in zip(sources, images, strict=False):
+        tasks = [task for task in tasks if task[0] is not source or task[1] not in parts]
     harvests = _search_files(run, tasks, search_version)
+    owners = [source for source, _, _ in tasks] + sources[: len(images)]
+    harvests += [harvest for harvest, _ in images]
     if search_version < SEARCH_VERSION:
         for old, new in zip(harvests, _search_files(run, tasks, SEARCH_VERSION), strict=True):
             old.skipped += _iter_newly_seen(old, new)
     return [
         _assemble(
             source,
-            [found for task, found in zip(tasks, harvests, strict=True) if task[0] is source],
+            [found for owner, found in zip(owners, harvests, strict=True) if owner is source],
             selections,
             search_version,
         )
         for source in sources
     ]
+
+
+def _search_images(run: Run, source: Source) -> tuple[Harvest, set[str]]:
+    """What the container images in a folder hold, and the names of the files that make them up."""
+    paths = {name: path for name, path in source.listing.files if container_image.is_part(name)}
+    reader = Reader(run, source, Unwrapper(), SEARCH_VERSION)
+    parts = reader.read_images(paths if source.root else {})
+    return reader.finish(), parts
 
 
 def _search_files(run: Run, files: Sequence[tuple[Source, str, str]], search_version: int) -> list[Harvest]:

@@ -3,8 +3,8 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -17,12 +17,13 @@ from equiv.containers import bare, bare_ptx
 from equiv.containers.format import Child, Inflated
 from equiv.containers.search import Find, Search, require_more_than_magic, search
 from equiv.engine.embedded import find_packed
+from equiv.engine.layered import iter_with_images
 from equiv.engine.run import Run
 from equiv.engine.triage import HEAD_SIZE, SMALL_SIZE, has_members, needs_search, spool_if_wanted
 from equiv.engine.unwrap import Unwrapped, Unwrapper, check_depth
 from equiv.errors import ContentError, LimitExceeded, Overdrawn
 from equiv.model import Codec, Link, Problem, Skip, SkipReason, Storage, Suspect
-from equiv.sources import links, packages, suspects, tree
+from equiv.sources import container_image, links, packages, suspects, tree
 from equiv.sources.selection import Selector
 
 _LONGEST_BANNER = 1 << 16
@@ -105,6 +106,29 @@ class Reader:
             else:
                 self._read(name, span, depth)
 
+    def read_images(self, paths: Mapping[str, str]) -> set[str]:
+        """Reads the container images among these files of the tree, and returns the names of their parts."""
+
+        def open_part(name: str) -> AbstractContextManager[Span]:
+            if (path := paths[name]) not in self._real_files:
+                self._real_files.add(path)
+                self._run.watch.add(self._source.path, name, path)
+                with open_span(path) as span:
+                    self._allowance.grant(span.size)
+            return open_span(path, self._allowance)
+
+        parts: set[str] = set()
+        for image in container_image.iter_images(paths, open_part):
+            parts |= image.parts
+            name, count = image.prefix or ".", len(self.harvest.found)
+            try:
+                with self._reporting(name):
+                    self._read_package(name, image.iter_members(), depth=1)
+            except Overdrawn as error:
+                del self.harvest.found[count:]
+                self.harvest.problems.append(Problem(error.code, name, error.message))
+        return parts
+
     @contextmanager
     def _reporting(self, name: str, offset: int | None = None) -> Iterator[None]:
         try:
@@ -142,7 +166,7 @@ class Reader:
                 self._count(f"{name}!{member.name}")
                 with self._reporting(member_name := f"{name}!{member.name}"):
                     self._read(member_name, member.span, depth + 1)
-        elif reader := packages.find_reader(head, version):
+        elif reader := packages.find_reader(head, version, needs_search):
             self._read_package(name, reader(span), depth + 1)
         elif parent:
             self._search(name, span, depth, parent)
@@ -167,6 +191,8 @@ class Reader:
 
     def _read_package(self, name: str, members: Iterable[packages.PackageMember], depth: int) -> None:
         held_paths: dict[str, str] = {}
+        if not self._is_released_search:
+            members = iter_with_images(self._run, self._allowance, members, depth)
         for member in members:
             self._read_packed(name, member, depth)
             if member.link:

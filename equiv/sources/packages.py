@@ -4,7 +4,7 @@ A .deb (`ar` around a tar) and a .conda (zip around a tar) need nothing here: th
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from itertools import chain
@@ -14,26 +14,34 @@ from equiv.binary.codecs import skip_frames
 from equiv.binary.span import Span
 from equiv.errors import Unsupported
 from equiv.model import SEARCH_VERSION
-from equiv.sources import streams, tar
+from equiv.sources import cpio, sqlite, streams, tar
 from equiv.sources.member import PackageMember, PackageReader
 
 __all__ = ["PackageMember", "PackageReader", "find_reader"]
 
 
-def find_reader(head: bytes, search_version: int = SEARCH_VERSION) -> PackageReader | None:
-    """`head` is the first 512 bytes of a file, or more."""
+def find_reader(
+    head: bytes, search_version: int = SEARCH_VERSION, may_hold_code: Callable[[bytes], bool] = bool
+) -> PackageReader | None:
+    """`head` is the first 512 bytes of a file, or more. `may_hold_code` sifts the values of a database."""
     # A tar begins with its first member's name, which can look like anything.
     if tar.is_tar(head):
         return _read_tar
     signature = _ANY_SIGNATURE.match(head)
     if signature and signature.lastindex:
         is_known = search_version > 1 or signature.lastindex <= len(_SIGNATURES)
-        return _READERS[signature.lastindex - 1] if is_known else None
+        if (reader := _READERS[signature.lastindex - 1]) is sqlite.iter_members:
+            reader = partial(sqlite.iter_members, may_hold_code=may_hold_code)
+        return reader if is_known else None
     return partial(_read_compressed, streams.LZMA) if search_version > 1 and streams.is_lzma(head) else None
 
 
 def _read_tar(span: Span) -> Iterator[PackageMember]:
     return tar.iter_members(streams.ChunkReader(span.iter_chunks()), span.limit)
+
+
+def _read_cpio(span: Span) -> Iterator[PackageMember]:
+    return cpio.iter_members(streams.ChunkReader(span.iter_chunks()), span.limit)
 
 
 def _read_with(module: str, span: Span) -> Iterator[PackageMember]:
@@ -44,8 +52,10 @@ def _read_with(module: str, span: Span) -> Iterator[PackageMember]:
 
 def _read_compressed(compression: streams.Compression, span: Span) -> Iterator[PackageMember]:
     stream = streams.ChunkReader(span.allowance.iter_spending(compression.iter_inflated(span.iter_chunks())))
-    if tar.is_tar(stream.peek(tar.BLOCK_SIZE)):
+    if tar.is_tar(head := stream.peek(tar.BLOCK_SIZE)):
         yield from tar.iter_members(stream, span.limit)
+    elif cpio.is_cpio(head):
+        yield from cpio.iter_members(stream, span.limit)
     else:
         yield PackageMember("", stream.iter_rest())
 
@@ -80,8 +90,8 @@ _SIGNATURES: dict[bytes, PackageReader] = {
     rb"(?:\x50\x2a\x4d\x18\x04\x00{3}.{4})?" + _after(magics.ZSTD): partial(_read_compressed, streams.ZSTD),
     _after(magics.LZ4, rb"[\x40-\x7f]"): partial(_read_compressed, streams.LZ4),
     rb"\x5d\x00\x00..\xff{8}\x00": partial(_read_compressed, streams.LZMA),
-    rb"\xed\xab\xee\xdb[\x03\x04]\x00": partial(_refuse, "an RPM package"),
-    rb"07070[12][0-9A-Fa-f]{104}|070707[0-7]{70}": partial(_refuse, "a cpio archive"),
+    rb"\xed\xab\xee\xdb[\x03\x04]\x00": partial(_read_with, "rpm"),
+    cpio.SIGNATURE: _read_cpio,
     _after(magics.SEVEN_ZIP): partial(_refuse, "a 7z archive"),
     _after(magics.RAR, rb"[\x00\x01]"): partial(_refuse, "a RAR archive"),
     _after(magics.SQUASHFS, rb".{24}[\x02-\x04]\x00"): partial(_refuse, "a SquashFS image"),
@@ -96,6 +106,8 @@ _SIGNATURES: dict[bytes, PackageReader] = {
 # Version 1 of the search took these for plain data.
 _NEWER_SIGNATURES: dict[bytes, PackageReader] = {
     b"|".join(map(re.escape, magics.SKIPPABLE_FRAMES)): _read_behind_skippable_frames,
+    sqlite.SIGNATURE: sqlite.iter_members,
+    sqlite.LOG_SIGNATURE: sqlite.iter_log_members,
 }
 _ANY_SIGNATURE = re.compile(
     b"|".join(b"(%s)" % each for each in chain(_SIGNATURES, _NEWER_SIGNATURES)), re.DOTALL
