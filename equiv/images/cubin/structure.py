@@ -87,7 +87,7 @@ class Cubin:
         }
 
     def get_symbols(self, referrer: elf.Section) -> SymbolTable:
-        """An old `fatbinary` takes sections out of a cubin and leaves the `sh_link` of the others stale."""
+        """In some cubins of CUDA 12.2, every `sh_link` that should lead to the symbol table misses it."""
         return self.symbol_tables.get(referrer.sh_link) or self._first_tables.get(
             referrer.sh_flags & SHF_MERCURY, _NO_SYMBOLS
         )
