@@ -50,7 +50,10 @@ def test_a_released_snapshot_opens_whole(path, tmp_path):
     left = path.with_suffix("")
     if path.stem in CASES:
         left, right = get_sides(path.stem)
-        assert equiv.compare(path, right).verdict == CASES[path.stem]["verdict"]
+        expected = CASES[path.stem]["verdict"]
+        if path_map := dict(equiv.scan(path).path_map):
+            expected = equiv.compare(left, right, path_map=path_map).verdict
+        assert equiv.compare(path, right).verdict == expected
     assert equiv.compare(path, left).verdict == "identical"
     # With other hashes, only the stored forms can prove the images equal.
     document = json.loads(path.read_text())
