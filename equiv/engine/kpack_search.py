@@ -59,7 +59,8 @@ class _Search:
         return [
             file
             for file, targets in archives.items()
-            if any(
+            if ("!" in file) == ("!" in stub.file)
+            and any(
                 self._leads_to(folder, path.replace(_PLACEHOLDER, spelling, 1), _get_installed(file))
                 for path in stub.content.search_paths
                 for target in targets

@@ -1,0 +1,262 @@
+"""Symlinks, files that only look like device code, `--subset`, and snapshots of another search version."""
+
+import gzip
+import json
+import tarfile
+
+import pytest
+
+import equiv
+from equiv import api
+from equiv.engine.path_advice import advise
+from tests.stored_sides import compare_every_way
+from tests.support import GOLDEN, get_sides, make_tree, read_golden, run_equiv
+
+OLD, NEW = (read_golden(f"cuda-stack-frame/{side}/frame.fatbin") for side in ("left", "right"))
+BASE = read_golden("cuda-jit-options/right/axpy.fatbin")
+HOST = b"no device code"
+BOTH_VERSIONS = {"lib/k.so.1.0": OLD, "lib/k.so.1.1": NEW}
+BOTH_FOLDERS = {"a/k.so": OLD, "b/k.so": NEW, "cpu/k.so": HOST}
+
+
+def make_pointer(digit):
+    return b"version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 2984\n" % (digit * 64)
+
+
+def make_build(root, files):
+    """A text stands for a symlink to it."""
+    make_tree(
+        root, {"base.fatbin": BASE} | {name: data for name, data in files.items() if isinstance(data, bytes)}
+    )
+    for name, target in files.items():
+        if isinstance(target, str):
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).symlink_to(target)
+    return root
+
+
+def list_warnings(result):
+    return [notice.code for notice in result.details.review.warnings]
+
+
+@pytest.fixture(params=["folders", "packages"])
+def compare(request, tmp_path):
+    def compare(left, right, **options):
+        sides = [make_build(tmp_path / name, files) for name, files in (("left", left), ("right", right))]
+        if request.param == "packages":
+            for version, folder in enumerate(sides):
+                sides[version] = folder.with_suffix(".tar")
+                with tarfile.open(sides[version], "w") as package:
+                    package.add(folder, f"sdk-1.{version}")
+        result = compare_every_way(*sides, tmp_path, **options)
+        if not options:
+            assert equiv.compare(*reversed(sides)).verdict == result.verdict
+        return result
+
+    return compare
+
+
+class TestSymlinks:
+    @pytest.mark.parametrize("options", [{}, {"subset": True}], ids=str)
+    @pytest.mark.parametrize(
+        ("shared", "path", "left", "right"),
+        [
+            (BOTH_VERSIONS, "lib/k.so.1", "k.so.1.0", "k.so.1.1"),
+            (BOTH_VERSIONS, "lib/k.so.1", "k.so.1.0", NEW),
+            (BOTH_VERSIONS | {"lib/k.so": "k.so.1"}, "lib/k.so.1", "k.so.1.0", "k.so.1.1"),
+            (BOTH_FOLDERS, "current", "a", "b"),
+            (BOTH_VERSIONS | {"a/k.so": "../lib/k.so.1.0", "b/k.so": "../lib/k.so.1.1"}, "current", "a", "b"),
+            ({"a.gz": gzip.compress(OLD), "b.gz": gzip.compress(NEW)}, "k.gz", "a.gz", "b.gz"),
+        ],
+        ids=["file", "copy", "chain", "folder", "links in a folder", "package"],
+    )
+    def test_a_path_that_leads_to_other_code(self, compare, shared, path, left, right, options):
+        result = compare(shared | {path: left}, shared | {path: right}, **options)
+        assert (result.verdict, result.changed_kernels) == ("differing", {"pick"})
+        assert "symlink" in list_warnings(result)
+
+    @pytest.mark.parametrize("options", [{}, {"subset": True}], ids=str)
+    @pytest.mark.parametrize(
+        "other", ["cpu/k.so", "nowhere", "k.so", HOST], ids=["host", "dangling", "loop", "file"]
+    )
+    @pytest.mark.parametrize("order", [1, -1], ids=["lost", "gained"])
+    def test_a_path_that_leads_to_no_code(self, compare, other, order, options):
+        sides = [BOTH_FOLDERS | {"k.so": "a/k.so"}, BOTH_FOLDERS | {"k.so": other}]
+        assert compare(*sides[::order], **options).verdict == "differing"
+
+    def test_a_folder_that_leads_to_no_code(self, compare):
+        assert compare(BOTH_FOLDERS | {"now": "a"}, BOTH_FOLDERS | {"now": "cpu"}).verdict == "differing"
+
+    def test_a_copy_does_not_excuse_another_link(self, compare):
+        left = {"a.so": OLD, "b.so": "a.so", "c.so": "a.so"}
+        assert compare(left, {"a.so": OLD, "b.so": OLD, "c.so": HOST}).verdict == "differing"
+
+    def test_a_stale_library_behind_a_link_in_another_folder(self, compare):
+        built = {"src/k.so.1.0": OLD, "src/k.so.1.1": NEW, "src/k.so.1": "k.so.1.1"}
+        assert compare(
+            {"lib/k.so.1.0": OLD, "lib/k.so.1": "k.so.1.0"}, built, subset=True
+        ).changed_kernels == {"pick"}
+
+    @pytest.mark.parametrize(
+        ("left", "right"),
+        [
+            ({"k.so.1.0": OLD, "k.so.1": "k.so.1.0"}, {"k.so.1.0": OLD, "k.so.1": OLD}),
+            ({"k.so.1.0": OLD, "k.so.1": "k.so.1.0"}, {"k.so.1": OLD}),
+            ({"k.so.1.0": OLD, "k.so.1": "k.so.1.0"}, {"k.so.1.1": OLD, "k.so.1": OLD}),
+            ({"a.so": OLD, "b.so": "a.so"}, {"a.so": "b.so", "b.so": OLD}),
+            ({"lib64/k.so": OLD, "lib": "lib64"}, {"lib64/k.so": OLD, "lib/k.so": OLD}),
+            ({"store/x": OLD, "real/k.so": "../store/x", "lib": "real"}, {"lib/k.so": OLD}),
+            (
+                {"a.gz": gzip.compress(OLD), "k.gz": "a.gz"},
+                dict.fromkeys(("a.gz", "k.gz"), gzip.compress(OLD)),
+            ),
+            ({"k.so.1": OLD, "k.so": "k.so.1"}, {"k.so.1": OLD}),
+            ({"a/k.so": OLD, "a/up": ".."}, {"a/k.so": OLD, "a/up": ".."}),
+        ],
+    )
+    def test_every_path_leads_to_the_same_code(self, compare, left, right):
+        assert compare(left, right).verdict == "identical"
+
+    @pytest.mark.parametrize("code", [OLD, NEW], ids=["equal", "changed"])
+    def test_links_to_paired_files_add_nothing(self, compare, code):
+        left, right = (
+            {f"v{version}/k.so.{version}": data, f"v{version}/k.so": f"k.so.{version}", "now": f"v{version}"}
+            for version, data in (("1.0", OLD), ("1.1", code))
+        )
+        result = compare(left, right)
+        assert (len(result.details.files), list_warnings(result)) == (2, [])
+
+    def test_links_to_folders_are_followed_only_so_far(self, compare, monkeypatch):
+        monkeypatch.setattr("equiv.match.links._MOST_PATHS_FOLLOWED", 1)
+        result = compare(BOTH_FOLDERS | {"now": "a"}, BOTH_FOLDERS | {"now": "b"})
+        assert (result.verdict, [problem.code for problem in result.problems]) == ("inconclusive", ["limit"])
+
+
+class TestSuspects:
+    @pytest.mark.parametrize("content", [HOST, make_pointer(b"1")], ids=["named", "pointer"])
+    @pytest.mark.parametrize("name", ["k.cubin", "moved/other.cubin"])
+    def test_equal_bytes_are_a_warning(self, compare, content, name):
+        result = compare({"k.cubin": content}, {name: content})
+        assert (result.verdict, list_warnings(result)) == ("identical", ["suspect"])
+
+    @pytest.mark.parametrize("options", [{}, {"subset": True}], ids=str)
+    @pytest.mark.parametrize(
+        ("left", "right"),
+        [
+            ({"k.cubin": HOST}, {"k.cubin": HOST + b"!"}),
+            ({"k.so": make_pointer(b"1")}, {"k.so": make_pointer(b"2")}),
+            ({"k.cubin": HOST}, {}),
+            ({"k.fatbin": OLD}, {"k.fatbin": b""}),
+            ({"lib/k.so": make_pointer(b"1")}, {"src/k.so": OLD}),
+            ({"k.gz": gzip.compress(OLD)}, {"k.gz": make_pointer(b"1")}),
+            *[tuple({"a.co": b"a", "b.co": b"b", "k.co": target} for target in ("a.co", "b.co"))],
+        ],
+    )
+    def test_anything_else_is_a_problem(self, compare, left, right, options):
+        result = compare(left, right, **options)
+        assert (result.verdict, {problem.code for problem in result.problems}) == (
+            "inconclusive",
+            {"suspect"},
+        )
+
+    def test_a_surplus_one_is_none(self, compare):
+        assert compare({}, {"k.cubin": make_pointer(b"1")}, subset=True, targets=["sm_80"]).passed
+
+    def test_check_warns_of_a_name(self, tmp_path):
+        result = equiv.check(make_build(tmp_path, {"k.cubin": HOST}))
+        assert (result.passed, [notice.code for notice in result.warnings]) == (True, ["suspect"])
+
+    def test_no_gate_passes_beside_a_pointer(self, tmp_path):
+        result = equiv.check(make_build(tmp_path, {"k.so": make_pointer(b"1")}), targets=["sm_80"])
+        assert ([gate.answer for gate in result.gates], result.problems[0].file) == (["not known"], "k.so")
+        assert equiv.check(tmp_path, targets=["sm_80"], exclude="k.so").passed
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "verdict"),
+    [
+        ({"lib/k.so": HOST}, {"src/k.so": OLD}, "differing"),
+        ({"lib/k.so.1.0": HOST}, {"src/k.so.1.1": OLD, "stage/k.so.1.1": OLD}, "differing"),
+        ({"bin/tool": HOST}, {"src/tool": OLD}, "differing"),
+        ({"lib/k.so": HOST}, {"stage/lib/k.so": OLD, "stubs/k.so": HOST}, "differing"),
+        ({"lib/k.so": HOST}, {"gpu/k.so": OLD, "cpu/k.so": HOST}, "identical"),
+        ({"lib/k.so": HOST}, {"lib/k.so": HOST, "test/k.so": OLD}, "identical"),
+        ({"lib/k.so": HOST}, {"src/other.so": OLD}, "identical"),
+    ],
+)
+def test_the_gpu_twin_of_a_host_file_is_no_surplus(compare, left, right, verdict):
+    result = compare(left, right, subset=True)
+    assert (result.verdict, "host-only-twin" in list_warnings(result)) == (verdict, verdict == "differing")
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"{", OLD[:3], make_pointer(b"1")], ids=["empty", "json", "cut", "pointer"]
+)
+@pytest.mark.parametrize("other", ["", "base.fatbin"], ids=["folder", "file"])
+@pytest.mark.parametrize("options", [[], ["--subset"]], ids=str)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_side_that_is_one_file_without_device_code(tmp_path, content, other, options, order):
+    (tmp_path / "gpu.json").write_bytes(content)
+    sides = [tmp_path / "gpu.json", make_build(tmp_path / "build", {}) / other]
+    outcome = run_equiv("compare", *sides[::order], *options, "--format", "json")
+    assert (outcome.status, outcome.json["verdict"]) == (2, "inconclusive")
+    assert [problem["file"] for problem in outcome.json["problems"]] == ["gpu.json"]
+
+
+class TestFirstSearchVersion:
+    RELEASED = GOLDEN / "snapshots/v1/cuda-size-vs-none.json"
+    RAW = read_golden("cuda-size-vs-none/right/axpy.fatbin")
+    UNSEEN = {"k.bin": b"header " * 9 + gzip.compress(OLD), "k.cubin": make_pointer(b"1")}
+
+    def make(self, tmp_path, files):
+        build = make_tree(tmp_path / "build", {"axpy.fatbin": self.RAW} | files)
+        api.take_snapshot(build, tmp_path / "new.json")
+        return build, tmp_path / "new.json"
+
+    def test_what_it_could_not_see_is_a_warning(self, tmp_path):
+        result = equiv.compare(self.RELEASED, self.make(tmp_path, self.UNSEEN)[0])
+        assert result.passed
+        assert {"not-in-snapshot", "suspect"} <= set(list_warnings(result))
+
+    @pytest.mark.parametrize("order", [1, -1])
+    def test_a_newer_snapshot_cannot_leave_it_out(self, tmp_path, order):
+        result = equiv.compare(*[self.RELEASED, self.make(tmp_path, self.UNSEEN)[1]][::order])
+        assert (result.verdict, {each.code for each in result.problems}) == (
+            "inconclusive",
+            {"outdated-snapshot"},
+        )
+
+    def test_a_newer_snapshot_of_the_same_code(self, tmp_path):
+        assert equiv.compare(self.RELEASED, self.make(tmp_path, {})[1]).verdict == "identical"
+
+    def test_a_target_in_a_container_that_both_saw_still_differs(self, tmp_path):
+        document = json.loads(self.RELEASED.read_text())
+        document["files"]["axpy.fatbin"][0]["images"].pop()
+        (tmp_path / "old.json").write_text(json.dumps(document))
+        assert equiv.compare(tmp_path / "old.json", self.make(tmp_path, {})[1]).verdict == "differing"
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "given", "advice"),
+    [
+        (
+            ["/h/a/src/k.cu", "/h/a/inc/k.h", "/usr/x.h"],
+            ["/h/b/src/k.cu", "/h/b/inc/k.h", "/usr/x.h"],
+            {},
+            {"/h/a": "/h/b"},
+        ),
+        (["/a/x/k.cu", "/a/y/k.cu"], ["/b/x/k.cu", "/b/y/k.cu"], {}, {"/a": "/b"}),
+        (["/a/k.cu"], ["/x/a/k.cu"], {}, {"/a": "/x/a"}),
+        (["C:\\a\\k.cu"], ["C:\\b\\k.cu"], {}, {"C:\\a": "C:\\b"}),
+        (["/a/k.cu", "/c/k.h"], ["/b/k.cu", "/d/k.h"], {"/a": "/b"}, {"/c": "/d"}),
+        (["/a/one.cu"], ["/b/other.cu"], {}, {}),
+        (["/k.cu"], ["/b/k.cu"], {}, {}),
+    ],
+)
+def test_the_path_map_that_would_help(left, right, given, advice):
+    assert dict(advise([(left, right)], tuple(given.items()))) == advice
+
+
+def test_the_advised_path_map_works():
+    sides = get_sides("cuda-assert-path")
+    assert equiv.compare(*sides, path_map=dict(equiv.compare(*sides).details.path_map_advice)).passed

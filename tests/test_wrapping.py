@@ -1,0 +1,131 @@
+"""What a container may add to an image without changing it, and what bundle ids and their order decide."""
+
+import struct
+
+import pytest
+
+import equiv
+from equiv.containers.fatbin import ENTRY_HEADER, HEADER
+from tests.stored_sides import compare_every_way
+from tests.support import get_sides, make_tree, read_golden, run_equiv
+
+CODE_OBJECT = read_golden("hip-bare-vs-bundled/right/score.co")
+ONE, OTHER = (
+    read_golden(f"{case}/right/{name}")[4096:]
+    for case, name in (("hip-diff-constant", "score.hsaco"), ("hip-diff-relocation", "k.hsaco"))
+)
+HIP = "hipv4-amdgcn-amd-amdhsa--"
+
+
+def make_bundle(*entries):
+    head, body = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(entries)), b""
+    for name, data in entries:
+        head += struct.pack("<QQQ", 4096 + len(body), len(data), len(name)) + name.encode()
+        body += data
+    return head.ljust(4096, b"\0") + body
+
+
+@pytest.fixture
+def compare(tmp_path):
+    def compare(left, right, **options):
+        sides = (make_tree(tmp_path / side, {"k": data}) for side, data in (("left", left), ("right", right)))
+        return compare_every_way(*sides, tmp_path, **options)
+
+    return compare
+
+
+@pytest.mark.parametrize(
+    ("bundle_id", "verdict"),
+    [
+        (f"{HIP}gfx942", "identical"),
+        ("hip-amdgcn-amd-amdhsa--gfx942", "identical"),
+        ("hipv4-amdgcn-amd-amdhsa-unknown-gfx942", "identical"),
+        (f"{HIP}gfx90a", "differing"),
+        (f"{HIP}gfx942:xnack-", "differing"),
+        ("hipv4-amdgcn-amd-amdhsa-gfx942", "differing"),
+        ("hipv4-amdgcn-amd-amdpal--gfx942", "differing"),
+        ("openmp-amdgcn-amd-amdhsa--gfx942", "differing"),
+    ],
+)
+def test_a_code_object_against_its_bundle(compare, bundle_id, verdict):
+    assert compare(CODE_OBJECT, make_bundle((bundle_id, CODE_OBJECT))).verdict == verdict
+
+
+def test_a_second_entry_is_a_difference(compare):
+    bundle = make_bundle((f"{HIP}gfx942", CODE_OBJECT), (f"{HIP}gfx1036", ONE))
+    assert compare(CODE_OBJECT, bundle).changed_targets == {"gfx1036"}
+
+
+def test_a_change_is_not_put_down_to_the_wrapping(compare):
+    changed = ONE.replace(struct.pack("<I", 1001), struct.pack("<I", 1002))
+    result = compare(changed, make_bundle((f"{HIP}gfx1036", ONE)))
+    assert (result.changed_kernels, result.details.module_changes) == ({"offset"}, ())
+
+
+@pytest.mark.parametrize("case", ["hip-bare-vs-bundled", "cuda-bare-vs-fatbin"])
+def test_wrapping_counts_as_compression(case):
+    assert equiv.compare(*get_sides(case), expect_compressed="left").passed
+
+
+@pytest.mark.parametrize("name", ["sm_80.cubin", "sm_120f.cubin", "sm_90a.ptx"])
+@pytest.mark.parametrize(
+    ("field", "bit", "passes"),
+    [
+        ("flags", 0, True),
+        ("flags", 0x2, False),
+        ("flags", 0x8, False),
+        ("code_minor", 1, False),
+        ("architecture", 1, False),
+    ],
+    ids=["unchanged", "debug", "opencl", "code version", "target"],
+)
+def test_a_fatbin_that_says_more_than_its_image(compare, name, field, bit, passes):
+    fatbin = bytearray(read_golden(f"cuda-bare-vs-fatbin/left/{name.partition('.')[0]}.fatbin"))
+    fatbin[ENTRY_HEADER.locate(field, HEADER.size).start] ^= bit
+    assert compare(read_golden(f"cuda-bare-vs-fatbin/right/{name}"), fatbin).passed == passes
+
+
+def test_a_fatbin_that_contradicts_the_compatibility_section(compare):
+    fatbin = bytearray(read_golden("cuda-bare-vs-fatbin/left/sm_120f.fatbin"))
+    (image,) = equiv.scan(get_sides("cuda-bare-vs-fatbin")[0] / "sm_120f.fatbin").images
+    fatbin[fatbin.index(bytes.fromhex(dict(image.attributes)["options"])) + 3] ^= 1
+    assert compare(read_golden("cuda-bare-vs-fatbin/right/sm_120f.cubin"), fatbin).verdict == "differing"
+
+
+@pytest.mark.parametrize(("side", "verdict"), [("left", "differing"), ("right", "identical")])
+def test_options_for_the_jit_compiler_count(compare, tmp_path, side, verdict):
+    run_equiv("extract", get_sides("cuda-jit-options")[1], "-o", tmp_path / "images")
+    (ptx,) = (tmp_path / "images").iterdir()
+    assert compare(ptx.read_bytes(), read_golden(f"cuda-jit-options/{side}/axpy.fatbin")).verdict == verdict
+
+
+@pytest.mark.parametrize("kind", ["hip", "hipv4"])
+def test_an_id_with_one_dash_is_another_id(compare, kind):
+    one_dash = make_bundle((f"{kind}-amdgcn-amd-amdhsa-gfx1036", ONE))
+    assert compare(one_dash, one_dash, targets=["gfx1036"]).passed
+    (change,) = compare(make_bundle((f"{HIP}gfx1036", ONE)), one_dash).details.module_changes
+    assert (change.name, change.targets) == ("bundle id", ("gfx1036",))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [
+        ("gfx90a", "gfx90a:xnack-", "differing"),
+        ("gfx90a:sramecc+", "gfx90a:xnack-", "differing"),
+        ("gfx90a:sramecc+:xnack-", "gfx90a:xnack-", "differing"),
+        ("gfx90a:xnack+", "gfx90a:xnack-", "identical"),
+        ("gfx90a:sramecc+:xnack+", "gfx90a:sramecc+:xnack-", "identical"),
+        ("gfx90a", "gfx942", "identical"),
+        ("gfx11-generic", "gfx1100", "identical"),
+    ],
+)
+def test_order_counts_where_one_gpu_fits_both(compare, first, second, verdict):
+    entries = [(HIP + first, ONE), (HIP + second, OTHER)]
+    assert compare(make_bundle(*entries), make_bundle(*reversed(entries))).verdict == verdict
+
+
+def test_another_code_object_version_is_named(compare):
+    abi_version = 8
+    older = CODE_OBJECT[:abi_version] + b"\3" + CODE_OBJECT[abi_version + 1 :]
+    (change,) = compare(older, CODE_OBJECT).details.module_changes
+    assert (change.name, change.detail) == ("code object version", "5 -> 6")
