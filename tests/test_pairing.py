@@ -35,6 +35,9 @@ def make_build(root, files):
     return root
 
 
+UNSEEN_AT_FIRST = {"k.bin": b"header " * 9 + gzip.compress(OLD), "k.cubin": make_pointer(b"1")}
+
+
 def list_warnings(result):
     return [notice.code for notice in result.details.review.warnings]
 
@@ -90,6 +93,9 @@ class TestSymlinks:
     def test_a_copy_does_not_excuse_another_link(self, compare):
         left = {"a.so": OLD, "b.so": "a.so", "c.so": "a.so"}
         assert compare(left, {"a.so": OLD, "b.so": OLD, "c.so": HOST}).verdict == "differing"
+
+    def test_a_copy_does_not_excuse_a_file_that_lost_its_code(self, compare):
+        assert compare({"a.so": OLD, "b.so": "a.so"}, {"a.so": HOST, "b.so": OLD}).verdict == "differing"
 
     def test_a_stale_library_behind_a_link_in_another_folder(self, compare):
         built = {"src/k.so.1.0": OLD, "src/k.so.1.1": NEW, "src/k.so.1": "k.so.1.1"}
@@ -204,9 +210,8 @@ def test_a_side_that_is_one_file_without_device_code(tmp_path, content, other, o
 
 
 class TestFirstSearchVersion:
-    RELEASED = GOLDEN / "snapshots/v1/cuda-size-vs-none.json"
-    RAW = read_golden("cuda-size-vs-none/right/axpy.fatbin")
-    UNSEEN = {"k.bin": b"header " * 9 + gzip.compress(OLD), "k.cubin": make_pointer(b"1")}
+    RELEASED = GOLDEN / "snapshots/v1/cuda-concat-vs-none.json"
+    RAW = read_golden("cuda-concat-vs-none/right/axpy.fatbin")
 
     def make(self, tmp_path, files):
         build = make_tree(tmp_path / "build", {"axpy.fatbin": self.RAW} | files)
@@ -214,13 +219,13 @@ class TestFirstSearchVersion:
         return build, tmp_path / "new.json"
 
     def test_what_it_could_not_see_is_a_warning(self, tmp_path):
-        result = equiv.compare(self.RELEASED, self.make(tmp_path, self.UNSEEN)[0])
+        result = equiv.compare(self.RELEASED, self.make(tmp_path, UNSEEN_AT_FIRST)[0])
         assert result.passed
         assert {"not-in-snapshot", "suspect"} <= set(list_warnings(result))
 
     @pytest.mark.parametrize("order", [1, -1])
     def test_a_newer_snapshot_cannot_leave_it_out(self, tmp_path, order):
-        result = equiv.compare(*[self.RELEASED, self.make(tmp_path, self.UNSEEN)[1]][::order])
+        result = equiv.compare(*[self.RELEASED, self.make(tmp_path, UNSEEN_AT_FIRST)[1]][::order])
         assert (result.verdict, {each.code for each in result.problems}) == (
             "inconclusive",
             {"outdated-snapshot"},

@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from equiv.errors import LimitExceeded
-from equiv.match.files import Couple, pair_files, strip_versions
+from equiv.match.files import Couple, get_base_name, pair_files, strip_versions
 from equiv.match.keys import Keys
 from equiv.match.links import pair_through_links
 from equiv.match.tree import File, Tree, make_tree
@@ -60,7 +60,8 @@ def _pair(left: Build, right: Build, keys: Keys, subset: bool, chosen: Couples) 
         return couples
     unpaired = list(filter(None, map(_get_unpaired, couples)))
     # An LFS pointer may stand where the left has a package.
-    wanted = {file.name for file in unpaired if file.suspect and ours.list_paths_at(file.path)}
+    packages = {get_base_name(name) for file in ours.iter_files() for name in file.name.split("!")[:-1]}
+    wanted = {file.name for file in unpaired if file.suspect and get_base_name(file.name) in packages}
     for host, twin in _iter_twins([file for file in unpaired if file.containers], ours, theirs):
         wanted.add(twin)
         message = f"{twin} is no surplus: the left has it as {host}, without device code"

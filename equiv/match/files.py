@@ -102,7 +102,7 @@ def _pair_by_name(pairer: Pairer[File]) -> Iterator[Couple]:
                 yield Couple(*pair, Pairing.NAME)
 
 
-def _get_base_name(path: str) -> str:
+def get_base_name(path: str) -> str:
     return strip_versions(path.replace("!", "/").rpartition("/")[2])
 
 
@@ -113,14 +113,14 @@ def _find_namesakes(pairer: Pairer[File], left: Tree, right: Tree) -> set[str]:
     our_hosts, their_hosts = set(left.hosts.values()), set(right.hosts.values())
     ours = [*(file.name for file in pairer.left), *our_hosts - their_hosts]
     theirs = [*(file.name for file in pairer.right), *their_hosts - our_hosts]
-    return set(map(_get_base_name, ours)).intersection(map(_get_base_name, theirs))
+    return set(map(get_base_name, ours)).intersection(map(get_base_name, theirs))
 
 
 def _pair_by_content(pairer: Pairer[File], namesakes: set[str], keys: Keys) -> Iterator[Couple]:
     """A file that has namesakes pairs with one of those, and never with some stale object that equals it."""
 
     def get_pool(file: File) -> str:
-        return name if (name := _get_base_name(file.name)) in namesakes else ""
+        return name if (name := get_base_name(file.name)) in namesakes else ""
 
     def get_key(get_content: Callable[[Container], Hashable], file: File) -> Hashable:
         return get_pool(file), _count(map(get_content, file.containers))

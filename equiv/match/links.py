@@ -74,10 +74,10 @@ def pair_through_links(left: Tree, right: Tree, keys: Keys, are_both_files: bool
         visits[place.paths] = _Visit(place, couples, inner)
         waiting += inner
     for visit in visits.values():
-        lone = [couple for couple in visit.couples if not (couple.left and couple.right)]
-        copied = _find_copied(visit, visits) if lone else set()
+        has_unpaired = any(couple.pairing is Pairing.NONE for couple in visit.couples)
+        copied = _find_copied(visit, visits) if has_unpaired else set()
         for couple in visit.couples:
-            if (couple.left and couple.right) or couple.names not in copied:
+            if couple.pairing is not Pairing.NONE or couple.names not in copied:
                 yield _describe(couple, visit.place) if visit.place.paths != ("", "") else couple
 
 
