@@ -35,7 +35,7 @@ def make_build(root, files):
     return root
 
 
-UNSEEN_AT_FIRST = {"k.bin": b"header " * 9 + gzip.compress(OLD), "k.cubin": make_pointer(b"1")}
+UNSEEN_AT_FIRST = {"k.bin": b"header " * 9 + gzip.compress(BASE), "k.cubin": make_pointer(b"1")}
 
 
 def list_warnings(result):

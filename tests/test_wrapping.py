@@ -129,3 +129,10 @@ def test_another_code_object_version_is_named(compare):
     older = CODE_OBJECT[:abi_version] + b"\3" + CODE_OBJECT[abi_version + 1 :]
     (change,) = compare(older, CODE_OBJECT).details.module_changes
     assert (change.name, change.detail) == ("code object version", "5 -> 6")
+
+
+@pytest.mark.parametrize(("order", "side"), [(1, "right"), (-1, "left")])
+def test_a_stripped_side_is_named(compare, order, side):
+    stripped = read_golden("samples/score-stripped.co")
+    changes = compare(*[CODE_OBJECT, stripped][::order]).details.module_changes
+    assert f"the {side} is stripped" in [change.detail for change in changes]

@@ -71,6 +71,8 @@ def pair_through_links(left: Tree, right: Tree, keys: Keys, are_both_files: bool
                 their_copies += [] if found.right.link else [their_path]
         is_one_each = not is_top or (are_both_files and not inner)
         couples = pair_trees(ours.leave_out(our_copies), theirs.leave_out(their_copies), keys, is_one_each)
+        if our_copies or their_copies:
+            couples = _mark_lost(couples, ours, theirs)
         visits[place.paths] = _Visit(place, couples, inner)
         waiting += inner
     for visit in visits.values():
@@ -79,6 +81,18 @@ def pair_through_links(left: Tree, right: Tree, keys: Keys, are_both_files: bool
         for couple in visit.couples:
             if couple.pairing is not Pairing.NONE or couple.names not in copied:
                 yield _describe(couple, visit.place) if visit.place.paths != ("", "") else couple
+
+
+def _mark_lost(couples: list[Couple], left: Tree, right: Tree) -> list[Couple]:
+    """No copy stands in for a file that the other side has without device code, under any version."""
+    ours, theirs = (set(map(strip_versions, tree.hosts)) for tree in (left, right))
+    return [
+        couple._replace(pairing=Pairing.PATH)
+        if couple.pairing is Pairing.NONE
+        and strip_versions(next(couple.iter_files()).path) in (theirs if couple.left else ours)
+        else couple
+        for couple in couples
+    ]
 
 
 def _iter_common_paths(left: Tree, right: Tree) -> Iterator[tuple[str, str]]:
