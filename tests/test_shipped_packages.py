@@ -252,7 +252,7 @@ def test_a_deleted_row_is_not_read(scan):
 
 
 def test_many_small_blobs_without_device_code(scan):
-    rows = [(number, b"%32d" % number) for number in range(20_000)]
+    rows = [(number, b"\xff%70d" % number) for number in range(20_000)]
     assert list_files(scan(make_database("CREATE TABLE t (a, b)", rows), max_size=1 << 20)) == []
 
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from equiv.binary.allowance import Allowance
 from equiv.binary.codecs import check_size_limit
 from equiv.binary.span import Span, decode_name, open_span
-from equiv.errors import ContentError, Unreadable, Unsupported
+from equiv.errors import ContentError, LimitExceeded, Unreadable, Unsupported
 from equiv.sources.member import PackageMember
 
 if TYPE_CHECKING:
@@ -32,8 +32,9 @@ _LOG_SUFFIX, _JOURNAL_SUFFIX = "-wal", "-journal"
 _LOG_HEADER_SIZE = 32
 _LARGEST_PAGE = 1 << 16
 _COMPUTED = 2
-_SHORTEST_CODE = 20
-"""The header of a SPIR-V module. No other image is as short, and no compressed one."""
+# Hashes and paths are most of what ordinary databases hold, and of all device code only PTX can be as short.
+_LONGEST_HASH, _LONGEST_PATH = 64, 255
+_PTX_MARK = b".version"
 # Low enough that rows of a few bytes stay within what a file of their size may come to.
 _COST_OF_A_ROW, _COST_OF_A_VALUE = 256, 32
 _TEXT_TYPE = re.compile(rb"CHAR|CLOB|TEXT", re.IGNORECASE)
@@ -94,6 +95,8 @@ def iter_members(span: Span, may_hold_code: Callable[[bytes], bool] = bool) -> I
                 yield from table.iter_members(may_hold_code)
     except (sqlite3.Error, UnicodeError) as error:
         raise ContentError(f"expected a sound SQLite database: {error}") from error
+    except MemoryError as error:
+        raise LimitExceeded("not enough memory for a value of the size that the database states") from error
     except OSError as error:
         raise Unreadable(f"cannot be read with its write-ahead log: {error.strerror}") from error
 
@@ -211,7 +214,7 @@ class _Table:
         find_key = cache(self._find_key)
         for number, row in enumerate(self._iter_rows(range(len(self._columns))), 1):
             for position, value in enumerate(row):
-                if type(value) is bytes and len(value) >= _SHORTEST_CODE and may_hold_code(value):
+                if type(value) is bytes and not _is_trivial(value) and may_hold_code(value):
                     check_size_limit(len(value), self._allowance.limit)
                     key = [row[index] for index in find_key(position)] or [number]
                     column = self._columns[position].name
@@ -265,6 +268,11 @@ class _Table:
                 return False
             seen.add(label)
         return True
+
+
+def _is_trivial(value: bytes) -> bool:
+    is_path = len(value) <= _LONGEST_PATH and value.isascii() and 0 not in value
+    return (is_path or len(value) <= _LONGEST_HASH) and _PTX_MARK not in value
 
 
 def _quote(name: bytes) -> str:
