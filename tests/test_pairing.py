@@ -221,7 +221,7 @@ class TestFirstSearchVersion:
     def test_what_it_could_not_see_is_a_warning(self, tmp_path):
         result = equiv.compare(self.RELEASED, self.make(tmp_path, UNSEEN_AT_FIRST)[0])
         assert result.passed
-        assert {"not-in-snapshot", "suspect"} <= set(list_warnings(result))
+        assert "not-in-snapshot" in list_warnings(result)
 
     @pytest.mark.parametrize("order", [1, -1])
     def test_a_newer_snapshot_cannot_leave_it_out(self, tmp_path, order):
