@@ -96,7 +96,7 @@ def _find_statics(cubin: Cubin, table_index: int) -> set[int]:
         for index, symbol in enumerate(table.symbols)
         if symbol.st_info & elf.STT_MASK not in (elf.STT_SECTION, elf.STT_FUNC)
         and symbol.st_size
-        and symbol.st_shndx
+        and 0 < symbol.st_shndx < elf.SHN_LORESERVE
         and get_binding(symbol) == elf.STB_GLOBAL
         and table.raw_names[index].startswith(b"_Z")
         and is_static(table.raw_names[index])
