@@ -4,7 +4,6 @@ import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from enum import IntEnum
 
 from equiv.binary.span import encode_name
@@ -12,7 +11,7 @@ from equiv.demangling import demangle, get_base_name, get_short_name
 from equiv.engine.describe import Describer
 from equiv.engine.payloads import Loader
 from equiv.engine.run import Run
-from equiv.errors import ContentError
+from equiv.errors import ContentError, EquivError, Unreadable
 from equiv.model import Form, Image, Role
 from equiv.results.comparison import Comparison, ImagePair
 from equiv.results.show import Candidate, UnclearName
@@ -54,10 +53,14 @@ def iter_images_with(run: Run, images: Iterable[Image], clue: re.Pattern[bytes])
     with Loader(run.size_limit) as loader:
         has_clue: dict[str, bool] = {}
         for image in images:
-            if image.content not in has_clue and image.location:
+            if image.content and image.content not in has_clue and image.location:
                 has_clue[image.content] = False
-                with suppress(ContentError):
+                try:
                     has_clue[image.content] = bool(clue.search(loader.load_image(image)))
+                except Unreadable as error:
+                    raise EquivError(f"{image.file}: {error.message}") from error
+                except ContentError:
+                    continue
             if has_clue.get(image.content):
                 yield image
 

@@ -14,7 +14,7 @@ from equiv.engine.disassemblers import Disassemblers
 from equiv.engine.part_diff import Holding, diff_parts
 from equiv.engine.payloads import Loader
 from equiv.engine.run import Run, Settings
-from equiv.errors import ContentError, EquivError
+from equiv.errors import ContentError, EquivError, Unreadable
 from equiv.images.forms import take_apart
 from equiv.images.ledger import Ledger
 from equiv.match.changes import compare_resources
@@ -150,6 +150,9 @@ class _Survey:
         key = tuple(image.identity if image else None for image in (pair.left, pair.right))
         try:
             reading = self._readings[key] = self._readings.get(key) or self._read(pair)
+        except Unreadable as error:
+            self._doubt(place, f"cannot be read: {error.message}")
+            return []
         except ContentError as error:
             if not pair.verdict.is_equivalent:
                 self._doubt(place, f"cannot be taken apart: {error.message}")
