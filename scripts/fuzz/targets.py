@@ -85,8 +85,11 @@ def _read_image(kind: Kind, data: bytes) -> None:
         kind.get_target(data)
     with suppress(ContentError):
         kind.get_outline(data)
-    for version in kind.forms:
-        get_form(kind.name, data, (), version)
+    *older, newest = sorted(kind.forms)
+    for version in older:
+        with suppress(ContentError):
+            get_form(kind.name, data, (), version)
+    get_form(kind.name, data, (), newest)
 
 
 def _list_parts(kind: Kind, data: bytes) -> None:
@@ -132,10 +135,9 @@ def _mend_tar(data: bytes) -> bytes:
 
 
 def _read_snapshot(data: bytes) -> None:
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "snapshot")).write_bytes(data)
-        snapshot.is_snapshot(str(path))
-        build, forms = snapshot.read(str(path))
+    snapshot.may_start(data)
+    snapshot.has_marker(data, [data])
+    build, forms = snapshot.read("snapshot", data)
     match(build, build, lambda images: forms, False)
     snapshot.write(build, forms)
 
