@@ -19,7 +19,7 @@ from equiv.images.forms import take_apart
 from equiv.images.ledger import Ledger
 from equiv.match.changes import compare_resources
 from equiv.match.pairing import Pairer
-from equiv.model import MODULE, Category, Identity, Image, Owner, Role, Selection, Verdict
+from equiv.model import MODULE, Category, Identity, Image, Owner, Part, Role, Selection, Verdict
 from equiv.ordering import natural
 from equiv.results.comparison import Comparison, ImagePair, Site, Status
 from equiv.results.show import Candidate, Finding, KernelDiff, PartDiff, Place
@@ -166,6 +166,7 @@ class _Survey:
 
     def _read(self, pair: ImagePair) -> _Reading:
         sides = [self._take_apart(image) for image in (pair.left, pair.right)]
+        _keep_shared_devices(sides[0][1], sides[1][1])
         on_left, on_right = (
             {owner for owner, symbol in ledger.symbols.items() if symbol == self._subject.symbol}
             for _, ledger in sides
@@ -232,6 +233,20 @@ def _may_hide_kernels(pair: ImagePair) -> bool:
     """An image that names no kernel may be of a kind that is not cut into kernels."""
     outline = pair.image.outline
     return pair.verdict is Verdict.DIFFERING and not (outline.kernels or outline.empty)
+
+
+def _keep_shared_devices(left: Ledger, right: Ledger) -> None:
+    """A device of an Intel archive that came, went or changed places changes no kernel."""
+    if left.devices and right.devices:
+        lone = left.devices.keys() ^ right.devices.keys()
+        for ledger in (left, right):
+            parts = (part for part in ledger.parts if _get_member_name(part) not in lone)
+            ledger.parts = sorted(parts, key=_get_member_name)
+
+
+def _get_member_name(part: Part) -> str:
+    """Of the archive's member that the part comes from."""
+    return part.name.partition(": ")[0]
 
 
 def _get_holding(owner: Owner, image: bytes, ledger: Ledger) -> Holding | None:
