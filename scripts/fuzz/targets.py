@@ -85,11 +85,10 @@ def _read_image(kind: Kind, data: bytes) -> None:
         kind.get_target(data)
     with suppress(ContentError):
         kind.get_outline(data)
-    *older, newest = sorted(kind.forms)
-    for version in older:
-        with suppress(ContentError):
+    for version in kind.forms:
+        # An older form may refuse what the newest one reads.
+        with suppress(ContentError) if version < max(kind.forms) else nullcontext():
             get_form(kind.name, data, (), version)
-    get_form(kind.name, data, (), newest)
 
 
 def _list_parts(kind: Kind, data: bytes) -> None:
