@@ -146,6 +146,8 @@ LDC_64_BY_R2 = encode(0x0100000002087B82, 0xA00)
         pytest.param(encode(0x01000200FF0477AC, 0xC00), [16, 24], id="LDCU.128 UR4, c[0x4][0x10]"),
         pytest.param(encode(0x00C0020003077A10), [], id="IADD3 R7, R3, c[0x3][0x8], R0"),
         pytest.param(encode(0x4100000000007820), [], id="FMUL R0, R0, 8"),
+        pytest.param(encode(0x091008000A0D7F89), [], id="SHFL.DOWN PT, R13, R10, 0x8, 0x1008"),
+        pytest.param(encode(0x010000003A0C7381), [], id="LDG.E.128.SYS R12, [R58+0x10000]"),
     ],
 )
 def test_the_slots_that_an_instruction_reads(instruction, slots):

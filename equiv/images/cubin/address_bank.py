@@ -1,4 +1,4 @@
-"""Which slots of `.nv.constant4` machine code reads. Checked against cuobjdump on sm_70 to sm_121.
+"""Which slots of `.nv.constant4` machine code reads. Checked against cuobjdump on sm_75 to sm_121.
 
 Without `-rdc`, the address of every global variable and literal has a slot in that bank, used or not, and
 code reads the slot by its offset with no relocation. An instruction is 128 bits:
@@ -6,7 +6,7 @@ code reads the slot by its offset with no relocation. An instruction is 128 bits
     0 to 8  operation    9 to 11  form of the operands    24 to 31  index register
     38 to 53  offset     54 to 58  bank                   73 to 75  size of a load
 
-Whatever has the bank's number in that place counts as a read, unless its form puts an immediate there.
+Whatever has the bank's number in that place counts as a read, unless that is known to be an immediate.
 """
 
 from equiv.binary.occurrences import iter_positions
@@ -22,7 +22,8 @@ _PREDICATE, _DESTINATION, _IMMEDIATE = range(12, 16), range(16, 24), range(32, 6
 _OFFSET, _LDCU_OFFSET = range(38, 54), range(37, 54)
 _BANK, _LOAD_SIZE = range(54, 59), range(73, 76)
 _ADDRESS_BANK = 4
-_IMMEDIATE_FORMS = (2, 4)
+_FORMS_WITHOUT_A_BANK = (1, 2, 4)
+_SHFL_BY_IMMEDIATES = 0xF89
 _LDC, _ULDC, _INDEXED_ULDC, _LDCU = 0xB82, 0xAB9, 0xABB, 0x7AC
 _MOV_IMMEDIATE = 0x802
 _ALWAYS = 7
@@ -75,7 +76,11 @@ def _get_instruction(code: bytes, start: int) -> int:
 
 
 def _reads_bank(word: int) -> bool:
-    return _get(word, _BANK) == _ADDRESS_BANK and _get(word, _FORM) not in _IMMEDIATE_FORMS
+    return (
+        _get(word, _BANK) == _ADDRESS_BANK
+        and _get(word, _FORM) not in _FORMS_WITHOUT_A_BANK
+        and _get(word, _OPCODE) != _SHFL_BY_IMMEDIATES
+    )
 
 
 def _is_indexed(word: int) -> bool:
