@@ -11,14 +11,13 @@ _NVCC = Dialect(
     "#define TID threadIdx.x\n#define NOINLINE __noinline__",
     (*_FEATURES, kernels.formatted_output, kernels.managed_variable),
 )
-# Without `host_named_statics`, whose order counts in a cubin and in PTX.
 _CLANG = Dialect(
     ".cu",
     kernels.CLANG_PREAMBLE
     + "#define __launch_bounds__(n) __attribute__((launch_bounds(n)))\n"
     + "#define TID __nvvm_read_ptx_sreg_tid_x()\n"
     + 'extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);',
-    _FEATURES,
+    (*_FEATURES, kernels.host_named_statics),
 )
 _ARCHITECTURES = ("75", "80", "86", "89", "90", "100", "103", "110", "120", "121")
 _SUFFIXED = {"90": "90a", "100": "100f", "103": "103a", "120": "120f"}

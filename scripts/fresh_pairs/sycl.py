@@ -86,7 +86,8 @@ def bitcode(recipe: Recipe) -> None:
 
 def zebin(recipe: Recipe) -> None:
     """Never with `-g`, whose format ocloc 22.43 refuses."""
-    devices = ",".join(recipe.vary_targets(recipe.sample(("tgllp", "dg1", "acm-g10"), 2)))
+    names = recipe.vary_targets(recipe.sample(("tgllp", "dg1", "acm-g10"), 2))
+    devices = recipe.when_compressed(",".join(names), ",".join(reversed(names)))
     icpx, objects = _compile(recipe, f"-fsycl-targets={recipe.pick('spir64_gen', 'spir64_gen,spir64')}")
     _link(recipe, f"{icpx} -Xsycl-target-backend=spir64_gen '-device {devices} --format zebin'", objects)
 
