@@ -115,6 +115,7 @@ def test_an_upgrade_changes_only_metadata():
         ("hip-diff-lds-kernel-ids", ["kernels may differ only because"]),
         ("hip-cuid-moves-text", ["cuid (", "-cuid="]),
         ("sycl-aot-device-dropped", ["DIFFERING  acm-g10 (12.55.8) dropped in libk.so"]),
+        ("sycl-aot-revision-order", ["the order of one device's binaries"]),
         ("sycl-aot-spec-default", ["SYCL/specialization constants default values"]),
         ("sycl-backend-option", ["compile options", "-cl-opt-disable"]),
         ("sycl-kernel-missing", ["1 kernel "]),

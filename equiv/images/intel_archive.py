@@ -8,6 +8,7 @@ and failing that without the revision.
 """
 
 import re
+from itertools import groupby
 
 from equiv.binary import ar
 from equiv.binary.span import Span, encode_name
@@ -15,7 +16,7 @@ from equiv.images import recognise, zebin
 from equiv.images.ledger import Kind, Ledger, Nested
 from equiv.images.rules import DEVICE_ORDER, FILE_LAYOUT
 from equiv.images.signatures import HEAD_SIZE
-from equiv.model import Outline
+from equiv.model import MODULE, Category, Outline
 
 _FILLER_NAME = re.compile(r"pad_\d+")
 _RELEASE = re.compile(r"(?:32|64)\.\d{1,4}\.\d{1,4}")
@@ -66,7 +67,13 @@ def _sort_devices(binaries: dict[int, Nested], ledger: Ledger) -> list[int]:
 
     for binary in binaries.values():
         ledger.remove(DEVICE_ORDER, encode_name(binary.name))
-    return sorted(binaries, key=get_group)
+    order = sorted(binaries, key=get_group)
+    for _, places in groupby(order, key=get_group):
+        if len(rivals := [binaries[place].name for place in places]) > 1:
+            ledger.add(
+                MODULE, Category.METADATA, "the order of one device's binaries", encode_name(" ".join(rivals))
+            )
+    return order
 
 
 def get_outline(data: bytes) -> Outline:

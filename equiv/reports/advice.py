@@ -13,7 +13,6 @@ from equiv.results.comparison import Comparison, Pairing, Status
 _NVIDIA_KINDS = frozenset({"cubin", "ptx"})
 _MAPPED_KINDS = frozenset({"cubin", "ptx", "amdgpu"})
 """Those in which `--path-map` finds string literals."""
-_PREFIX_MAP = "-ffile-prefix-map=DIR=."
 
 
 def iter_notes(result: Comparison) -> Iterator[str]:
@@ -75,15 +74,17 @@ def _iter_path_hints(result: Comparison) -> Iterator[str]:
         # It records the source's absolute path, whatever -ffile-prefix-map says.
         yield "for Tile IR, build both sides from one checkout, and name the sources by absolute paths"
         return
-    is_nvidia = bool(kinds & _NVIDIA_KINDS)
-    flag = f"-Xcompiler {_PREFIX_MAP} (for clang, without -Xcompiler)" if is_nvidia else _PREFIX_MAP
+    lead, tail = ("-Xcompiler ", "; clang needs no -Xcompiler") if kinds & _NVIDIA_KINDS else ("", "")
     folder = (
         f"{advice[0][0]} on the left and {advice[0][1]} on the right"
         if len(advice) == 1
         else "the folder in which its source paths differ"
     )
     again = ", and take the snapshot again" if snapshots else ""
-    yield f"to keep the folder out of device code, build each side with {flag}, where DIR is {folder}{again}"
+    yield (
+        f"to keep the folder out of device code, build each side with {lead}-ffile-prefix-map=DIR=. "
+        f"(DIR is {folder}{tail}){again}"
+    )
     if not advice or any(each.startswith("..") for pair in advice for each in pair):
         yield "for two build folders of one checkout, it is enough to name the sources by absolute paths"
 
