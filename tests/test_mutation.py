@@ -272,3 +272,9 @@ def test_a_bundle_entry_may_grow_over_its_padding():
     first_size = 0x105B
     subject = get_subject("hip-cuid-short-hash", "pair.o")
     assert flip_at(subject, [first_size], bit=2).outcomes == {("bundle", "label"): 1}
+
+
+def test_a_second_producer_record_counts():
+    end_of_identification = 0x1D
+    subject = get_subject("cuda-bitcode-variable-order", "fold.bc")
+    assert flip_at(subject, [end_of_identification], bit=3).outcomes == {("bitcode", CAUGHT): 1}

@@ -1,5 +1,7 @@
 """CUDA builds by nvcc and by clang."""
 
+from functools import partial
+
 from scripts.fresh_pairs import kernels
 from scripts.fresh_pairs.kernels import Dialect, write_program
 from scripts.fresh_pairs.recipe import Change, Family, Recipe
@@ -17,7 +19,8 @@ _CLANG = Dialect(
     + "#define __launch_bounds__(n) __attribute__((launch_bounds(n)))\n"
     + "#define TID __nvvm_read_ptx_sreg_tid_x()\n"
     + 'extern "C" int cudaLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);',
-    (*_FEATURES, kernels.host_named_statics),
+    # The order of `__constant__` statics counts in a linked cubin.
+    (*_FEATURES, partial(kernels.host_named_statics, storages=["__device__"])),
 )
 _ARCHITECTURES = ("75", "80", "86", "89", "90", "100", "103", "110", "120", "121")
 _SUFFIXED = {"90": "90a", "100": "100f", "103": "103a", "120": "120f"}

@@ -1,6 +1,6 @@
 """Small random programs in the language that CUDA and HIP share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from scripts.fresh_pairs.recipe import Change, Recipe
@@ -151,10 +151,10 @@ def function_table(unit: Unit) -> str:
     )
 
 
-def host_named_statics(unit: Unit) -> str:
+def host_named_statics(unit: Unit, storages: Sequence[str] = ("__device__", "__constant__")) -> str:
     """No kernel uses them, and clang emits them in an order that varies from run to run."""
     names = [unit.recipe.name() for _ in range(3)]
-    storage = unit.recipe.pick("__device__", "__constant__")
+    storage = unit.recipe.pick(*storages)
     shapes = ("int {} = {}", "int {} = {}", "double {} = {}", "long {}[3] = {{1, {}}}", "char {} = {} % 101")
     variables = [
         unit.recipe.pick(*shapes).format(name, unit.recipe.vary_number(Change("initialiser", name)))

@@ -71,6 +71,10 @@ class Stream:
         # `Metadata` accounts for the records of these.
         skips_records = block_id == ir.METADATA_BLOCK and parent_id in (MODULE_BLOCK, ir.FUNCTION_BLOCK)
         yield f"block {block_id} {block.id_width}"
+        if block_id == IDENTIFICATION_BLOCK and self._ledger.version >= 2:
+            # The first is the stamp, and a writer makes no other.
+            producers = [record for record in block.iter_records() if record.code == IDENTIFICATION_STRING]
+            yield from (f"producer {list(record.operands)}" for record in producers[1:])
         for item in block.items:
             if isinstance(item, Block):
                 if item.block_id in (MODULE_BLOCK, STRTAB_BLOCK) or (
