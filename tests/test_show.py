@@ -279,8 +279,8 @@ class TestDisassemblers:
 
 
 def test_text_from_a_binary_stays_text(tmp_path):
-    sides = write_sides(tmp_path, *(make_ptx({"k": f'.pragma "{text}";'}) for text in ("", "\x1b[2J\u202e")))
-    assert get_marked(run_equiv("show", *sides, "k").out)[1] == r'+.pragma "\x1b[2J\u202e";'
+    sides = write_sides(tmp_path, make_ptx({"k": store(1)}), make_ptx({"k": store("\x9b2J\u202e")}))
+    assert get_marked(run_equiv("show", *sides, "k").out)[1] == "+" + store(r"\x9b2J\u202e")
 
 
 def test_a_long_initialiser_is_cut_into_rows(tmp_path):
