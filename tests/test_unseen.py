@@ -267,3 +267,10 @@ def test_skippable_frames_in_a_compressed_bundle(compare, where):
     padded = bytearray(bundle[:position] + skippable(b"CCOB") + bundle[position:])
     struct.pack_into("<Q", padded, 8, len(padded))
     assert compare(bytes(padded), bundle).verdict == "identical"
+
+
+def test_a_member_of_an_image_that_is_a_folder_can_be_included(tmp_path):
+    layer = make_tar([("opt/k", OLD), ("usr/k", NEW)])
+    manifest = json.dumps([{"Layers": [f"{'a' * 64}/layer.tar"]}]).encode()
+    make_tree(tmp_path / "image", {"manifest.json": manifest, f"{'a' * 64}/layer.tar": layer})
+    assert [image.file for image in equiv.scan(tmp_path, include="image!opt/*").images] == ["image!opt/k"]

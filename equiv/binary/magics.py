@@ -10,6 +10,7 @@ LZ4 = b"\x04\x22\x4d\x18"
 SKIPPABLE_FRAMES = tuple(bytes([first]) + b"\x2a\x4d\x18" for first in range(0x50, 0x60))
 """zstd and LZ4 share them."""
 ZIP_MEMBER, ZIP_END = b"PK\3\4", b"PK\5\6"
+RPM = b"\xed\xab\xee\xdb"
 SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
 RAR = b"Rar!\x1a\x07"
 SQUASHFS = b"hsqs"
@@ -26,6 +27,7 @@ PACKED = (
     ZSTD,
     LZ4,
     ZIP_END,
+    RPM,
     SEVEN_ZIP,
     RAR,
     SQUASHFS,
@@ -34,4 +36,4 @@ PACKED = (
     LZIP,
     LZOP,
 )
-"""These are sought at every offset. tar, cpio and RPM need not be: what they hold is found by itself."""
+"""These are sought at every offset. tar and cpio need not be: what they hold is found by itself."""

@@ -15,7 +15,7 @@ from equiv.binary.layout import Layout
 from equiv.binary.span import Span
 from equiv.sources import streams
 
-_HEAD_SIZE = 64
+_HEAD_SIZE = 128
 
 
 class Embedded(NamedTuple):
@@ -87,6 +87,8 @@ def _matches(pattern: bytes) -> Callable[[bytes], object]:
 
 
 _PACKAGES: dict[bytes, Callable[[bytes], object]] = {
+    # The rest of the lead, and the magic of the signature.
+    magics.RPM: _matches(rb".{4}[\x03\x04]\0.{90}\x8e\xad\xe8\x01"),
     magics.SEVEN_ZIP: _is_seven_zip,
     magics.RAR: _is_rar,
     magics.SQUASHFS: _is_squashfs,

@@ -90,7 +90,7 @@ _SIGNATURES: dict[bytes, PackageReader] = {
     rb"(?:\x50\x2a\x4d\x18\x04\x00{3}.{4})?" + _after(magics.ZSTD): partial(_read_compressed, streams.ZSTD),
     _after(magics.LZ4, rb"[\x40-\x7f]"): partial(_read_compressed, streams.LZ4),
     rb"\x5d\x00\x00..\xff{8}\x00": partial(_read_compressed, streams.LZMA),
-    rb"\xed\xab\xee\xdb[\x03\x04]\x00": partial(_read_with, "rpm"),
+    _after(magics.RPM, rb"[\x03\x04]\x00"): partial(_read_with, "rpm"),
     cpio.SIGNATURE: _read_cpio,
     _after(magics.SEVEN_ZIP): partial(_refuse, "a 7z archive"),
     _after(magics.RAR, rb"[\x00\x01]"): partial(_refuse, "a RAR archive"),

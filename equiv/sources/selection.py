@@ -21,6 +21,10 @@ class _Globs:
         self._names = [re.compile(translate(glob)) for glob in tidied if not _SEPARATOR.search(glob)]
         self._paths = [re.compile(translate(glob + below)) for glob in anchored for below in ("", "[/!]*")]
         self._stems = [_WILDCARD.split(glob)[0] for glob in anchored]
+        # A container image can be a folder, whose own files make up the members after the `!`.
+        self._stems += [
+            f"{stem.partition('!')[0]}/".removeprefix("./") for stem in self._stems if "!" in stem
+        ]
 
     def match(self, paths: Sequence[str]) -> bool:
         names = _SEPARATOR.split(paths[0]) if self._names else []
