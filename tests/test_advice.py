@@ -7,6 +7,7 @@ import pytest
 
 import equiv
 from tests.support import GOLDEN, get_sides, make_tree, read_golden, run_equiv
+from tests.test_sealed_files import LTCG_HEADER
 
 LTO_OBJECTS = [read_golden(f"cuda-lto-only-change/{side}/callee.o") for side in ("left", "right")]
 LINKED = read_golden("cuda-patch-upgrade/left/axpy.fatbin")
@@ -71,6 +72,14 @@ class TestUnlinkedCode:
     def test_lto_ir_is_not_skipped_where_nothing_would_be_left(self):
         [hint] = get_hints(*get_sides("cuda-lto-only-change"))
         assert "linked library or program" in hint
+
+    def test_host_lto_objects_are_excluded_beside_a_linked_output(self, tmp_path):
+        objects = [{"k.o": LTCG_HEADER + b"\0__cudaRegisterFatBinary\0" + tail} for tail in (b"1", b"2")]
+        [hint] = get_hints(*make_sides(tmp_path, *objects))
+        assert "linked library or program" in hint
+        sides = make_sides(tmp_path, *(each | {"libk.so": LINKED} for each in objects))
+        options = shlex.split(find_hint("--exclude", *sides))[:2]
+        assert run_equiv("compare", *sides, *options).status == 0
 
 
 class TestLoneFiles:

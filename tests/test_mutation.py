@@ -57,7 +57,10 @@ def test_every_kind_and_container_is_flipped(subjects):
 def test_no_flip_in_a_kpack_reference_passes(tmp_path):
     """No golden pair has one. The archive makes one file of the stub and the kpack that it needs."""
     for side, scheme in (("left", "zstd-per-kernel"), ("right", "none")):
-        members = {b"a.so/": make_stub(), b"a.kpack/": make_archive(scheme, {("lib/a.so#0", "gfx90a"): ONE})}
+        members = {
+            b"a.so/": make_stub(paths=["a.kpack"]),
+            b"a.kpack/": make_archive(scheme, {("lib/a.so#0", "gfx90a"): ONE}),
+        }
         stored = (
             b"%-48s%-10d`\n%s%s" % (name, len(data), data, b"\n" * (len(data) % 2))
             for name, data in members.items()

@@ -141,3 +141,30 @@ def test_the_linked_output_stands_for_lto_ir(tmp_path):
     assert equiv.compare(*(folder / "program" for folder in objects), skip_kinds=["ltoir"])
     assert "--skip-kind ltoir" in get_advice(*objects)
     assert equiv.compare(*objects, skip_kinds=["ltoir"])
+
+
+def check(folder, *gates):
+    return run_equiv("check", folder, *gates, "-v")
+
+
+@pytest.mark.parametrize(
+    ("source", "before", "gates", "cure", "after"),
+    [
+        (
+            "hip/clear.hip",
+            f"{HIP} -x hip -c --offload-compress -mcode-object-version=5",
+            "--rocm 6.2",
+            "COMPRESSED_BUNDLE_FORMAT_VERSION=2",
+            "env {cure} {before}",
+        ),
+        ("hip/clear.hip", f"{HIP} -x hip -c", "--rocm 6.1", "-mcode-object-version=5", "{before} {cure}"),
+        ("hip/clear.hip", f"{HIP} -x hip -c", "--compressed", "--offload-compress", "{before} {cure}"),
+        ("cuda/axpy.cu", "nvcc -c -arch=sm_80", "--compressed", "--compress-mode=size", "{before} {cure}"),
+        ("cuda/axpy.cu", "nvcc -c -arch=sm_80", "--compressed", "-Xfatbin=-compress-all", "{before} {cure}"),
+    ],
+)
+def test_the_cure_of_a_gate_passes_it(tmp_path, source, before, gates, cure, after):
+    failed = check(build(tmp_path, before, GOLDEN / "src" / source), *gates.split())
+    assert (failed.status, cure in failed.out) == (1, True)
+    cured = build(tmp_path, after.format(before=before, cure=cure), GOLDEN / "src" / source)
+    assert check(cured, *gates.split()).status == 0
