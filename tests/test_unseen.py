@@ -6,12 +6,14 @@ import gzip
 import json
 import lzma
 import random
+import re
 import struct
 import zipfile
 import zlib
 
 import lz4.frame
 import pytest
+import yaml
 import zstandard
 
 import equiv
@@ -147,8 +149,9 @@ class TestPackagesAtAnOffset:
             magics.RAR + b"\0\xcf\x90\x73\0\0\x0d\0" + bytes(6),
             magics.RAR + b"\1\0" + struct.pack("<I", zlib.crc32(b"\3\1\0\0")) + b"\3\1\0\0",
             magics.CABINET + struct.pack("<4I", 900, 0, 44, 0) + b"\3\1",
+            magics.PYINSTALLER + struct.pack(">4I", 900, 800, 12, 311) + b"libpython3.11.so.1.0",
         ],
-        ids=["7z", "squashfs", "rar 4", "rar 5", "cabinet"],
+        ids=["7z", "squashfs", "rar 4", "rar 5", "cabinet", "pyinstaller"],
     )
     def test_one_with_no_reader_is_refused(self, scan, header):
         [problem] = scan(HOST + header + NOISE).problems
@@ -164,6 +167,7 @@ QUOTATIONS = {
     "json": lambda ptx: json.dumps({"ptx": ptx.decode(), "warps": 4}).encode(),
     "json of go": lambda ptx: json.dumps(ptx.decode()).replace("<", r"\u003c").replace("/", r"\/").encode(),
     "notebook": lambda ptx: json.dumps({"source": ptx.decode().splitlines(True)}, indent=1).encode(),
+    "yaml": lambda ptx: yaml.dump({"ptx": ptx.decode(), "version": 1}).encode(),
     "c": lambda ptx: "\n".join(map(json.dumps, ptx.decode().splitlines(True))).encode() + b";\n",
     "byte order mark": lambda ptx: b"\xef\xbb\xbf" + ptx,
     "cr": lambda ptx: ptx.replace(b"\n", b"\r"),
@@ -223,6 +227,20 @@ class TestPtx:
         assert compare(left, right).verdict == "inconclusive"
         assert compare(left, left).verdict == "identical"
 
+    @pytest.mark.parametrize(
+        "cut", [len(PTX) // 2, PTX.index(b".visible .entry")], ids=["in a body", "between statements"]
+    )
+    def test_a_module_in_several_constants(self, compare, cut):
+        left, right = (
+            HOST + ptx[:cut] + b"\0\1java/lang/String\0\1" + ptx[cut:] + HOST for ptx in (PTX, CHANGED_PTX)
+        )
+        assert compare(left, right).verdict == "inconclusive"
+        assert compare(left + b"one", left + b"other").verdict == "identical"
+
+    def test_a_template_for_any_target(self, compare):
+        left, right = (HOST + re.sub(rb"sm_\d+", b"sm_%d", ptx) + HOST for ptx in (PTX, CHANGED_PTX))
+        assert compare(left, right).verdict == "inconclusive"
+
 
 class TestSuspects:
     POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 3000\n"
@@ -231,6 +249,15 @@ class TestSuspects:
     def test_a_name_raises_suspicion(self, compare, name):
         assert compare(b"one", b"other", name).verdict == "inconclusive"
         assert compare(b"one", b"one", name).passed
+
+    def test_a_link_to_what_was_not_fetched(self, compare, tmp_path):
+        for side in "lr":
+            (tmp_path / side).mkdir()
+            (tmp_path / side / "k.cubin").symlink_to(f".git/annex/objects/{side}")
+        assert compare(b"", b"").verdict == "inconclusive"
+
+    def test_the_attributes_that_macos_leaves_are_none(self, compare):
+        assert compare(b"\0\5\x16\7 one", b"\0\5\x16\7 other", "._k.cubin").passed
 
     def test_also_in_a_package(self, compare):
         left, right = (make_zip([("k.spv.gz", gzip.compress(each))]) for each in (b"", b"other"))

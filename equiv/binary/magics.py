@@ -12,6 +12,8 @@ SKIPPABLE_FRAMES = tuple(bytes([first]) + b"\x2a\x4d\x18" for first in range(0x5
 ZIP_MEMBER, ZIP_END = b"PK\3\4", b"PK\5\6"
 RPM = b"\xed\xab\xee\xdb"
 SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
+PYINSTALLER = b"MEI\x0c\x0b\x0a\x0b\x0e"
+"""Of the record that ends the archive in a frozen Python program."""
 RAR = b"Rar!\x1a\x07"
 SQUASHFS = b"hsqs"
 CABINET = b"MSCF\0\0\0\0"
@@ -29,6 +31,7 @@ PACKED = (
     ZIP_END,
     RPM,
     SEVEN_ZIP,
+    PYINSTALLER,
     RAR,
     SQUASHFS,
     CABINET,

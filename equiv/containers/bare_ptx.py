@@ -2,12 +2,16 @@
 
 It states no length, and Rust and `.incbin` put no NUL behind it. So a module runs from its `.version`, or
 the compiler's banner above that, to the end of its last whole top-level statement. Where PTX goes on behind
-something that is no statement, it is not understood, and all that text is sealed.
+something that is no statement, it is not understood, and all that text is sealed. So are the
+string constants behind it that go on with PTX: compilers cap a constant's length, so programs cut modules up.
 """
 
 import re
+from collections.abc import Iterator
 
+from equiv.binary.occurrences import iter_positions
 from equiv.binary.span import Span
+from equiv.containers.accounting import check_entry_count
 from equiv.containers.bare import FORMAT_NAME, wrap
 from equiv.containers.format import UNKNOWN, Child, Entry, MagicFormat, Opened
 
@@ -22,7 +26,6 @@ _COMMENT = rb"//[^\n\r\0]*+|/\*[^\0]*?\*/"
 _STRING = rb'"[^"\n]*+"'
 _BLANK = rb"(?:\s|%s)" % _COMMENT
 _BLANKS = re.compile(rb"%s*+" % _BLANK)
-_NUMBERED = re.compile(rb"(?:%s\0*|\.version(?:\s|\\t)+\d+\.\d)" % re.escape(_BANNER))
 _HEADER = re.compile(rb"\.version\s+\d+\.\d+%s++\.target\s+(?:sm|compute)_\d+[a-z]?(?:\s*,\s*\w+)*" % _BLANK)
 _DIRECTIVE = re.compile(
     rb"""\.address_size\s+(?:32|64) | \.target\s+(?:sm|compute)_\d+[a-z]?(?:\s*,\s*\w+)*
@@ -43,11 +46,18 @@ _SEMICOLON = re.compile(rb"%s*+;" % _BLANK)
 _LINE_ENDS = re.compile(rb"(?:[ \t]*+[\r\n])*+")
 _MORE_PTX = re.compile(rb"%s|\bret;" % _DECLARATION.pattern)
 
+_TEMPLATE = re.compile(rb"\.version[ \t][^\n\0]{1,32}\s+\.target[ \t][^\0]*?\.entry\s")
+_TEXT_RUN = re.compile(rb"[^\x00-\x08\x0e-\x1f]{8,}")
+_PIECE = re.compile(rb"%s|\.[a-z]\w*\s+[{\[]?%%\w" % _MORE_PTX.pattern)
+_LONGEST_GAP = 1 << 12
+"""Between two pieces of a module."""
+
 _ESCAPED_LINE_END = re.compile(rb"[^\n]*?\\[nr]")
 # Adjacent literals of C and Python, a sum of them, and a notebook's list of lines are one text.
 _ESCAPE_OR_JOINT = re.compile(
-    rb"""\\(?:u00[0-7][0-9A-Fa-f]|\r?\n|[nrt"'/\\])|(?<=\\n)["']\s*[,+\\]?\s*["']"""
+    rb"""\\(?:u00[0-7][0-9A-Fa-f]|\r?\n|[nrt "'/\\])|(?<=\\n)["']\s*[,+\\]?\s*["']"""
 )
+_QUOTES = (b'"', b"'", b"`")
 _ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"\n": b"", b"\r\n": b""}
 _ESCAPE_IN_A_COMMENT = re.compile(rb"(?m)^[^\n/]*+//[^\n\\]*+\\n[^\n;]*+;")
 
@@ -55,10 +65,11 @@ _ESCAPE_IN_A_COMMENT = re.compile(rb"(?m)^[^\n/]*+//[^\n\\]*+\\n[^\n;]*+;")
 def _is_plausible(span: Span) -> bool:
     if span.allowance.search_version == 1:
         return _RELEASED_HEAD.match(span.peek(0, _SHORT_HEAD_SIZE)) is not None
-    if not _NUMBERED.match(span.peek(0, _SHORT_HEAD_SIZE)):
-        return False
     head = span.peek(0, _HEAD_SIZE)
-    return _match_header(_unescape(head) if _is_escaped(head) else head) is not None
+    if b".target" not in head:
+        return False
+    head = _unescape(head) if _is_escaped(head) else head
+    return bool(_match_header(head) or _TEMPLATE.match(head))
 
 
 def _open(span: Span) -> Opened:
@@ -68,15 +79,46 @@ def _open(span: Span) -> Opened:
     is_escaped = _is_escaped(text)
     plain = _unescape(text) if is_escaped else text
     size = _measure(plain)
-    is_quoted = span.peek(size or 0, 1) in b"\"'`" and not is_escaped
-    if size is None or (is_quoted and span.size > size and _ESCAPE_IN_A_COMMENT.search(plain, 0, size)):
-        stored = span.slice(0, len(text))
-        return Opened(FORMAT_NAME, stored, [Entry(stored, "ptx", UNKNOWN, seal=_SEAL)])
-    if is_escaped:
-        return Opened(
-            FORMAT_NAME, span.slice(0, _get_escaped_size(text, size)), children=[Child(plain[:size])]
-        )
-    return wrap(span.slice(0, size), "ptx")
+    if (
+        size
+        and not is_escaped
+        and span.peek(size, 1) in _QUOTES
+        and _ESCAPE_IN_A_COMMENT.search(plain, 0, size)
+    ):
+        size = None
+    entries, children = [], []
+    if size is None:
+        entries.append(_seal(span.slice(0, len(text))))
+    elif is_escaped:
+        children.append(Child(plain[:size]))
+    else:
+        entries.append(Entry(span.slice(0, size), "ptx"))
+    end = len(text) if size is None else _get_escaped_size(text, size) if is_escaped else size
+    for piece in _iter_pieces(span, len(text)):
+        entries.append(_seal(piece))
+        end = span.locate(piece).stop
+        check_entry_count(len(entries), span)
+    return Opened(FORMAT_NAME, span.slice(0, end), entries, children)
+
+
+def _seal(text: Span) -> Entry:
+    return Entry(text, "ptx", UNKNOWN, seal=_SEAL)
+
+
+def _iter_pieces(span: Span, end: int) -> Iterator[Span]:
+    """The strings that hold PTX with no header, each not far behind the last, up to the next module."""
+    position = end
+    while position - end < _LONGEST_GAP and (run := _TEXT_RUN.search(span.peek(position, _LONGEST_GAP))):
+        start = position + run.start()
+        if _VERSION in run[0] and any(
+            _is_plausible(span.slice(start + at)) for at in iter_positions(run[0], _VERSION)
+        ):
+            return
+        text = _read_text(span.slice(start))
+        position = start + len(text)
+        if _PIECE.search(text):
+            yield span.slice(start, len(text))
+            end = position
 
 
 def is_alone(span: Span) -> bool:

@@ -87,7 +87,9 @@ def _list_files(path: str, selections: Sequence[Selection]) -> Source:
         selector = Selector(selections)
         return Source(path, real_path, "", selector, tree.walk(real_path, selector))
     name = os.path.basename(path)
-    return Source(path, "", name, Selector(selections, name), tree.Listing([(name, real_path)], [], [], []))
+    return Source(
+        path, "", name, Selector(selections, name), tree.Listing([(name, real_path)], [], [], [], [])
+    )
 
 
 def _assemble(
@@ -96,7 +98,9 @@ def _assemble(
     found = sorted((found for harvest in harvests for found in harvest.found), key=lambda found: found.file)
     problems = [*source.listing.problems, *(problem for harvest in harvests for problem in harvest.problems)]
     links = sorted({*source.listing.links, *(link for harvest in harvests for link in harvest.links)})
-    suspects = sorted(suspect for harvest in harvests for suspect in harvest.suspects)
+    suspects = sorted(
+        [*source.listing.suspects, *(each for harvest in harvests for each in harvest.suspects)]
+    )
     problems += iter_missing(found, links, search_version)
     skipped = [*source.listing.skipped, *(skip for harvest in harvests for skip in harvest.skipped)]
     counts: Counter[str] = Counter()
@@ -117,6 +121,6 @@ def _assemble(
         *(source.path, tuple(containers), tuple(problems), tuple(skipped), selections, source.root_file),
         host_files=frozenset(searched - {*counts, *(problem.file for problem in problems)}),
         links=tuple(links) if search_version > 1 else (),
-        suspects=tuple(suspects),
+        suspects=tuple(suspects) if search_version > 1 else (),
         search_version=search_version,
     )

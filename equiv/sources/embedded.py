@@ -90,6 +90,8 @@ _PACKAGES: dict[bytes, Callable[[bytes], object]] = {
     # The rest of the lead, and the magic of the signature.
     magics.RPM: _matches(rb".{4}[\x03\x04]\0.{90}\x8e\xad\xe8\x01"),
     magics.SEVEN_ZIP: _is_seven_zip,
+    # Three sizes and offsets, the version of Python, and the name of its library.
+    magics.PYINSTALLER: _matches(rb".{20}\0\0[\0\x01].[^\0]{0,32}[Pp]ython"),
     magics.RAR: _is_rar,
     magics.SQUASHFS: _is_squashfs,
     # Two more reserved words among the sizes, and version 1.3.

@@ -106,6 +106,7 @@ _SIGNATURES: dict[bytes, PackageReader] = {
 # Version 1 of the search took these for plain data.
 _NEWER_SIGNATURES: dict[bytes, PackageReader] = {
     b"|".join(map(re.escape, magics.SKIPPABLE_FRAMES)): _read_behind_skippable_frames,
+    _after(magics.PYINSTALLER): partial(_refuse, "the archive of a PyInstaller program"),
     sqlite.SIGNATURE: sqlite.iter_members,
     sqlite.LOG_SIGNATURE: sqlite.iter_log_members,
 }

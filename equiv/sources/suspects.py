@@ -10,6 +10,8 @@ from equiv.model import Suspect
 
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1"
 
+_APPLE_DOUBLE = b"\0\5\x16\7"
+"""macOS keeps the attributes of `k.cubin` in such a file, named `._k.cubin`."""
 _DEVICE_NAME = re.compile(
     r"\.(cubin|fatbin|ptx|hsaco|hipfb|co|spv|kpack|aks2)(?:\.(?:gz|bz2|xz|lzma|zstd?|lz4|lz|lzo|br|zlib|zz|z))?\Z",
     re.IGNORECASE,
@@ -33,7 +35,7 @@ def find_suspect(name: str, head: bytes, chunks: Iterable[bytes]) -> Suspect | N
         reason = "is a Git LFS pointer, so the real file was not read (`git lfs pull` fetches it)"
         # A checkout on Windows may end its lines otherwise.
         chunks = (chunk.replace(b"\r", b"") for chunk in chunks)
-    elif named := _DEVICE_NAME.search(name):
+    elif (named := _DEVICE_NAME.search(name)) and not head.startswith(_APPLE_DOUBLE):
         reason = f"is named as device code is (.{named[1]}), but none was found in it"
     else:
         return None

@@ -7,8 +7,9 @@ import stat
 from operator import attrgetter
 from typing import NamedTuple
 
-from equiv.model import Link, Problem, Skip, SkipReason
+from equiv.model import Link, Problem, Skip, SkipReason, Suspect
 from equiv.sources.selection import Selector
+from equiv.sources.suspects import find_suspect
 
 # They ignore the project's options, so with them an unbuilt tree would have device code.
 _PROBE_FOLDER = re.compile(r"(?:^|/)(?:meson-private|CMakeFiles/\d+\.\d+\.\d[^/]*(?<!\.dir))(?=/)")
@@ -21,11 +22,12 @@ class Listing(NamedTuple):
     skipped: list[Skip]
     problems: list[Problem]
     links: list[Link]
+    suspects: list[Suspect]
 
 
 def walk(root: str, selector: Selector) -> Listing:
     """`root` has no symbolic link in it."""
-    listing = Listing([], [], [], [])
+    listing = Listing([], [], [], [], [])
     pending = [("", root)]
     while pending:
         prefix, folder = pending.pop()
@@ -86,6 +88,8 @@ def _follow_link(name: str, path: str, root: str, selector: Selector, listing: L
     except OSError as error:
         if error.errno in _LEADS_NOWHERE:
             _add_link(name, "", listing)
+            # git-annex leaves such a link for a file that was not fetched, with the file's hash in its path.
+            listing.suspects.extend(filter(None, [find_suspect(name, b"", [os.fsencode(os.readlink(path))])]))
         else:
             listing.problems.append(Problem("unreadable", name, f"cannot be followed: {error.strerror}"))
         return
