@@ -8,17 +8,17 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
-from equiv.engine.run import Progress as Progress
-from equiv.engine.run import Settings
 from equiv.errors import EquivError
 from equiv.model import Build, PathMap, Selection, Side
+from equiv.scan.run import Progress as Progress
+from equiv.scan.run import Settings
 
 if TYPE_CHECKING:
-    from equiv.engine.baselines import Taken
     from equiv.results.check import Check
     from equiv.results.comparison import Comparison
     from equiv.results.show import KernelDiff
     from equiv.results.size import SizeReport
+    from equiv.scan.baselines import Taken
 
 Path = str | os.PathLike[str]
 PathPairs = Mapping[Any, Path] | Iterable[str]
@@ -59,7 +59,7 @@ def compare(
 
     Bad content becomes a problem in the result. Only a bad call raises `EquivError`.
     """
-    from equiv.engine import compare as engine
+    from equiv.scan import compare as engine
 
     if expect_compressed not in (None, *Side):
         raise EquivError(f"expect_compressed is 'left' or 'right', not {expect_compressed!r}")
@@ -73,7 +73,7 @@ def assert_equivalent(left: Path, right: Path, **options: Unpack[CompareOptions]
     __tracebackhide__ = True
     result = compare(left, right, **options)
     if not result.passed:
-        from equiv.reports.comparison_text import render
+        from equiv.reports.compare.text import render
         from equiv.reports.screen import to_text
 
         raise AssertionError(to_text(render(result, verbose=False)).rstrip())
@@ -82,7 +82,7 @@ def assert_equivalent(left: Path, right: Path, **options: Unpack[CompareOptions]
 
 def scan(path: Path, **options: Unpack[Options]) -> Build:
     """Find every image in a folder, a file, a package or a snapshot."""
-    from equiv.engine import builds
+    from equiv.scan import builds
 
     return builds.scan(os.fsdecode(path), *_sort_out(**options))
 
@@ -105,7 +105,7 @@ def check(
 
 def extract(path: Path, folder: Path, **options: Unpack[Options]) -> tuple[Build, list[str]]:
     """Also returns the name that each image was written under, or an empty one if it could not be read."""
-    from equiv.engine import extract as engine
+    from equiv.scan import extract as engine
 
     return engine.extract(os.fsdecode(path), os.fsdecode(folder), *_sort_out(**options))
 
@@ -113,16 +113,16 @@ def extract(path: Path, folder: Path, **options: Unpack[Options]) -> tuple[Build
 def take_snapshot(
     path: Path, file: Path | None, path_map: PathPairs = (), **options: Unpack[Options]
 ) -> "Taken":
-    from equiv.engine import baselines
+    from equiv.scan import baselines
 
     destination = None if file is None else os.fsdecode(file)
     return baselines.take(os.fsdecode(path), destination, *_sort_out(_parse_path_map(path_map), **options))
 
 
 def is_snapshot(path: Path) -> bool:
-    from equiv.engine import snapshot_files
+    from equiv.snapshot import files
 
-    return snapshot_files.is_snapshot(os.fsdecode(path), DEFAULT_SIZE_LIMIT)
+    return files.is_snapshot(os.fsdecode(path), DEFAULT_SIZE_LIMIT)
 
 
 def show(
@@ -134,14 +134,14 @@ def show(
     path_map: PathPairs = (),
     **options: Unpack[Options],
 ) -> "KernelDiff":
-    from equiv.engine import show as engine
+    from equiv.show import kernel as engine
 
     selection, settings = _sort_out(_parse_path_map(path_map), **options)
     return engine.show(os.fsdecode(left), os.fsdecode(right), kernel, target, subset, selection, settings)
 
 
 def measure(path: Path, other: Path | None = None, **options: Unpack[Options]) -> "SizeReport":
-    from equiv.engine import size as engine
+    from equiv.scan import size as engine
 
     paths = [os.fsdecode(given) for given in (path, other) if given is not None]
     return engine.measure(paths, *_sort_out(**options))
@@ -164,7 +164,7 @@ def _sort_out(
 def _parse_path_map(pairs: PathPairs) -> PathMap:
     if not pairs:
         return ()
-    from equiv.engine.path_maps import make_path_map, split_pair
+    from equiv.scan.path_maps import make_path_map, split_pair
 
     try:
         if isinstance(pairs, Mapping):

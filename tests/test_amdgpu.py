@@ -8,11 +8,11 @@ from elftools.elf.elffile import ELFFile
 
 import equiv
 from equiv.binary import elf
-from equiv.engine import lookup
-from equiv.engine.payloads import CHANGED
 from equiv.images.amdgpu.targets import get_noted_target, get_target
 from equiv.images.forms import get_form
 from equiv.model import Owner, Role
+from equiv.scan.image_bytes import CHANGED
+from equiv.show import lookup
 from tests.golden_images import list_images
 from tests.support import CASES, get_sides, make_tree, read_golden, run_equiv
 

@@ -7,8 +7,8 @@ from equiv.binary import bitstream, ir
 from equiv.binary.bitstream import Block
 from equiv.images import bitcode
 from equiv.images.bitcode.variable_order import sort_variables
+from equiv.images.form_writer import Ledger
 from equiv.images.forms import take_apart
-from equiv.images.ledger import Ledger
 from equiv.model import LAYOUT
 from tests.support import get_sides
 

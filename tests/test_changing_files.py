@@ -6,7 +6,7 @@ import pytest
 
 import equiv
 from equiv import api
-from equiv.engine.watch import Watch
+from equiv.scan.changed_files import Watch
 from tests.support import get_sides, make_tree, read_golden
 
 OLD, NEW = (side.joinpath("axpy.fatbin").read_bytes() for side in get_sides("cuda-one-constant-one-arch"))

@@ -10,8 +10,8 @@ import jsonschema
 import pytest
 
 import equiv
-from equiv.audit import floors
 from equiv.audit.check import check_build, parse_demands
+from equiv.gpus import floors
 from tests.made_up_builds import HOSTILE_NAMES, write_hostile_pair
 from tests.support import CASES, GOLDEN, ROOT, run_equiv
 

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 import pytest
 
 import equiv
-from equiv.engine.run import Run, Settings
+from equiv.scan.run import Run, Settings
 from tests.processes import finish, start_equiv
 from tests.support import ROOT, get_sides, run_equiv
 
@@ -31,13 +31,13 @@ if os.geteuid() == 0:
     assert ctypes.CDLL(None).capset(header, no_capabilities) == 0
 """
 ALWAYS_USE_WORKERS = """
-from equiv.engine import describe
-describe._COST_WORTH_WORKERS = describe._BATCH_COST = 1
+from equiv.scan import form_cache
+form_cache._COST_WORTH_WORKERS = form_cache._BATCH_COST = 1
 """
 # Stops the run where it has both workers and temporary files, and writes the ids of the workers.
 PAUSE_AT_FIRST_WORKER_TASK = f"""{ALWAYS_USE_WORKERS}
 import os, signal, threading
-from equiv.engine.processes import Worker
+from equiv.scan.processes import Worker
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits SIG_IGN.
 call, go_on = Worker.call, threading.Event()
 def pause(worker, function, task):
@@ -339,7 +339,7 @@ class TestWorkers:
 def test_a_signal_does_not_cut_the_cleaning_up_short(packages, spool, is_second):
     prelude = f"""
 import shutil, signal
-from equiv.engine.describe import Describer
+from equiv.scan.form_cache import Describer
 remove = shutil.rmtree
 if {is_second}:
     Describer.__call__ = lambda *_: signal.raise_signal(signal.SIGTERM)
@@ -406,7 +406,7 @@ def test_a_worker_that_is_suspended_in_the_middle_of_a_reply_still_sends_all_of_
     """Ctrl-Z cuts a write short, and PYTHONUNBUFFERED takes away the layer that would go on with it."""
     size = 1 << 22
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
-    command = [sys.executable, "-c", "from equiv.engine.processes import serve; serve()"]
+    command = [sys.executable, "-c", "from equiv.scan.processes import serve; serve()"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, env=environment, bufsize=0, **pipes) as worker:
         worker.stdin.write(pickle.dumps((bytes, size)))

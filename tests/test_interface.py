@@ -104,7 +104,7 @@ def test_usage_errors_exit_2(arguments):
 
 
 def test_a_crash_exits_2_and_never_1(monkeypatch):
-    monkeypatch.setattr("equiv.engine.compare.match", lambda *_: 1 / 0)
+    monkeypatch.setattr("equiv.scan.compare.match", lambda *_: 1 / 0)
     outcome = run_equiv("compare", *SAME)
     assert (outcome.status, "this is a bug in equiv" in outcome.err) == (2, True)
 

@@ -8,7 +8,7 @@ import pytest
 
 import equiv
 from equiv import api
-from equiv.engine.path_advice import advise
+from equiv.images.path_advice import advise
 from tests.stored_sides import compare_every_way
 from tests.support import GOLDEN, get_sides, make_tree, read_golden, run_equiv
 

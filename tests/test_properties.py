@@ -125,8 +125,8 @@ def test_jobs_change_nothing(build, pair, jobs):
 def test_worker_processes_change_nothing(monkeypatch):
     arguments = ("compare", *get_sides("tree-meson-stale-so"), "--format", "json", "--jobs")
     alone = run_equiv(*arguments, 1)
-    for setting in ("describe._COST_WORTH_WORKERS", "describe._BATCH_COST", "triage._MANY_FILES"):
-        monkeypatch.setattr(f"equiv.engine.{setting}", 1)
+    for setting in ("form_cache._COST_WORTH_WORKERS", "form_cache._BATCH_COST", "prefilter._MANY_FILES"):
+        monkeypatch.setattr(f"equiv.scan.{setting}", 1)
     assert run_equiv(*arguments, 3) == alone
     assert json.loads(alone.out)["changed_kernels"] == ["clamp_row"]
 
@@ -161,7 +161,7 @@ def test_equal_xxh3_digests_prove_nothing(tmp_path_factory, left_codec, right_co
 
 
 def test_no_verdict_rests_on_a_fingerprint(monkeypatch):
-    for module in ("identify", "payloads"):
-        monkeypatch.setattr(f"equiv.engine.{module}.get_fingerprint", lambda data: "all alike")
+    for module in ("equal_images", "image_bytes"):
+        monkeypatch.setattr(f"equiv.scan.{module}.get_fingerprint", lambda data: "all alike")
     assert equiv.compare(*get_sides("tree-meson-stale-so")).changed_kernels == {"clamp_row"}
     assert equiv.compare(*get_sides("tree-cmake-separable")).verdict == "identical"

@@ -13,10 +13,11 @@ import pytest
 
 import equiv
 from equiv.model import Verdict
-from equiv.reports import comparison_html, comparison_junit, comparison_markdown, context, findings
-from equiv.reports.kernel_grid import State, make_grid
+from equiv.reports.compare import context, findings, junit, markdown
+from equiv.reports.compare import html as comparison_html
+from equiv.reports.compare.kernel_grid import State, make_grid
 from equiv.reports.screen import printable
-from equiv.results.review import Answer, Gate
+from equiv.results.gates import Answer, Gate
 from tests.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 from tests.support import CASES, get_sides, run_equiv
 
@@ -54,7 +55,7 @@ def read_markdown(source):
 
 
 def read_cases(result):
-    root = ElementTree.fromstring(comparison_junit.render(result).encode())
+    root = ElementTree.fromstring(junit.render(result).encode())
     cases = {(case.get("classname"), case.get("name")): case[0] for case in root.iter("testcase")}
     tags = [outcome.tag for outcome in cases.values()]
     for element in (root, root[0]):
@@ -91,7 +92,7 @@ def test_every_format_tells_the_same(case):
         text for section in findings.iter_sections(result) for text in (section.title, section.items[0].name)
     ]
     said += [fact.text for fact in context.iter_facts(result) if len(fact.text) < 500]
-    for page in (read_markdown(comparison_markdown.render(result)), Page(comparison_html.render(result))):
+    for page in (read_markdown(markdown.render(result)), Page(comparison_html.render(result))):
         assert [text for text in said if text not in page.get_text()] == []
         assert ("equiv passed" in page.get_text()) == result.passed
 
@@ -112,9 +113,9 @@ def test_every_format_tells_the_same(case):
 @hostile
 def test_names_stay_text_in_markdown(tmp_path, name):
     left, right = write_hostile_pair(tmp_path, name)
-    page = read_markdown(comparison_markdown.render(equiv.compare(left, right)))
+    page = read_markdown(markdown.render(equiv.compare(left, right)))
     left, right = write_hostile_pair(tmp_path, "harmless.name")
-    harmless = read_markdown(comparison_markdown.render(equiv.compare(left, right)))
+    harmless = read_markdown(markdown.render(equiv.compare(left, right)))
     assert [tag for tag in page.tags if tag != "code"] == [tag for tag in harmless.tags if tag != "code"]
     assert printable(name).replace("`" * 90, r"\x60" * 90) in page.get_texts("code")
     assert not re.search(r"[@#$<`|\\]|GH-|:\w|www", page.get_text(without=["code"]))
@@ -147,7 +148,7 @@ def test_names_command_neither_a_terminal_nor_a_runner(tmp_path, name, format):
 @pytest.mark.parametrize("stem", ["k", "k" * 5000, "\u6838" * 300], ids=["short", "long", "wide"])
 def test_markdown_fits_a_comment_and_says_what_was_cut(tmp_path, stem):
     names = [f"{stem}_{number}" for number in range(3000 if stem == "k" else 300)]
-    report = comparison_markdown.render(equiv.compare(*write_pair(tmp_path, names, problem="broken.o")))
+    report = markdown.render(equiv.compare(*write_pair(tmp_path, names, problem="broken.o")))
     assert COMMENT_LIMIT * 0.9 < len(report.encode()) <= COMMENT_LIMIT
     page = read_markdown(report)
     listed = {text for text in page.get_texts("code") if text.startswith(stem[0])}
@@ -158,7 +159,7 @@ def test_markdown_fits_a_comment_and_says_what_was_cut(tmp_path, stem):
 
 def test_markdown_that_fits_is_whole(tmp_path):
     names = [f"k_{number}" for number in range(100)]
-    page = read_markdown(comparison_markdown.render(equiv.compare(*write_pair(tmp_path, names))))
+    page = read_markdown(markdown.render(equiv.compare(*write_pair(tmp_path, names))))
     assert set(page.get_texts("code")) >= set(names)
     assert "lack of room" not in page.get_text()
 
@@ -170,7 +171,7 @@ def test_a_gate_shows_though_the_builds_are_equal(answer, tag):
     cases = read_cases(result)
     assert cases["equiv", "verdict"].tag == cases["equiv.gates", "--targets (2)"].tag == tag
     assert cases["equiv.gates", "--targets"].tag == "system-out"
-    for page in (read_markdown(comparison_markdown.render(result)), Page(comparison_html.render(result))):
+    for page in (read_markdown(markdown.render(result)), Page(comparison_html.render(result))):
         for text in ("equiv did not pass", answer.upper(), "one is missing", "k.o: sm_90"):
             assert text in page.get_text()
 
@@ -180,7 +181,7 @@ def test_nothing_compared_is_not_green(tmp_path):
         (tmp_path / side).mkdir()
     result = equiv.compare(tmp_path / "left", tmp_path / "right")
     assert {outcome.tag for outcome in read_cases(result).values()} == {"error"}
-    for page in (read_markdown(comparison_markdown.render(result)), Page(comparison_html.render(result))):
+    for page in (read_markdown(markdown.render(result)), Page(comparison_html.render(result))):
         assert "no device code was found" in page.get_text()
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import equiv
-from equiv.audit.review import review
+from equiv.audit.storage import review
 from tests.support import GOLDEN, get_sides, run_equiv
 
 

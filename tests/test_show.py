@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import equiv
 from equiv import api
-from equiv.engine import disassemblers, line_diff
-from equiv.engine.line_diff import align, align_code, get_hunks
 from equiv.results.comparison import Status
 from equiv.results.show import Finding
+from equiv.show import disassemblers, line_diff
+from equiv.show.line_diff import align, align_code, get_hunks
 from tests.support import CASES, GOLDEN, get_sides, run_equiv
 
 DIFFERING = [case for case, expected in CASES.items() if expected["verdict"] == "differing"]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from equiv.audit import loading
 from equiv.audit.compression import require_compressed, survey
 from equiv.audit.contents import allow_for, list_problems, warn_of_no_kernels, warn_of_suspects
-from equiv.audit.floors import CUDA, ROCM
-from equiv.audit.review import summarise
+from equiv.audit.storage import summarise
 from equiv.audit.targets import Wanted, parse_targets, require_targets
+from equiv.gpus.floors import CUDA, ROCM
 from equiv.model import Build
 from equiv.results.check import Check, Details
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from equiv.audit.contents import is_opaque, is_stub, iter_code
 from equiv.model import Build, Codec, Container, Image
 from equiv.ordering import natural
-from equiv.results.review import Answer, Compression, Gate, Raw
+from equiv.results.gates import Answer, Compression, Gate, Raw
 
 _SMALLEST_COMPRESSED_SYCL_IMAGE = 512
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from equiv.model import Build, Container, Image, Problem, SkipReason
-from equiv.results.review import Answer, Gate, Notice
+from equiv.results.gates import Answer, Gate, Notice
 
 _KINDS_WITHOUT_CODE = ("kpack-ref", "metadata")
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from equiv.audit import floors
 from equiv.audit.contents import is_opaque, iter_code
-from equiv.audit.floors import CUDA, EARLIER, ROCM
 from equiv.audit.targets import AMD, NVIDIA, get_vendor
 from equiv.errors import EquivError
+from equiv.gpus import floors
+from equiv.gpus.floors import CUDA, EARLIER, ROCM
 from equiv.model import Build, Codec, Container, Image, Side
-from equiv.results.review import Answer, Floor, Gate, Notice
+from equiv.results.gates import Answer, Floor, Gate, Notice
 
 Needs = Mapping[Floor, Mapping[str, None]]
 """The files that stand on each floor, in order."""

@@ -10,7 +10,7 @@ from equiv.audit.contents import is_stub, iter_code
 from equiv.errors import EquivError
 from equiv.model import Build, Container
 from equiv.ordering import natural
-from equiv.results.review import Answer, Gate, Notice
+from equiv.results.gates import Answer, Gate, Notice
 
 NVIDIA, AMD, INTEL = "NVIDIA", "AMD", "Intel"
 _PREFIXES = {NVIDIA: ("sm_", "nvptx"), AMD: ("gfx", "amdgcn"), INTEL: ("spir",)}

@@ -5,8 +5,9 @@ from equiv import api
 from equiv.cli import options, terminal
 from equiv.errors import EquivError
 from equiv.output import require_not_inputs, write_atomically
-from equiv.reports import check_json, check_text
-from equiv.results.review import Answer
+from equiv.reports.check import json as check_json
+from equiv.reports.check import text as check_text
+from equiv.results.gates import Answer
 
 _STATUS = {Answer.PASSED: 0, Answer.FAILED: 1, Answer.UNKNOWN: 2}
 _LARGEST_STAMP = 1024

@@ -9,7 +9,7 @@ from equiv.errors import EquivError
 from equiv.model import Verdict
 from equiv.output import iter_inputs, require_not_inputs, write_atomically
 from equiv.results.comparison import Comparison
-from equiv.results.review import Answer
+from equiv.results.gates import Answer
 
 _FILE_FORMATS = {"json": "JSON", "markdown": "Markdown", "junit": "JUnit XML", "html": "an HTML page"}
 # GitHub drops the whole summary of a step if it is any larger.
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         except EquivError as error:
             errors.append(str(error))
     if arguments.format == "text":
-        from equiv.reports.comparison_text import render
+        from equiv.reports.compare.text import render
 
         terminal.print_screen(render(result, arguments.verbose))
     else:
@@ -92,7 +92,7 @@ def _write(name: str, path: str, result: Comparison) -> None:
 
 def _append_to_summary(name: str, path: str, result: Comparison) -> None:
     """In place, since other commands write there too and in a container the file is a mount."""
-    from equiv.reports import comparison_markdown as markdown
+    from equiv.reports.compare import markdown
 
     try:
         with open(path, "ab") as file:
@@ -110,7 +110,7 @@ def _append_to_summary(name: str, path: str, result: Comparison) -> None:
 
 
 def _render(name: str, result: Comparison) -> str:
-    report: str = import_module(f"equiv.reports.comparison_{name}").render(result)
+    report: str = import_module(f"equiv.reports.compare.{name}").render(result)
     return report
 
 

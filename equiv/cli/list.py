@@ -3,7 +3,7 @@ import argparse
 from equiv import api
 from equiv.cli import options, terminal
 from equiv.model import Build
-from equiv.reports import listing
+from equiv.reports.list import text as listing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

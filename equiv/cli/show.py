@@ -3,8 +3,8 @@ import sys
 
 from equiv import api
 from equiv.cli import options, terminal
-from equiv.reports import show_text
 from equiv.reports.screen import to_text
+from equiv.reports.show import text as show_text
 from equiv.results.show import Finding, UnclearName
 
 _STATUSES = {Finding.UNCHANGED: 0, Finding.CHANGED: 1, Finding.UNPROVEN: 2}

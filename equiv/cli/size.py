@@ -3,7 +3,8 @@ import argparse
 from equiv import api
 from equiv.cli import options, terminal
 from equiv.cli.list import get_status
-from equiv.reports import size_json, size_text
+from equiv.reports.size import json as size_json
+from equiv.reports.size import text as size_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from equiv.cli import options, terminal
 from equiv.cli.list import get_status
 from equiv.errors import EquivError
 from equiv.output import is_standard_output
-from equiv.reports import listing
+from equiv.reports.list import text as listing
 from equiv.reports.screen import to_text
 
 

@@ -19,7 +19,7 @@ from equiv.binary.host_foreign_elf import ForeignElfHost
 from equiv.binary.span import Span
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS, WRAPPERS
 from equiv.containers.format import MagicFormat, Opened
-from equiv.containers.signs import OVERLAP, iter_signs
+from equiv.containers.magic_search import OVERLAP, iter_signs
 from equiv.errors import ContentError, LimitExceeded
 
 MOST_SIGNS = 200_000

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from equiv.binary import ar, bitstream, elf
 from equiv.images import signatures
-from equiv.images.ledger import Kind
+from equiv.images.form_writer import Kind
 from equiv.images.signatures import is_elf_for, starts_with
 
 # A kind with no test is named by its container alone.

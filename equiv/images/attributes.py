@@ -2,7 +2,7 @@
 
 from equiv.binary.span import decode_name, encode_name
 from equiv.images import sycl_names
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.model import MODULE, Attributes, Category
 
 _SETS_WITH_UIDS = ("property SYCL/device globals/", "property SYCL/specialization constants/")

@@ -12,7 +12,7 @@ The hash is a u64 in hex with no leading zeros. Without a cuid, `<inode><device>
 import re
 from collections.abc import Iterator
 
-from equiv.images.ledger import Numbering
+from equiv.images.form_writer import Numbering
 from equiv.images.rules import CUID, OPENMP_FILE_ID, Rule
 
 _HASH = rb"[0-9a-f]{1,32}_[0-9a-f]{8}|[0-9a-f]{1,16}"

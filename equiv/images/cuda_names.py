@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.images import clang_names
-from equiv.images.ledger import Numbering
+from equiv.images.form_writer import Numbering
 from equiv.images.rules import CUDA_MODULE_ID, Rule
 
 _MANGLED_MARKERS = (b"_GLOBAL__N_", b"_INTERNAL")

@@ -12,7 +12,7 @@ from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise
 from equiv.images.attributes import add_attributes
-from equiv.images.ledger import Ledger, Nested
+from equiv.images.form_writer import Ledger, Nested
 from equiv.images.path_map import list_paths, map_literal
 from equiv.images.signatures import HEAD_SIZE
 from equiv.images.wrapping import is_restated

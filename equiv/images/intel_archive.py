@@ -13,7 +13,7 @@ from itertools import groupby
 from equiv.binary import ar
 from equiv.binary.span import Span, encode_name
 from equiv.images import recognise, zebin
-from equiv.images.ledger import Kind, Ledger, Nested
+from equiv.images.form_writer import Kind, Ledger, Nested
 from equiv.images.rules import DEVICE_ORDER, FILE_LAYOUT
 from equiv.images.signatures import HEAD_SIZE
 from equiv.model import MODULE, Category, Outline

@@ -1,7 +1,7 @@
 """Kinds that are known and not taken apart."""
 
 from equiv.binary.span import round_up
-from equiv.images.ledger import Kind, Ledger
+from equiv.images.form_writer import Kind, Ledger
 from equiv.model import MODULE, Category
 
 

@@ -6,7 +6,7 @@ uid<16 hex>____<mangled name>    how the host names a file-local device global o
 import re
 from collections.abc import Iterator
 
-from equiv.images.ledger import Numbering
+from equiv.images.form_writer import Numbering
 from equiv.images.rules import SYCL_UID, Rule
 
 _UID = re.compile(rb"uid([0-9a-f]{16})____")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from equiv.binary.span import decode_name
 from equiv.images import clang_names
-from equiv.images.ledger import Kind, Ledger
+from equiv.images.form_writer import Kind, Ledger
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths
 from equiv.images.rules import DEBUG_INFO, KEEP_ALIVE_ORDER, SOURCE_NAME, Rule

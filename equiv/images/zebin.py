@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from equiv.binary import elf
 from equiv.binary.span import Span, decode_name
 from equiv.images import spirv, sycl_names
-from equiv.images.ledger import Kind, Ledger, Nested
+from equiv.images.form_writer import Kind, Ledger, Nested
 from equiv.images.opaque import read_whole
 from equiv.images.rules import DEBUG_INFO, FILE_LAYOUT
 from equiv.images.signatures import SPIRV_MAGIC

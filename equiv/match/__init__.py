@@ -11,12 +11,12 @@ from typing import NamedTuple
 from equiv.match.changes import Changes
 from equiv.match.containers import ContainerPairs, Partners
 from equiv.match.couples import choose_couples
-from equiv.match.court import Court, get_worst
 from equiv.match.judge import is_identical
 from equiv.match.keys import Describe, IsRestated, Keys
+from equiv.match.verdicts import Court, get_worst
 from equiv.model import Build, Clue, Image, Problem, Verdict
 from equiv.results.comparison import FilePair
-from equiv.results.review import Notice
+from equiv.results.gates import Notice
 
 
 class Matched(NamedTuple):

@@ -12,7 +12,7 @@ from equiv.match.links import pair_through_links
 from equiv.match.tree import File, Tree, make_tree
 from equiv.model import Build, Problem, Side
 from equiv.results.comparison import Pairing
-from equiv.results.review import Notice
+from equiv.results.gates import Notice
 
 
 class Couples(NamedTuple):

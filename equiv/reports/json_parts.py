@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from equiv.json_text import escape_stray_bytes, hide_runner_commands
 from equiv.model import Build, Problem
 from equiv.ordering import natural
-from equiv.results.review import Gate, Notice, Stored
+from equiv.results.gates import Gate, Notice, Stored
 
 _SCHEMA_VERSION = 1
 

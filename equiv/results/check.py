@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from equiv.model import Build, Problem
-from equiv.results.review import Answer, Compression, Floor, Gate, Notice, Stored
+from equiv.results.gates import Answer, Compression, Floor, Gate, Notice, Stored
 
 
 @dataclass(frozen=True)

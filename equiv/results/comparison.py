@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from equiv.model import Build, Category, Clue, Image, PathMap, Problem, Role, Side, Verdict
-from equiv.results.review import Answer, Review
+from equiv.results.gates import Answer, Review
 
 
 class ImagePair(NamedTuple):

@@ -20,9 +20,9 @@ import zstandard
 import equiv
 from equiv import api
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
-from equiv.engine.payloads import Loader
 from equiv.images import recognise
 from equiv.images.forms import take_apart
+from equiv.scan.image_bytes import Loader
 from scripts.fuzz import packages
 from scripts.fuzz.hosts import CONTENT_ADDRESS, make_elf
 

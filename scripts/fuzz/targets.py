@@ -18,14 +18,14 @@ from equiv.binary.host_foreign_elf import ForeignElfHost
 from equiv.binary.span import Span, decode_name
 from equiv.containers.search import search
 from equiv.demangling import get_short_name
-from equiv.engine.unwrap import Unwrapper
 from equiv.errors import ContentError
 from equiv.images import KIND_NAMES, get_kind, recognise
+from equiv.images.form_writer import Kind
 from equiv.images.forms import get_form, take_apart
-from equiv.images.ledger import Kind
 from equiv.images.signatures import HEAD_SIZE
 from equiv.match import match
-from equiv.sources import container_image, packages, tar
+from equiv.scan.open_containers import Unwrapper
+from equiv.sources import oci, packages, tar
 from scripts.fuzz import seeds
 from scripts.fuzz.hosts import make_elf
 
@@ -110,7 +110,7 @@ def _read_container_image(data: bytes) -> None:
     fields = data.split(seeds.SEPARATOR)
     pairs = zip(fields[::2], fields[1::2], strict=False)
     parts = {decode_name(name): _make_span(_mend_tar(content)) for name, content in pairs}
-    for image in container_image.iter_images(parts, lambda name: nullcontext(parts[name])):
+    for image in oci.iter_images(parts, lambda name: nullcontext(parts[name])):
         _read_members(image.iter_members())
 
 

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import equiv
-from equiv.engine import identify
 from equiv.images import forms
 from equiv.model import PathMap
+from equiv.scan import equal_images
 from scripts.mutation.subjects import Site, Subject
 
 CAUGHT, FALSE_PASS, CRASH = "caught", "false pass", "crash"
@@ -97,6 +97,6 @@ def _remembering_images() -> Iterator[None]:
     remember = lru_cache(_MOST_REMEMBERED)
     with (
         patch.object(forms, "get_form", remember(forms.get_form)),
-        patch.object(identify, "_get_outline", remember(identify._get_outline)),
+        patch.object(equal_images, "_get_outline", remember(equal_images._get_outline)),
     ):
         yield

@@ -11,11 +11,11 @@ import re
 
 from equiv.binary import elf
 from equiv.binary.span import Span, decode_name
-from equiv.images.amdgpu import keep_alive, literals, notes, owners, strict
+from equiv.images.amdgpu import keep_alive, literals, notes, owners, whole_image
 from equiv.images.amdgpu.references import find_references
 from equiv.images.amdgpu.structure import DESCRIPTOR_SUFFIX, STT_AMDGPU_HSA_KERNEL, CodeObject, get_version
 from equiv.images.amdgpu.targets import get_target
-from equiv.images.ledger import Kind, Ledger
+from equiv.images.form_writer import Kind, Ledger
 from equiv.model import MODULE, Category, Clue, Outline
 
 _COMPILER = re.compile(rb"clang version (\d[\w.]*)")
@@ -32,7 +32,7 @@ def read(data: bytes, ledger: Ledger) -> None:
     if ledger.version >= 2:
         references = literals.map_paths(image, references, ledger)
         _add_file_traits(image, ledger)
-    strict.add_parts(image, references, ledger)
+    whole_image.add_parts(image, references, ledger)
     owners.add_parts(image, references, ledger)
     notes.add_parts(image, ledger, sort_kernels=bool(lists))
     if any(symbol.name == _LDS_TABLE for symbol in image.definitions):

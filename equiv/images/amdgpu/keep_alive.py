@@ -16,7 +16,7 @@ from equiv.binary import elf
 from equiv.images.amdgpu.rearranging import rearrange
 from equiv.images.amdgpu.references import ENTRY, References
 from equiv.images.amdgpu.structure import KERNEL_DESCRIPTOR, CodeObject, Place, Symbol
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import KEEP_ALIVE_ORDER
 
 _NAME = re.compile(rb"__clang_gpu_used_external(?:\.\d+)*")

@@ -16,7 +16,7 @@ from equiv.binary.span import encode_name
 from equiv.images.amdgpu.rearranging import rearrange
 from equiv.images.amdgpu.references import References
 from equiv.images.amdgpu.structure import CodeObject, Place
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.path_map import map_literal
 from equiv.images.rules import PATH_MAP
 from equiv.model import MODULE, Category, PathMap

@@ -15,7 +15,7 @@ from equiv.errors import ContentError
 from equiv.images import clang_names
 from equiv.images.amdgpu import version2
 from equiv.images.amdgpu.structure import CodeObject
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import BUILD_ID, Rule
 from equiv.model import MODULE, Category, Role
 

@@ -26,7 +26,7 @@ from equiv.images.amdgpu.structure import (
     Place,
     Symbol,
 )
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.model import MODULE, Category, Part, Role
 
 _LITERALS_PART = "literals"

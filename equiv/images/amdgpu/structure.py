@@ -12,7 +12,7 @@ from equiv.binary.layout import Layout
 from equiv.binary.span import Span
 from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names
-from equiv.images.ledger import Numbering
+from equiv.images.form_writer import Numbering
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, Rule
 
 DESCRIPTOR_SUFFIX = b".kd"

@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from equiv.binary.layout import Layout
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.model import MODULE, Category, Owner, Role
 
 METADATA_NOTE = (b"AMD\0", 10)

@@ -26,7 +26,7 @@ from equiv.images.bitcode.metadata import METADATA_VALUE, Metadata
 from equiv.images.bitcode.stream import IDENTIFICATION_STRING, Stream
 from equiv.images.bitcode.variable_order import sort_variables
 from equiv.images.descriptions import join_lines
-from equiv.images.ledger import Kind, Ledger
+from equiv.images.form_writer import Kind, Ledger
 from equiv.images.path_map import list_paths
 from equiv.images.rules import OPENMP_FILE_ID
 from equiv.model import MODULE, Category, Clue, Outline, Owner, Role

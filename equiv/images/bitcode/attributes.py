@@ -11,7 +11,7 @@ from equiv.binary import ir
 from equiv.binary.bitstream import Record, get_text, locate_operands
 from equiv.errors import ContentError, Unsupported
 from equiv.images import sycl_names
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import SOURCE_NAME, Rule
 
 TYPE_KIND = 6

@@ -17,7 +17,7 @@ from equiv.binary.span import round_up
 from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names, sycl_names
 from equiv.images.bitcode.attributes import iter_operand_bytes
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, FILE_LAYOUT, Rule
 
 METADATA_VALUE, NODE, DISTINCT_NODE = 2, 3, 5

@@ -23,7 +23,7 @@ from equiv.images import clang_names
 from equiv.images.bitcode.attributes import iter_operand_bytes
 from equiv.images.bitcode.instructions import DEBUG_CODES
 from equiv.images.bitcode.metadata import locate_record
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import BUILD_ID, COMPILER_STAMP, DEBUG_INFO, FILE_LAYOUT, SOURCE_NAME
 
 IDENTIFICATION_STRING = 1

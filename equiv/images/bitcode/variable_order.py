@@ -22,7 +22,7 @@ from equiv.images.bitcode.attribute_order import sort_attributes
 from equiv.images.bitcode.metadata import GLOBAL_DECL_ATTACHMENT
 from equiv.images.bitcode.references import Renumbering
 from equiv.images.descriptions import Descriptions
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
 _KEEP_ALIVE_LIST = b"llvm.compiler.used"

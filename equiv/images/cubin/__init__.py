@@ -7,19 +7,19 @@ these, so they are imported on first use.
 """
 
 from equiv.images.cubin.outline import get_outline, get_target, measure
-from equiv.images.ledger import Kind, Ledger
+from equiv.images.form_writer import Kind, Ledger
 from equiv.model import Part
 
 
 def read(data: bytes, ledger: Ledger) -> None:
-    from equiv.images.cubin import literals, owners, strict, structure, variable_order
+    from equiv.images.cubin import literals, owners, structure, variable_order, whole_image
 
     cubin = structure.Cubin(data, ledger.numbering, ledger.version)
     if ledger.version >= 2 and not cubin.elf.is_32_bit:
         variable_order.sort_host_only(cubin, ledger)
         variable_order.sort_keep_alive(cubin, ledger)
         literals.map_paths(cubin, ledger)
-    strict.add_parts(cubin, ledger)
+    whole_image.add_parts(cubin, ledger)
     owners.add_parts(cubin, ledger)
 
 

@@ -10,7 +10,7 @@ from equiv.binary.occurrences import has_any
 from equiv.images.cubin.placement import Editor, Variable, find_holder, find_sections, get_binding
 from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
 from equiv.images.cuda_names import STRING, is_one_string
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.path_map import map_literal
 from equiv.images.rules import PATH_MAP
 

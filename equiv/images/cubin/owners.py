@@ -21,7 +21,7 @@ from equiv.images.cubin.structure import (
     SymbolTable,
 )
 from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.model import MODULE, Category, Clue, Owner, Part, Role
 
 _TEXT = b".text."

@@ -8,7 +8,7 @@ from equiv.binary.occurrences import has_any
 from equiv.binary.span import Span
 from equiv.errors import ContentError, Unsupported
 from equiv.images import cuda_names
-from equiv.images.ledger import Numbering
+from equiv.images.form_writer import Numbering
 
 SHT_CUDA_INFO = 0x70000000
 SHT_CUDA_CALLGRAPH = 0x70000001

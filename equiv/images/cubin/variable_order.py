@@ -25,7 +25,7 @@ from equiv.images.cubin.placement import (
 )
 from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
 from equiv.images.cuda_names import KEEP_ALIVE_LIST
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
 _GLOBAL_NAMES = (*INITIALISED_NAMES, b".nv.global")

@@ -8,7 +8,7 @@ import re
 
 from equiv.binary.occurrences import iter_positions
 from equiv.binary.span import decode_name
-from equiv.images.ledger import Kind, Ledger
+from equiv.images.form_writer import Kind, Ledger
 from equiv.images.signatures import PTX_HEADER
 from equiv.model import Outline, Part
 

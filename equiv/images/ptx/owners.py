@@ -11,7 +11,7 @@ from typing import NamedTuple
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name
 from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.ptx.text import Canonical
 from equiv.model import MODULE, Category, Owner, Part, Role
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.errors import ContentError
 from equiv.images import cuda_names
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.ptx import variables
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, PATH_MAP, PTX_LINES, PTX_TEXT, Rule
 from equiv.model import MODULE, Category

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from equiv.binary.occurrences import has_any
 from equiv.images.clang_names import is_static
 from equiv.images.cuda_names import KEEP_ALIVE_LIST, STRING, is_one_string
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.path_map import map_literal
 from equiv.images.rules import KEEP_ALIVE_ORDER, PATH_MAP, VARIABLE_ORDER
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 from equiv.binary.span import decode_name
 from equiv.errors import ContentError
 from equiv.images.descriptions import join_lines
-from equiv.images.ledger import Kind, Ledger
+from equiv.images.form_writer import Kind, Ledger
 from equiv.images.spirv.command_line import normalise_command_line
 from equiv.images.spirv.instructions import (
     HEADER,

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from equiv.images.descriptions import join_lines
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import SPIRV_COMMAND_LINE
 from equiv.images.spirv.instructions import (
     HEADER,

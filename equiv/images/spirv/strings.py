@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from equiv.images import clang_names, sycl_names
-from equiv.images.ledger import Ledger
+from equiv.images.form_writer import Ledger
 from equiv.images.rules import DEBUG_INFO
 from equiv.images.spirv.instructions import (
     HOST_ACCESS_DECORATIONS,

@@ -1,0 +1,1 @@
+"""What vendors say of their hardware and runtimes, as tables."""

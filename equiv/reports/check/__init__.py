@@ -1,0 +1,1 @@
+"""The reports of `equiv check`, one module for each format."""

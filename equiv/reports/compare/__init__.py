@@ -1,0 +1,1 @@
+"""The reports of `equiv compare`, one module for each format."""

@@ -1,0 +1,158 @@
+"""What a comparison says around its findings: counts, storage, rules, what was left out, what to try next."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from equiv.model import Build, Image, Side, Verdict
+from equiv.ordering import natural
+from equiv.reports.build_words import count_skips, describe_path_map, describe_selections, list_skips
+from equiv.reports.compare.advice import iter_hints, iter_notes
+from equiv.reports.words import count, format_size, name_some
+from equiv.results.comparison import Comparison, Pairing
+from equiv.results.gates import Stored
+
+HOST_CODE = "Host code is not compared."
+STORED_ALIKE = "Both sides are stored alike: if one was to be compressed, the option did nothing."
+
+_COLUMNS = {
+    Verdict.IDENTICAL: "identical",
+    Verdict.NORMALISED_IDENTICAL: "normalised",
+    Verdict.DIFFERING: "differing",
+    Verdict.INCONCLUSIVE: "unproven",
+}
+_MOST_TARGETS = 4
+
+
+class Fact(NamedTuple):
+    label: str
+    text: str
+    details: tuple[str, ...] = ()
+    """For where there is room."""
+
+
+def tabulate_images(result: Comparison) -> list[list[str]]:
+    """Distinct pairs of images by kind, under a row of titles. The columns after the second are numbers."""
+    distinct = {
+        (pair.left and pair.left.identity, pair.right and pair.right.identity, pair.verdict): pair
+        for file in result.details.files
+        for pair in file.images
+    }
+    counts: defaultdict[str, Counter[Verdict]] = defaultdict(Counter)
+    targets: defaultdict[str, set[str]] = defaultdict(set)
+    for pair in distinct.values():
+        counts[pair.image.kind][pair.verdict] += 1
+        targets[pair.image.kind].add(pair.image.target)
+    has_unproven = any(Verdict.INCONCLUSIVE in verdicts for verdicts in counts.values())
+    columns = [verdict for verdict in _COLUMNS if has_unproven or verdict is not Verdict.INCONCLUSIVE]
+    rows = [
+        [kind, _span_targets(targets[kind]), *(str(counts[kind][verdict]) for verdict in columns)]
+        for kind in sorted(counts)
+    ]
+    return [["kind", "targets", *(_COLUMNS[verdict] for verdict in columns)], *rows] if rows else []
+
+
+def _span_targets(targets: set[str]) -> str:
+    ordered = sorted(targets, key=natural)
+    return (
+        " ".join(ordered)
+        if len(ordered) <= _MOST_TARGETS
+        else f"{ordered[0]} to {ordered[-1]} ({len(ordered)})"
+    )
+
+
+def tabulate_storage(result: Comparison) -> list[list[str]]:
+    """Side, path, how many are compressed, stored bytes, ratio."""
+    review = result.details.review
+    sides = ((Side.LEFT, result.left, review.left), (Side.RIGHT, result.right, review.right))
+    return [[side, build.path, *_describe_storage(stored)] for side, build, stored in sides]
+
+
+def _describe_storage(stored: Stored) -> list[str]:
+    if not stored.images:
+        return ["no images", "", ""]
+    codecs = f" ({', '.join(stored.codecs)})" if stored.codecs else ""
+    ratio = f"{stored.size / stored.stored_size:.1f}x" if stored.compressed and stored.stored_size else ""
+    return [
+        f"{stored.compressed} of {stored.images} compressed{codecs}",
+        format_size(stored.stored_size),
+        ratio,
+    ]
+
+
+def list_compilers(build: Build) -> list[str]:
+    return sorted({image.outline.compiler for image in build.images} - {""}, key=natural)
+
+
+def iter_facts(result: Comparison) -> Iterator[Fact]:
+    details = result.details
+    yield from _iter_raw(result)
+    left, right = list_compilers(result.left), list_compilers(result.right)
+    if left != right and left and right:
+        yield Fact("compiler", f"{name_some(left, 2)} -> {name_some(right, 2)}")
+    elif left and not result.verdict.is_equivalent:
+        yield Fact("compiler", name_some(left) + (" on both sides" if right else " on the left"))
+    if details.files:
+        yield from _iter_rules(result)
+    yield from _iter_renamed(result)
+    if reordered := tuple(pair.name for pair in details.files if pair.is_reordered):
+        files = count(len(reordered), "file")
+        yield Fact("reordered", f"the containers in {files}; order alone is no difference", reordered)
+    narrowing = (describe_selections(result.left.selections), "--subset" if details.subset else "")
+    if any(narrowing):
+        yield Fact("narrowed by", " ".join(narrowing).strip())
+    # A snapshot has the map that it was taken with, and a live side that one joined with the caller's.
+    if path_map := tuple(dict.fromkeys(result.left.path_map + result.right.path_map)):
+        yield Fact("mapped by", describe_path_map(path_map))
+    yield from _iter_skips(result)
+    yield from (Fact("warning", warning.message) for warning in details.review.warnings)
+    yield from (Fact("note", note) for note in iter_notes(result))
+    yield from (Fact("next", hint) for hint in iter_hints(result))
+
+
+def _iter_renamed(result: Comparison) -> Iterator[Fact]:
+    renamed = [pair for pair in result.details.files if pair.pairing not in (Pairing.PATH, Pairing.NONE)]
+    lines: dict[str, None] = {}
+    for pair in renamed:
+        left, right = str(pair.left).split("!"), str(pair.right).split("!")
+        # A renamed package is said once, and not again for each file in it.
+        levels = zip(left, right, strict=True) if len(left) == len(right) else [(left[-1], right[-1])]
+        lines |= {
+            f"{ours} with {theirs}, by {pair.pairing}": None for ours, theirs in levels if ours != theirs
+        }
+    if renamed:
+        yield Fact("paired", f"{count(len(renamed), 'file')} under other paths", tuple(lines))
+
+
+def _iter_raw(result: Comparison) -> Iterator[Fact]:
+    review = result.details.review
+    sides = ((Side.LEFT, review.left, review.right), (Side.RIGHT, review.right, review.left))
+    for side, stored, other in sides:
+        if stored.raw and stored.compressed * other.images > other.compressed * stored.images:
+            kinds = Counter(image.kind for image in stored.raw)
+            summary = ", ".join(f"{number} {kind}" for kind, number in sorted(kinds.items()))
+            yield Fact(
+                "still raw", f"{summary} on the {side}", tuple(dict.fromkeys(map(_name_image, stored.raw)))
+            )
+
+
+def _name_image(image: Image) -> str:
+    return f"{image.file}: {image.kind} for {image.target}"
+
+
+def _iter_rules(result: Comparison) -> Iterator[Fact]:
+    rules = result.details.rules
+    uses = ", ".join(f"{name} ({count(use.images, 'image')})" for name, use in rules.items())
+    yield Fact(
+        "normalised", uses or "nothing", tuple(f"{name}: {use.summary}" for name, use in rules.items())
+    )
+
+
+def _iter_skips(result: Comparison) -> Iterator[Fact]:
+    sides = {Side.LEFT: result.left.skipped, Side.RIGHT: result.right.skipped}
+    counts = {side: count_skips(skipped) for side, skipped in sides.items() if skipped}
+    lines = tuple(f"{side}: {line}" for side, skipped in sides.items() for line in list_skips(skipped))
+    if len(counts) == len(sides) and len(set(counts.values())) == 1:
+        yield Fact("skipped", f"{counts[Side.LEFT]} on each side", lines)
+    elif counts:
+        yield Fact("skipped", "; ".join(f"{text} on the {side}" for side, text in counts.items()), lines)

@@ -1,0 +1,81 @@
+"""A comparison for scripts. Its keys are a promise: see `equiv/schemas/compare.json`."""
+
+from collections import Counter
+
+from equiv.demangling import demangle
+from equiv.model import Build, Verdict
+from equiv.ordering import natural
+from equiv.reports import json_parts
+from equiv.reports.compare import advice, context, findings
+from equiv.reports.json_parts import Json
+from equiv.results.comparison import Change, Comparison, FilePair
+from equiv.results.gates import Stored
+
+
+def render(result: Comparison) -> str:
+    details, review = result.details, result.details.review
+    document = {
+        "verdict": result.verdict,
+        "passed": result.passed,
+        "headline": findings.get_headline(result),
+        "changed_kernels": sorted(result.changed_kernels),
+        "changed_functions": sorted(result.changed_functions),
+        "changed_variables": sorted(result.changed_variables),
+        "changed_targets": sorted(result.changed_targets, key=natural),
+        "rules": sorted(result.rules),
+        "problems": json_parts.describe_problems(result.problems),
+        "gates": json_parts.describe_gates(review.gates),
+        "warnings": json_parts.describe_warnings(review.warnings),
+        "hints": [*advice.iter_notes(result), *advice.iter_hints(result)],
+        "only_metadata": findings.is_only_metadata(result),
+        "stored_alike": review.is_stored_alike,
+        "subset": details.subset,
+        "left": _describe_side(result.left, review.left),
+        "right": _describe_side(result.right, review.right),
+        "changes": list(map(_describe_change, details.changes)),
+        "module_changes": [
+            {"category": category, "name": name, "detail": detail, "targets": targets, "files": files}
+            for category, name, detail, targets, files in details.module_changes
+        ],
+        "one_sided_targets": [
+            {"target": change.target, "side": change.side, "kinds": change.kinds, "files": change.files}
+            for change in details.target_changes
+        ],
+        "files": list(map(_describe_files, details.files)),
+    }
+    return json_parts.dump(document)
+
+
+def _describe_side(build: Build, stored: Stored) -> Json:
+    return {
+        **json_parts.describe_build(build, stored),
+        "compilers": context.list_compilers(build),
+        **json_parts.describe_omissions(build),
+    }
+
+
+def _describe_change(change: Change) -> Json:
+    sites = [
+        {
+            "kind": site.kind,
+            "target": site.target,
+            "status": site.status,
+            "categories": sorted(site.categories),
+            "resources": {name: {"left": left, "right": right} for name, left, right in site.resources},
+        }
+        for site in change.sites
+    ]
+    name = demangle(change.symbol)
+    return {"role": change.role, "symbol": change.symbol, "name": name, "files": change.files, "sites": sites}
+
+
+def _describe_files(pair: FilePair) -> Json:
+    verdicts = Counter(images.verdict for images in pair.images)
+    return {
+        "left": pair.left,
+        "right": pair.right,
+        "paired_by": pair.pairing.name.lower() if pair.left and pair.right else None,
+        "verdict": pair.verdict,
+        "reordered": pair.is_reordered,
+        "images": {verdict.value: verdicts[verdict] for verdict in Verdict},
+    }

@@ -1,0 +1,102 @@
+"""A comparison on one screen, however many images there are. `verbose` gives all."""
+
+from collections.abc import Iterator, Sequence
+
+from equiv.model import Verdict
+from equiv.reports.compare import context, findings
+from equiv.reports.compare.findings import Item, Section
+from equiv.reports.screen import (
+    WIDTH,
+    Line,
+    Screen,
+    Style,
+    Styled,
+    iter_details,
+    iter_labelled,
+    printable,
+    tabulate,
+    wrap,
+)
+from equiv.reports.words import cut
+from equiv.results.comparison import Comparison
+from equiv.results.gates import Answer
+
+_PATH_WIDTH = 48
+_LINES_OF_FINDINGS = 20
+_MOST_DETAILS = 4
+_SHOWN_IN_FULL = ("paired",)
+_STYLES = {Verdict.DIFFERING: Style.BAD, Verdict.INCONCLUSIVE: Style.WARNING}
+
+
+def render(result: Comparison, verbose: bool) -> Screen:
+    verdict = Styled(result.verdict.upper(), _STYLES.get(result.verdict, Style.GOOD))
+    head: list[Line] = [[verdict, "  ", Styled(findings.get_headline(result), Style.STRONG)]]
+    if result.details.review.is_stored_alike and result.verdict.is_equivalent:
+        head.append(Styled(f"  {context.STORED_ALIKE}", Style.WARNING))
+    head += _iter_gates(result, verbose)
+    images = context.tabulate_images(result)
+    storage = [
+        [side, path if verbose else cut(path, _PATH_WIDTH), *rest]
+        for side, path, *rest in context.tabulate_storage(result)
+    ]
+    blocks: list[Sequence[Line]] = [
+        head,
+        list(_iter_findings(list(findings.iter_sections(result)), verbose)),
+        tabulate(images, "<<>>>>"),
+        tabulate(storage, "<<<>>"),
+        [*_iter_facts(result, verbose), Styled(f"  {context.HOST_CODE}", Style.FAINT)],
+    ]
+    return [line for block in blocks if block for line in ("", *block)][1:]
+
+
+def _iter_gates(result: Comparison, verbose: bool) -> Iterator[Line]:
+    for gate in result.details.review.gates:
+        if gate.answer is Answer.PASSED:
+            yield f"  --{gate.name} passed: {gate.message}"
+            continue
+        style = Style.BAD if gate.answer is Answer.FAILED else Style.WARNING
+        yield [Styled(gate.answer.upper(), style), f"  --{gate.name}: {gate.message}"]
+        yield from _iter_details(gate.details, verbose)
+
+
+def _iter_details(details: Sequence[str], verbose: bool) -> Iterator[Line]:
+    return iter_details(details, _MOST_DETAILS, WIDTH - 6, verbose)
+
+
+def _iter_findings(sections: Sequence[Section], verbose: bool) -> Iterator[Line]:
+    shares = [len(section.items) for section in sections] if verbose else _share_out(sections)
+    for section, share in zip(sections, shares, strict=True):
+        title = Styled(f"  {section.title}", Style.BAD if section.is_alarming else Style.STRONG)
+        yield [title, Styled(" (-v lists all)" if share < len(section.items) else "", Style.FAINT)]
+        for item in section.items[:share]:
+            yield from _format_item(item, verbose)
+
+
+def _share_out(sections: Sequence[Section]) -> list[int]:
+    """How many items of each section to show: in turns, until the room is used up."""
+    shares = [0] * len(sections)
+    room = _LINES_OF_FINDINGS - len(sections)
+    for turn in range(_LINES_OF_FINDINGS):
+        for index, section in enumerate(sections):
+            if turn < len(section.items) and (room > 0 or not turn):
+                shares[index] += 1
+                room -= len(_format_item(section.items[turn], verbose=False))
+    return shares
+
+
+def _format_item(item: Item, verbose: bool) -> list[str]:
+    name = f"    {item.name if verbose else cut(printable(item.name), WIDTH - 4)}"
+    notes = list(item.notes) if verbose else [cut(printable(note), 2 * WIDTH - 24) for note in item.notes[:1]]
+    if len(notes) == 1 and len(name) + len(notes[0]) + 2 <= WIDTH:
+        return [f"{name}  {notes[0]}"]
+    return [name, *(f"      {line}" for note in notes for line in wrap(note, WIDTH - 6))]
+
+
+def _iter_facts(result: Comparison, verbose: bool) -> Iterator[Line]:
+    for label, text, details in context.iter_facts(result):
+        is_listed = verbose or label in _SHOWN_IN_FULL
+        if details and not is_listed and label != "normalised":
+            text += " (-v lists them)"
+        yield from iter_labelled(label, text)
+        if is_listed:
+            yield from _iter_details(details, verbose)

@@ -1,0 +1,1 @@
+"""The reports of `equiv list`, one module for each format."""

@@ -1,0 +1,1 @@
+"""The reports of `equiv show`, one module for each format."""

@@ -1,0 +1,1 @@
+"""The reports of `equiv size`, one module for each format."""

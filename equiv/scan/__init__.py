@@ -1,0 +1,1 @@
+"""From a path to a `Build`: the walk, the recursion and its depth, repeats, and workers."""

@@ -1,0 +1,248 @@
+"""Reads every distinct payload, and proves which are equal.
+
+Between two live builds the proof is a comparison of bytes. Each payload is read together with its likely
+partner on the other side, and xxh3 finds the equal ones that this guess missed. Everywhere else it is
+SHA-256, which would cost a comparison half its speed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
+from operator import attrgetter
+from typing import NamedTuple, cast
+
+from equiv.binary.span import round_up
+from equiv.errors import ContentError
+from equiv.images import get_kind
+from equiv.model import UNKNOWN, Build, Container, Image, Location, Outline, Problem
+from equiv.scan.image_bytes import Loader, get_fingerprint, get_sha256, get_unit, make_token
+from equiv.scan.run import Run, make_batches
+
+_PADDING = 8
+_BATCH_SIZE = 8 << 20
+
+
+class _Source(NamedTuple):
+    """All that decides what reading an image gives."""
+
+    location: Location
+    kind: str
+    is_sealed: bool
+    needs_target: bool
+    search_version: int
+
+    def trim(self, data: bytes) -> bytes:
+        return data if self.is_sealed else get_kind(self.kind).trim(data)
+
+    def view(self, data: bytes) -> memoryview:
+        """What `trim` gives, without the copy."""
+        size = len(data) if self.is_sealed else get_kind(self.kind).measure(data)
+        return memoryview(data.ljust(size, b"\0"))[:size]
+
+
+class _Facts(NamedTuple):
+    """Proven-equal payloads share one such record."""
+
+    size: int
+    digest: str
+    target: str
+    outline: Outline
+
+
+_Reading = _Facts | ContentError
+_Pair = tuple[_Source, _Source | None]
+
+
+def identify_by_sha256(run: Run, build: Build) -> Build:
+    pairs: list[_Pair] = [(source, None) for source in _list_sources(build)]
+    readings = _read_pairs(run, pairs, use_sha256=True)
+    tokens = {source: facts.digest for source, facts in readings.items() if isinstance(facts, _Facts)}
+    return _apply(build, readings, tokens, use_sha256=True)
+
+
+def identify_by_bytes(run: Run, left: Build, right: Build) -> tuple[Build, Build]:
+    readings = _read_pairs(run, _guess_pairs(_list_sources(left), _list_sources(right)), use_sha256=False)
+    tokens = _settle_lookalikes(run, readings)
+    return _apply(left, readings, tokens, use_sha256=False), _apply(right, readings, tokens, use_sha256=False)
+
+
+def _get_source(image: Image, build: Build) -> _Source:
+    assert image.location is not None
+    return _Source(image.location, image.kind, bool(image.seal), not image.target, build.search_version)
+
+
+def _list_sources(build: Build) -> dict[_Source, str]:
+    """With the target of each."""
+    return {_get_source(image, build): image.target for image in build.images}
+
+
+def _guess_pairs(left: dict[_Source, str], right: dict[_Source, str]) -> list[_Pair]:
+    pairs: list[_Pair] = [(source, None) for source in left if source in right]
+    candidates: defaultdict[object, tuple[list[_Source], list[_Source]]] = defaultdict(lambda: ([], []))
+    for side, (sources, others) in enumerate(((left, right), (right, left))):
+        for source, target in sources.items():
+            if source not in others:
+                size = round_up(source.location.size, _PADDING)
+                candidates[source.kind, source.is_sealed, target, size][side].append(source)
+    for sides in candidates.values():
+        for pair in zip_longest(*sides):
+            # The one that costs more to inflate leads, and a task inflates its leaders' group once.
+            leader, *follower = sorted(filter(None, pair), key=_get_cost, reverse=True)
+            pairs.append((leader, follower[0] if follower else None))
+    return pairs
+
+
+def _get_cost(source: _Source) -> int:
+    return get_unit(source.location).size if source.location.steps else 0
+
+
+def _read_pairs(run: Run, pairs: Iterable[_Pair], use_sha256: bool) -> dict[_Source, _Reading]:
+    units: defaultdict[Location, list[_Pair]] = defaultdict(list)
+    for pair in pairs:
+        units[get_unit(pair[0].location)].append(pair)
+    batches = make_batches(
+        sorted(units, key=attrgetter("path", "stored")), lambda unit: unit.size, _BATCH_SIZE
+    )
+    tasks = [[pair for unit in batch for pair in units[unit]] for batch in batches]
+    reader = partial(_read_batch, run.size_limit, use_sha256, {})
+    readings = run.map_in_threads("reading images", reader, tasks)
+    return {source: reading for batch in readings for source, reading in batch.items()}
+
+
+def _read_batch(
+    size_limit: int,
+    use_sha256: bool,
+    kernel_lists: dict[tuple[str, ...], tuple[str, ...]],
+    pairs: list[_Pair],
+) -> dict[_Source, _Reading]:
+    def learn(source: _Source, stored: bytes, data: memoryview) -> _Facts:
+        digest = get_sha256(data) if use_sha256 else get_fingerprint(data)
+        target, outline = _get_outline(source, stored)
+        # The images of one container name the same kernels, and the names take far more room than the rest.
+        kernels = kernel_lists.setdefault(outline.kernels, outline.kernels)
+        return _Facts(len(data), digest, target, outline._replace(kernels=kernels))
+
+    readings: dict[_Source, _Reading] = {}
+    with Loader(size_limit) as loader:
+        for leader, follower in pairs:
+            stored = other_stored = b""
+            data = other = memoryview(stored)
+            try:
+                stored = loader.load(leader.location)
+                data = leader.view(stored)
+                readings[leader] = learn(leader, stored, data)
+            except ContentError as error:
+                readings[leader] = error.with_traceback(None)
+            if follower:
+                try:
+                    is_text = not follower.is_sealed and get_kind(follower.kind).is_text
+                    other_stored = loader.load_like(follower.location, stored, is_text)
+                    other = data if other_stored is stored else follower.view(other_stored)
+                    is_equal = isinstance(readings[leader], _Facts) and _is_equal(data, other)
+                    readings[follower] = (
+                        readings[leader] if is_equal else learn(follower, other_stored, other)
+                    )
+                except ContentError as error:
+                    readings[follower] = error.with_traceback(None)
+    return readings
+
+
+def _is_equal(one: memoryview, other: memoryview) -> bool:
+    """Both view the start of some bytes. `==` on views is 25 times slower."""
+    return one is other or (len(one) == len(other) and cast("bytes", one.obj).startswith(other))
+
+
+def _get_outline(source: _Source, data: bytes) -> tuple[str, Outline]:
+    kind = get_kind(UNKNOWN if source.is_sealed else source.kind)
+    get_target = kind.get_target
+    if source.search_version == 1 and kind.name == "amdgpu":
+        from equiv.images.amdgpu.targets import get_noted_target
+
+        # Its snapshots know a hand-written kernel by a target such as `amdgcn-0x4c`.
+        get_target = get_noted_target
+    try:
+        return get_target(data) if source.needs_target else "", kind.get_outline(data)
+    except ContentError:
+        # Equal bytes need no reader. If they are not equal, the reader will meet this too, and seal it.
+        return "", Outline()
+
+
+def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Source, str]:
+    """A token for each readable source, equal exactly where the bytes are."""
+    representatives = {id(facts): source for source, facts in readings.items() if isinstance(facts, _Facts)}
+    lookalikes: defaultdict[str, list[_Source]] = defaultdict(list)
+    for source in representatives.values():
+        facts = readings[source]
+        assert isinstance(facts, _Facts)
+        lookalikes[facts.digest].append(source)
+    doubtful = [sources for sources in lookalikes.values() if len(sources) > 1]
+    doubtful.sort(key=lambda sources: get_unit(sources[0].location))
+    size = len(doubtful) // (4 * run.jobs) + 1
+    tasks = [doubtful[start : start + size] for start in range(0, len(doubtful), size)]
+    variants: dict[_Source, int | ContentError] = {}
+    for found in run.map_in_threads("confirming repeats", partial(_tell_apart, run.size_limit), tasks):
+        variants |= found
+    tokens = {}
+    for source, facts in list(readings.items()):
+        if isinstance(facts, _Facts):
+            variant = variants.get(representatives[id(facts)], 0)
+            if isinstance(variant, ContentError):
+                readings[source] = variant
+            else:
+                tokens[source] = make_token(facts.digest, variant)
+    return tokens
+
+
+def _tell_apart(size_limit: int, groups: Sequence[Sequence[_Source]]) -> dict[_Source, int | ContentError]:
+    """Numbers the different contents within each group."""
+    variants: dict[_Source, int | ContentError] = {}
+    with Loader(size_limit) as loader:
+        for sources in groups:
+            first: bytes | None = None
+            others: dict[str, int] = {}
+            for source in sources:
+                try:
+                    data = source.trim(loader.load(source.location))
+                except ContentError as error:
+                    variants[source] = error.with_traceback(None)
+                    continue
+                first = data if first is None else first
+                variants[source] = (
+                    0 if data == first else others.setdefault(get_sha256(data), len(others) + 1)
+                )
+    return variants
+
+
+def _apply(
+    build: Build, readings: dict[_Source, _Reading], tokens: dict[_Source, str], use_sha256: bool
+) -> Build:
+    problems = list(build.problems)
+
+    def complete(image: Image, container: Container) -> Image:
+        source = _get_source(image, build)
+        facts = readings[source]
+        if isinstance(facts, ContentError):
+            message = f"the {image.kind} for {image.target or 'an unknown target'}: {facts.message}"
+            is_own_copy = (
+                container.offset is not None
+                and 0 <= source.location.stored.offset - container.offset < container.stored_size
+            )
+            offset = source.location.stored.offset if is_own_copy else container.offset
+            problems.append(Problem(facts.code, image.file, message, offset))
+            return replace(image, target=image.target or UNKNOWN)
+        return Image(
+            *(image.file, image.container, image.kind, image.target or facts.target or UNKNOWN),
+            *(image.storage, image.attributes, image.location, image.seal),
+            size=None if image.seal else facts.size,
+            sha256=facts.digest if use_sha256 and not image.seal else None,
+            content=tokens[source],
+            outline=facts.outline,
+        )
+
+    containers = tuple(
+        replace(container, images=tuple(complete(image, container) for image in container.images))
+        for container in build.containers
+    )
+    return replace(build, containers=containers, problems=tuple(problems))

@@ -1,0 +1,93 @@
+"""Takes images apart, each distinct one once, on all cores where that pays."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from equiv.binary import elf
+from equiv.errors import ContentError, Unreadable
+from equiv.images import get_kind
+from equiv.model import Form, Forms, Identity, Image, Location, Outline, PathMap, Sealed
+from equiv.scan.image_bytes import Loader, get_unit
+from equiv.scan.run import Run, make_batches
+
+# In bytes of a large image, of which a core takes apart about 100 MB a second.
+_COST_OF_AN_IMAGE = 100_000
+_COST_WORTH_WORKERS = 30_000_000
+_BATCH_COST = 3_000_000
+_MOST_RATIO = 1000
+_SHARE_OF_THE_LIMIT = 512
+
+
+class Describer:
+    def __init__(self, run: Run, stored: Forms | None = None, path_map: PathMap = ()) -> None:
+        """`stored` are a snapshot's forms. Live images are then read in the same versions."""
+        self._run = run
+        self._path_map = path_map
+        self._forms: dict[Identity, Form | Sealed] = {}
+        self._versions: dict[str, int] = {}
+        for identity, form in (stored or {}).items():
+            if isinstance(form, Form) and form.version in get_kind(identity.kind).forms:
+                self._versions[identity.kind] = form.version
+            elif isinstance(form, Form):
+                reason = f"this equiv lacks version {form.version} of the {identity.kind} form"
+                form = Sealed("outdated-snapshot", f"{reason}: take the snapshot again")
+            self._forms[identity] = form
+
+    def __call__(self, images: Iterable[Image]) -> Forms:
+        """The forms of these images, and of all that were asked for before."""
+        units: defaultdict[Location, list[Image]] = defaultdict(list)
+        for identity, image in {image.identity: image for image in images if image.content}.items():
+            if identity in self._forms:
+                continue
+            if image.seal or not get_kind(image.kind).forms or image.location is None:
+                self._forms[identity] = Sealed("sealed", image.seal or "its kind has no reader")
+            else:
+                units[get_unit(image.location)].append(replace(image, outline=Outline()))
+
+        def get_cost(unit: Location) -> int:
+            return sum(_COST_OF_AN_IMAGE + (image.size or 0) for image in units[unit])
+
+        batches = make_batches(list(units), get_cost, _BATCH_COST)
+        tasks = [[image for unit in batch for image in units[unit]] for batch in batches]
+        describe = partial(_describe_batch, self._run.size_limit, self._versions, self._path_map)
+        is_worth_it = sum(map(get_cost, units)) > _COST_WORTH_WORKERS and len(tasks) > 1
+        results = self._run.map_in_processes("taking images apart", describe, tasks, is_worth_it)
+        for task, forms in zip(tasks, results, strict=True):
+            for image, form in zip(task, forms, strict=True):
+                self._forms[image.identity] = form
+                if image.location and isinstance(form, Sealed) and form.code == Unreadable.code:
+                    self._run.watch.failures[image.location.path] = form.reason
+        return self._forms
+
+
+def _describe_batch(
+    size_limit: int, versions: Mapping[str, int], path_map: PathMap, images: list[Image]
+) -> list[Form | Sealed]:
+    with Loader(size_limit) as loader:
+        return [_describe(image, loader, versions.get(image.kind), path_map, size_limit) for image in images]
+
+
+def _is_bomb(data: bytes, stored_size: int, size_limit: int) -> bool:
+    """Text and bitstreams are read token by token. An ELF may honestly hold a large, even table."""
+    harmless = max(stored_size * _MOST_RATIO, size_limit // _SHARE_OF_THE_LIMIT)
+    return len(data) > harmless and not data.startswith(elf.MAGIC)
+
+
+def _describe(
+    image: Image, loader: Loader, version: int | None, path_map: PathMap, size_limit: int
+) -> Form | Sealed:
+    from equiv.images.forms import get_form
+
+    try:
+        data = loader.load_image(image)
+        if _is_bomb(data, image.storage.stored_size, size_limit):
+            return Sealed("limit", f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
+        return get_form(image.kind, data, image.attributes, version, path_map)
+    except Unreadable as error:
+        return Sealed(error.code, error.message)
+    except ContentError as error:
+        return Sealed("sealed", error.message)
+    except MemoryError:
+        return Sealed("limit", "there is not enough memory to take it apart")

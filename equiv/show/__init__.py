@@ -1,0 +1,1 @@
+"""One kernel's listing and diff. This is the only room that runs disassemblers."""
