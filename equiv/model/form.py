@@ -1,0 +1,114 @@
+"""What an image is taken apart into: its parts, and their digests."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from equiv.model.image import Identity
+
+
+class Role(StrEnum):
+    KERNEL = "kernel"
+    FUNCTION = "function"
+    VARIABLE = "variable"
+    MODULE = "module"
+
+
+class Category(StrEnum):
+    CODE = "code"
+    DATA = "data"
+    METADATA = "metadata"
+
+
+class Owner(NamedTuple):
+    role: Role
+    name: str
+    """Canonical: generated ids in it are renamed."""
+
+
+MODULE = Owner(Role.MODULE, "")
+
+
+LAYOUT = "layout"
+"""The module's part that holds every order, index and offset that was tidied out of the others."""
+
+
+class Part(NamedTuple):
+    """Two images are normalised-identical exactly when their parts are equal."""
+
+    owner: Owner
+    category: Category
+    name: str
+    content: bytes
+
+
+class Member(NamedTuple):
+    """What one kernel, function or variable comes to. A digest is empty where there is no such part."""
+
+    symbol: str
+    """As the image spells it."""
+    code: str
+    data: str
+    metadata: str
+    size: int
+    """The bytes of the image that are its own."""
+    resources: tuple[tuple[str, int], ...]
+
+    @property
+    def digests(self) -> tuple[str, str, str]:
+        return self.code, self.data, self.metadata
+
+
+class Rule(NamedTuple):
+    """Names one kind of noise that a GPU cannot notice."""
+
+    name: str
+    summary: str
+    cure: str = ""
+    """How a build avoids the noise, where it can."""
+
+
+class Clue(StrEnum):
+    """A well-known cause of differences. It explains, and never excuses."""
+
+    SOURCE_PATHS = "source-paths"
+    DATA_PLACEMENT = "data-placement"
+    KERNEL_IDS = "kernel-ids"
+
+
+class Form(NamedTuple):
+    """The parts of an image, as digests.
+
+    `digest` is a whole SHA-256 over all parts and alone decides. The others are cut short, since they
+    only say where a difference lies.
+    """
+
+    version: int
+    digest: str
+    members: Mapping[Owner, Member]
+    module: Mapping[tuple[Category, str], str]
+    removed: Mapping[str, str]
+    """For each rule, a digest of what it removed."""
+    clues: Mapping[Clue, str]
+    """Where two of these digests differ, that cause is at work."""
+    source_paths: tuple[str, ...] = ()
+    """The paths that `--path-map` could map, as the image spells them. A snapshot does not keep them."""
+    devices: Mapping[str, Mapping[Owner, Member]] = {}
+    """For an image that holds a binary for each of several devices, the members of each by its name.
+    Their parts in `module` are named `DEVICE: PART`."""
+    bare_digest: str = ""
+    """What `digest` would be without the load attributes, if they only repeat what the image says."""
+
+    @property
+    def kernel_symbols(self) -> list[str]:
+        return [member.symbol for owner, member in self.members.items() if owner.role is Role.KERNEL]
+
+
+class Sealed(NamedTuple):
+    """Stands where a `Form` would, for an image that cannot be taken apart."""
+
+    code: str
+    reason: str
+
+
+Forms = Mapping[Identity, Form | Sealed]

@@ -1,0 +1,91 @@
+"""An image, and the container that holds it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from equiv.model.storage import Location, Storage
+
+Attributes = tuple[tuple[str, str], ...]
+"""What a runtime reads beside an image, as names and values."""
+
+
+UNKNOWN = "unknown"
+"""The kind or the target of an image that tells neither."""
+
+
+MOST_NESTING = 8
+
+
+class Outline(NamedTuple):
+    """What is cheap to learn about an image, and so is known even where equal bytes need no parts."""
+
+    kernels: tuple[str, ...] = ()
+    compiler: str = ""
+    """As a person would name it: `ptxas 13.4.92`, `clang 22.1.8`."""
+    abi: str = ""
+    """What the loader must know: a cubin's toolkit (`13.4`), a PTX version, a code-object version."""
+    empty: bool = False
+    """Defines neither code nor data, like the stub that a link by nvcc adds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """One piece of device code for one target."""
+
+    file: str
+    container: int
+    """The position of its container in the file, from 0."""
+    kind: str
+    target: str
+    storage: Storage = field(repr=False)
+    attributes: Attributes = field(default=(), repr=False)
+    location: Location | None = field(default=None, repr=False, compare=False)
+    """Valid only while the run that found the image lasts; a snapshot's images have none."""
+    seal: str = field(default="", repr=False)
+    """Why it cannot be inflated. It then stands for its stored bytes."""
+    size: int | None = None
+    sha256: str | None = field(default=None, repr=False)
+    content: str = field(default="", repr=False)
+    """Equal for two images of one run exactly when their bytes are proven equal; empty if unreadable."""
+    outline: Outline = field(default=Outline(), repr=False)
+
+    @property
+    def codec(self) -> str:
+        return self.storage.codec.value
+
+    @property
+    def counted_size(self) -> int:
+        """In a total, its stored bytes stand for an image that cannot be inflated."""
+        return self.size or self.storage.stored_size
+
+    @property
+    def identity(self) -> "Identity":
+        return Identity(self.kind, self.target, self.content, self.seal, self.attributes)
+
+
+class Identity(NamedTuple):
+    """Two readable images are identical exactly when these are equal."""
+
+    kind: str
+    target: str
+    content: str
+    seal: str
+    attributes: Attributes
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    """Images that a runtime is handed together, to choose from."""
+
+    file: str
+    index: int
+    format: str
+    offset: int | None
+    """None in a snapshot, where it would change with every edit to host code."""
+    stored_size: int
+    images: tuple[Image, ...] = field(repr=False)
+    section: str = ""
+    symbol: str = ""
+    """The name by which host code tells it from other blobs in plain data."""
+    registered: bool = False
+    """In a device section, where start-up code registers it wherever it stands."""
