@@ -20,5 +20,5 @@ def _summarise(result):
     return (
         (result.verdict, result.passed, result.changed_kernels, result.problems),
         [(pair.left, pair.right, pair.verdict) for pair in result.details.files],
-        result.details.review.warnings,
+        result.details.storage.warnings,
     )

@@ -339,10 +339,10 @@ class TestWorkers:
 def test_a_signal_does_not_cut_the_cleaning_up_short(packages, spool, is_second):
     prelude = f"""
 import shutil, signal
-from equiv.scan.form_cache import Describer
+from equiv.scan.form_cache import FormCache
 remove = shutil.rmtree
 if {is_second}:
-    Describer.__call__ = lambda *_: signal.raise_signal(signal.SIGTERM)
+    FormCache.__call__ = lambda *_: signal.raise_signal(signal.SIGTERM)
 shutil.rmtree = lambda path, **_: (signal.raise_signal(signal.SIGTERM), remove(path))
 """
     assert (

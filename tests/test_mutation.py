@@ -89,9 +89,9 @@ class TestItCanFail:
         assert flip_at(subject, code).outcomes == {("cubin", CAUGHT): 16}
 
     def test_with_a_reader_that_masks_code(self, subject, code, monkeypatch):
-        def read(data, ledger):
+        def read(data, writer):
             masked = locate_code(data)
-            cubin.read(data[: masked.start] + bytes(len(masked)) + data[masked.stop :], ledger)
+            cubin.read(data[: masked.start] + bytes(len(masked)) + data[masked.stop :], writer)
 
         self.use_reader(monkeypatch, read)
         tally = flip_at(subject, code)
@@ -104,7 +104,7 @@ class TestItCanFail:
     def test_with_a_reader_that_crashes(self, subject, code, monkeypatch):
         sound = {image.data for image in list_images("cubin")}
         self.use_reader(
-            monkeypatch, lambda data, ledger: cubin.read(data, ledger) if data in sound else 1 / 0
+            monkeypatch, lambda data, writer: cubin.read(data, writer) if data in sound else 1 / 0
         )
         tally = flip_at(subject, [code.start])
         assert tally.outcomes == {("cubin", CRASH): 1}
@@ -116,9 +116,9 @@ class TestItCanFail:
         assert flip_at(subject, version).outcomes == {("fatbin", FALSE_PASS): 2}
 
     def test_with_a_rule_that_declares_code(self, monkeypatch):
-        def read(data, ledger):
-            cubin.read(data, ledger)
-            ledger.declare(DEBUG_INFO, [locate_code(data)])
+        def read(data, writer):
+            cubin.read(data, writer)
+            writer.declare(DEBUG_INFO, [locate_code(data)])
 
         self.use_reader(monkeypatch, read)
         image = next(image for image in list_images("cubin") if b".text.axpy" in image.data)

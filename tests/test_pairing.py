@@ -39,7 +39,7 @@ UNSEEN_AT_FIRST = {"k.bin": b"header " * 9 + gzip.compress(BASE), "k.cubin": mak
 
 
 def list_warnings(result):
-    return [notice.code for notice in result.details.review.warnings]
+    return [notice.code for notice in result.details.storage.warnings]
 
 
 @pytest.fixture(params=["folders", "packages"])

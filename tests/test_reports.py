@@ -70,7 +70,7 @@ def compare(case):
 
 
 def with_gates(result, *gates):
-    review = result.details.review._replace(gates=gates)
+    review = result.details.storage._replace(gates=gates)
     return replace(result, details=result.details._replace(review=review))
 
 

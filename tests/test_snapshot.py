@@ -165,9 +165,9 @@ def test_a_newer_form_does_not_turn_a_baseline_red(take, monkeypatch):
     left, right = get_sides("cuda-reserved-shared")
     baseline = take(left)
 
-    def read_anew(data, ledger):
-        get_kind("cubin").forms[1](data, ledger)
-        ledger.add(MODULE, Category.METADATA, "new", b"")
+    def read_anew(data, writer):
+        get_kind("cubin").forms[1](data, writer)
+        writer.add(MODULE, Category.METADATA, "new", b"")
 
     monkeypatch.setitem(get_kind("cubin").forms, 99, read_anew)
     assert equiv.compare(baseline, right).verdict == "normalised-identical"

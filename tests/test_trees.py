@@ -339,6 +339,6 @@ def test_a_zipapp_is_a_package(compare):
 
 def test_an_include_that_matches_nothing_is_a_warning(compare):
     result = compare({"a": PACKED}, {"a": RAW}, include=["a", "*.os"])
-    assert [notice.message for notice in result.details.review.warnings if notice.code == "idle-include"] == [
-        "--include *.os matches no file with device code"
-    ]
+    assert [
+        notice.message for notice in result.details.storage.warnings if notice.code == "idle-include"
+    ] == ["--include *.os matches no file with device code"]

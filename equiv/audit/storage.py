@@ -8,13 +8,15 @@ from equiv.audit.contents import allow_for, is_stub, list_problems, warn_of_no_k
 from equiv.audit.loading import find_needs, warn_of_rise
 from equiv.audit.targets import parse_targets, require_targets
 from equiv.model import Build, Codec, Image, Side
-from equiv.results.gates import Answer, Compression, Gate, Notice, Review, Stored
+from equiv.results.gates import Answer, Compression, Gate, Notice, StorageReport, Stored
 
 # Other ids and paths in an image move its compressed size a little.
 _NOISE_IN_STORED_SIZE = 0.03
 
 
-def review(left: Build, right: Build, expect_compressed: Side | None, targets: Sequence[str]) -> Review:
+def review(
+    left: Build, right: Build, expect_compressed: Side | None, targets: Sequence[str]
+) -> StorageReport:
     builds = {Side.LEFT: left, Side.RIGHT: right}
     found = {side: survey(build) for side, build in builds.items()}
     gates, warnings = [], list(_iter_warnings(builds))
@@ -25,7 +27,7 @@ def review(left: Build, right: Build, expect_compressed: Side | None, targets: S
         gates.append(gate)
         warnings += notices
     ours, theirs = (summarise(builds[side], found[side]) for side in Side)
-    return Review(ours, theirs, _is_stored_alike(left, right), tuple(gates), tuple(warnings))
+    return StorageReport(ours, theirs, _is_stored_alike(left, right), tuple(gates), tuple(warnings))
 
 
 def summarise(build: Build, found: Compression) -> Stored:

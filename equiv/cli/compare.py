@@ -117,5 +117,5 @@ def _render(name: str, result: Comparison) -> str:
 def _get_status(result: Comparison) -> int:
     if result.passed:
         return 0
-    has_failed = any(gate.answer is Answer.FAILED for gate in result.details.review.gates)
+    has_failed = any(gate.answer is Answer.FAILED for gate in result.details.storage.gates)
     return 1 if result.verdict is Verdict.DIFFERING or (has_failed and result.verdict.is_equivalent) else 2

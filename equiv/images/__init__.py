@@ -9,7 +9,7 @@ from importlib import import_module
 
 from equiv.binary import ar, bitstream, elf
 from equiv.images import signatures
-from equiv.images.form_writer import Kind
+from equiv.images.form_writer import KindReader
 from equiv.images.signatures import is_elf_for, starts_with
 
 # A kind with no test is named by its container alone.
@@ -35,14 +35,14 @@ KIND_NAMES = tuple(_HOMES)
 
 
 @cache
-def get_kind(name: str) -> Kind:
+def get_kind(name: str) -> KindReader:
     """A kind that is not listed has no form, so its images are sealed."""
     if name not in _HOMES:
-        return Kind(name, forms={})
+        return KindReader(name, forms={})
     module, attribute = _HOMES[name][0].split(".")
-    kind: Kind = getattr(import_module(f"{__name__}.{module}"), attribute)
+    kind: KindReader = getattr(import_module(f"{__name__}.{module}"), attribute)
     return kind
 
 
-def recognise(head: bytes) -> Kind | None:
+def recognise(head: bytes) -> KindReader | None:
     return next((get_kind(name) for name, (_, test) in _HOMES.items() if test and test(head)), None)

@@ -19,7 +19,7 @@ class Nested(NamedTuple):
     """It is the binary for one device, which `name` names."""
 
 
-class Ledger:
+class FormWriter:
     """Collects the parts of one image, and what each rule removed.
 
     Parts of one owner and category count in the order they were added.
@@ -40,8 +40,8 @@ class Ledger:
         self.clues: defaultdict[Clue, list[bytes]] = defaultdict(list)
         self.nested: list[Nested] = []
         """Read afterwards by their own readers, with the same numbering."""
-        self.devices: dict[str, Ledger] = {}
-        """Those of `nested` that are each for one device. Their parts are in this ledger too."""
+        self.devices: dict[str, FormWriter] = {}
+        """Those of `nested` that are each for one device. Their parts are in this writer too."""
         self.numbering = numbering or Numbering()
         self._declared: list[Iterable[tuple[Rule, range]]] = []
 
@@ -98,11 +98,11 @@ class Numbering:
                 yield rule, generated_id
 
 
-Reader = Callable[[bytes, Ledger], None]
+Reader = Callable[[bytes, FormWriter], None]
 """Takes an image apart. It raises `ContentError` for what it cannot, and the image is then sealed."""
 
 
-class Kind(NamedTuple):
+class KindReader(NamedTuple):
     name: str
     forms: Mapping[int, Reader]
     """Every released version of the canonical form, since snapshots name the one they were taken with.

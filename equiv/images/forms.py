@@ -12,7 +12,7 @@ from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise
 from equiv.images.attributes import add_attributes
-from equiv.images.form_writer import Ledger, Nested
+from equiv.images.form_writer import FormWriter, Nested
 from equiv.images.path_map import list_paths, map_literal
 from equiv.images.signatures import HEAD_SIZE
 from equiv.images.wrapping import is_restated
@@ -42,31 +42,31 @@ _PATH_CHARACTERS = bytes(range(0x20, 0x7F))
 
 def take_apart(
     kind: str, data: bytes, attributes: Attributes = (), version: int | None = None, path_map: PathMap = ()
-) -> Ledger:
+) -> FormWriter:
     """In the newest form, unless `version` names another. Raises `ContentError` for a sealed image."""
     forms = get_kind(kind).forms
     if not forms:
         raise Unsupported(f"an image of the kind {kind} cannot be taken apart")
     version = version or max(forms)
-    ledger = Ledger(version, path_map)
-    forms[version](data, ledger)
-    _read_nested(ledger, version, depth=1)
-    add_attributes(attributes, ledger)
-    for rule, generated_id in ledger.numbering.iter_ids():
-        ledger.remove(rule, generated_id)
-    return ledger
+    writer = FormWriter(version, path_map)
+    forms[version](data, writer)
+    _read_nested(writer, version, depth=1)
+    add_attributes(attributes, writer)
+    for rule, generated_id in writer.numbering.iter_ids():
+        writer.remove(rule, generated_id)
+    return writer
 
 
 def get_form(
     kind: str, data: bytes, attributes: Attributes = (), version: int | None = None, path_map: PathMap = ()
 ) -> Form:
-    ledger = take_apart(kind, data, attributes, version, path_map)
+    writer = take_apart(kind, data, attributes, version, path_map)
     module: defaultdict[tuple[Category, str], list[bytes]] = defaultdict(list)
-    for owner, category, name, content in ledger.parts:
+    for owner, category, name, content in writer.parts:
         if owner == MODULE:
             module[category, name].append(content)
     module_digests = {key: _digest(pieces) for key, pieces in sorted(module.items())}
-    owned = _digest_owners(ledger)
+    owned = _digest_owners(writer)
     stated = {(Category.METADATA, name) for name, _ in attributes}
     bare_digest = ""
     # A part of the image that bears an attribute's name must not be left out with it.
@@ -74,20 +74,20 @@ def get_form(
         bare_digest = _digest_whole(
             {key: module_digests[key] for key in module_digests if key not in stated}, owned
         )
-    ledger.clues[Clue.SOURCE_PATHS] += sorted(set(_iter_source_paths(ledger.parts)))
-    if ledger.version >= 2:
+    writer.clues[Clue.SOURCE_PATHS] += sorted(set(_iter_source_paths(writer.parts)))
+    if writer.version >= 2:
         # Snapshots keep a clue's digest, so version 1 goes without the paths that PTX spells as numbers.
-        mapped = (map_literal(literal, path_map) or literal for literal in ledger.literals)
-        ledger.clues[Clue.SOURCE_PATHS] += list_paths(mapped)
+        mapped = (map_literal(literal, path_map) or literal for literal in writer.literals)
+        writer.clues[Clue.SOURCE_PATHS] += list_paths(mapped)
     return Form(
-        ledger.version,
+        writer.version,
         _digest_whole(module_digests, owned),
-        _get_members(ledger, owned),
+        _get_members(writer, owned),
         {key: _shorten(digest) for key, digest in module_digests.items()},
-        {rule.name: _shorten(_digest(pieces)) for rule, pieces in sorted(ledger.removed.items())},
-        {clue: _shorten(_digest(pieces)) for clue, pieces in sorted(ledger.clues.items()) if pieces},
-        tuple(map(decode_name, list_paths(ledger.literals))),
-        {name: _get_members(inner, _digest_owners(inner)) for name, inner in ledger.devices.items()},
+        {rule.name: _shorten(_digest(pieces)) for rule, pieces in sorted(writer.removed.items())},
+        {clue: _shorten(_digest(pieces)) for clue, pieces in sorted(writer.clues.items()) if pieces},
+        tuple(map(decode_name, list_paths(writer.literals))),
+        {name: _get_members(inner, _digest_owners(inner)) for name, inner in writer.devices.items()},
         bare_digest,
     )
 
@@ -99,10 +99,10 @@ def _digest_whole(module: dict[tuple[Category, str], bytes], owned: dict[Owner, 
     return _digest(whole).hex()
 
 
-def _digest_owners(ledger: Ledger) -> dict[Owner, list[bytes]]:
+def _digest_owners(writer: FormWriter) -> dict[Owner, list[bytes]]:
     """For each kernel, function and variable, the digest of each category."""
-    owned: dict[Owner, dict[Category, list[bytes]]] = {owner: {} for owner in ledger.symbols}
-    for owner, category, name, content in ledger.parts:
+    owned: dict[Owner, dict[Category, list[bytes]]] = {owner: {} for owner in writer.symbols}
+    for owner, category, name, content in writer.parts:
         if owner != MODULE:
             owned.setdefault(owner, {}).setdefault(category, []).extend((_encode_part_name(name), content))
     return {
@@ -111,13 +111,13 @@ def _digest_owners(ledger: Ledger) -> dict[Owner, list[bytes]]:
     }
 
 
-def _get_members(ledger: Ledger, owned: dict[Owner, list[bytes]]) -> dict[Owner, Member]:
+def _get_members(writer: FormWriter, owned: dict[Owner, list[bytes]]) -> dict[Owner, Member]:
     return {
         owner: Member(
-            ledger.symbols.get(owner, owner.name),
+            writer.symbols.get(owner, owner.name),
             *(_shorten(code), _shorten(data), _shorten(metadata)),
-            ledger.sizes[owner],
-            tuple(sorted(ledger.resources[owner].items())),
+            writer.sizes[owner],
+            tuple(sorted(writer.resources[owner].items())),
         )
         for owner, (code, data, metadata) in owned.items()
     }
@@ -135,40 +135,40 @@ def _shorten(digest: bytes) -> str:
     return digest.hex()[:_SHORT_DIGEST_DIGITS]
 
 
-def _read_nested(ledger: Ledger, version: int, depth: int) -> None:
-    if ledger.nested and depth > MOST_NESTING:
+def _read_nested(writer: FormWriter, version: int, depth: int) -> None:
+    if writer.nested and depth > MOST_NESTING:
         raise LimitExceeded(f"images are nested more than {MOST_NESTING} deep")
-    for nested in ledger.nested:
+    for nested in writer.nested:
         kind = recognise(nested.content[:HEAD_SIZE])
         versions = [number for number in kind.forms if number <= version] if kind else []
-        inner = Ledger(max(versions, default=version), ledger.path_map, ledger.numbering)
+        inner = FormWriter(max(versions, default=version), writer.path_map, writer.numbering)
         if kind and versions:
             kind.forms[max(versions)](nested.content, inner)
             _read_nested(inner, version, depth + 1)
         else:
             inner.add(MODULE, Category.CODE, "content", nested.content)
-        _merge(inner, nested, ledger)
+        _merge(inner, nested, writer)
 
 
-def _merge(inner: Ledger, nested: Nested, ledger: Ledger) -> None:
-    ledger.add_layout(b"%d parts in %s" % (len(inner.parts), encode_name(nested.name)))
+def _merge(inner: FormWriter, nested: Nested, writer: FormWriter) -> None:
+    writer.add_layout(b"%d parts in %s" % (len(inner.parts), encode_name(nested.name)))
     for part in inner.parts:
         is_layout = (part.owner, part.name) == (MODULE, LAYOUT)
-        ledger.parts.append(part if is_layout else part._replace(name=f"{nested.name}: {part.name}"))
+        writer.parts.append(part if is_layout else part._replace(name=f"{nested.name}: {part.name}"))
     if nested.is_device:
-        ledger.devices.setdefault(nested.name, inner)
-    ledger.symbols = inner.symbols | ledger.symbols
-    ledger.sizes.update(inner.sizes)
+        writer.devices.setdefault(nested.name, inner)
+    writer.symbols = inner.symbols | writer.symbols
+    writer.sizes.update(inner.sizes)
     for owner, figures in inner.resources.items():
         # An archive holds one binary for each device. The largest figure is the one that can hurt.
         for name, figure in figures.items():
-            ledger.resources[owner][name] = max(figure, ledger.resources[owner].get(name, 0))
+            writer.resources[owner][name] = max(figure, writer.resources[owner].get(name, 0))
     for rule, pieces in inner.removed.items():
-        ledger.removed[rule] += pieces
+        writer.removed[rule] += pieces
     for clue, pieces in inner.clues.items():
-        ledger.clues[clue] += pieces
-    ledger.literals += inner.literals
-    ledger.declare_each(
+        writer.clues[clue] += pieces
+    writer.literals += inner.literals
+    writer.declare_each(
         (rule, range(nested.offset + found.start, nested.offset + found.stop))
         for rule, found in inner.iter_declared()
     )

@@ -13,7 +13,7 @@ from itertools import groupby
 from equiv.binary import ar
 from equiv.binary.span import Span, encode_name
 from equiv.images import recognise, zebin
-from equiv.images.form_writer import Kind, Ledger, Nested
+from equiv.images.form_writer import FormWriter, KindReader, Nested
 from equiv.images.rules import DEVICE_ORDER, FILE_LAYOUT
 from equiv.images.signatures import HEAD_SIZE
 from equiv.model import MODULE, Category, Outline
@@ -22,7 +22,7 @@ _FILLER_NAME = re.compile(r"pad_\d+")
 _RELEASE = re.compile(r"(?:32|64)\.\d{1,4}\.\d{1,4}")
 
 
-def read(data: bytes, ledger: Ledger) -> None:
+def read(data: bytes, writer: FormWriter) -> None:
     position = len(ar.MAGIC)
     layout = [data[:position]]
     binaries: dict[int, Nested] = {}
@@ -34,24 +34,24 @@ def read(data: bytes, ledger: Ledger) -> None:
         end = start + len(content)
         position = end + end % 2
         if _FILLER_NAME.fullmatch(member.name) and not content.strip(b" "):
-            ledger.remove(FILE_LAYOUT, data[member.header_offset : end])
-            ledger.declare(FILE_LAYOUT, [range(member.header_offset, start)])
+            writer.remove(FILE_LAYOUT, data[member.header_offset : end])
+            writer.declare(FILE_LAYOUT, [range(member.header_offset, start)])
         else:
             size_field = ar.MEMBER_HEADER.locate("ar_size", member.header_offset)
-            binaries[len(layout)] = Nested(member.name, start, content, is_device=ledger.version >= 2)
+            binaries[len(layout)] = Nested(member.name, start, content, is_device=writer.version >= 2)
             layout.append(data[member.header_offset : size_field.start] + encode_name(member.name))
-        ledger.declare(
+        writer.declare(
             FILE_LAYOUT, [ar.MEMBER_HEADER.locate("ar_size", member.header_offset), range(end, position)]
         )
     layout.append(data[position:])
-    order = _sort_devices(binaries, ledger) if ledger.version >= 2 else list(binaries)
+    order = _sort_devices(binaries, writer) if writer.version >= 2 else list(binaries)
     moved = dict(zip(binaries, order, strict=True))
     for place in range(len(layout)):
-        ledger.add_layout(layout[moved.get(place, place)])
-    ledger.nested += (binaries[place] for place in order)
+        writer.add_layout(layout[moved.get(place, place)])
+    writer.nested += (binaries[place] for place in order)
 
 
-def _sort_devices(binaries: dict[int, Nested], ledger: Ledger) -> list[int]:
+def _sort_devices(binaries: dict[int, Nested], writer: FormWriter) -> list[int]:
     """Members among which one device might have to choose keep their order.
 
     Those are the revisions of one release, releases of which one spells the start of another (`12.1` and
@@ -66,11 +66,11 @@ def _sort_devices(binaries: dict[int, Nested], ledger: Ledger) -> list[int]:
         return next((release[:size] for size in range(len(release)) if release[:size] in known), release)
 
     for binary in binaries.values():
-        ledger.remove(DEVICE_ORDER, encode_name(binary.name))
+        writer.remove(DEVICE_ORDER, encode_name(binary.name))
     order = sorted(binaries, key=get_group)
     for _, places in groupby(order, key=get_group):
         if len(rivals := [binaries[place].name for place in places]) > 1:
-            ledger.add(
+            writer.add(
                 MODULE, Category.METADATA, "the order of one device's binaries", encode_name(" ".join(rivals))
             )
     return order
@@ -85,7 +85,7 @@ def get_outline(data: bytes) -> Outline:
     return Outline(tuple(kernels))
 
 
-KIND = Kind(
+KIND = KindReader(
     "intel-archive",
     {1: read, 2: read},
     get_outline=get_outline,

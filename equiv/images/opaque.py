@@ -1,12 +1,12 @@
 """Kinds that are known and not taken apart."""
 
 from equiv.binary.span import round_up
-from equiv.images.form_writer import Kind, Ledger
+from equiv.images.form_writer import FormWriter, KindReader
 from equiv.model import MODULE, Category
 
 
-def read_whole(data: bytes, ledger: Ledger) -> None:
-    ledger.add(MODULE, Category.CODE, "content", data)
+def read_whole(data: bytes, writer: FormWriter) -> None:
+    writer.add(MODULE, Category.CODE, "content", data)
 
 
 def _measure_as_in_a_fatbin(data: bytes) -> int:
@@ -16,6 +16,6 @@ def _measure_as_in_a_fatbin(data: bytes) -> int:
 
 # The same source gives other LTO-IR in another folder, and its compressed form is obfuscated. Unequal
 # bytes therefore prove nothing, so it has no form.
-LTO_IR = Kind("ltoir", forms={}, measure=_measure_as_in_a_fatbin)
-TILE_IR = Kind("tileir", forms={1: read_whole}, measure=_measure_as_in_a_fatbin)
-KPACK_REFERENCE = Kind("kpack-ref", forms={1: read_whole})
+LTO_IR = KindReader("ltoir", forms={}, measure=_measure_as_in_a_fatbin)
+TILE_IR = KindReader("tileir", forms={1: read_whole}, measure=_measure_as_in_a_fatbin)
+KPACK_REFERENCE = KindReader("kpack-ref", forms={1: read_whole})

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from equiv.binary.span import decode_name
 from equiv.images import clang_names
-from equiv.images.form_writer import Kind, Ledger
+from equiv.images.form_writer import FormWriter, KindReader
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths
 from equiv.images.rules import DEBUG_INFO, KEEP_ALIVE_ORDER, SOURCE_NAME, Rule
@@ -66,7 +66,7 @@ def _iter_ir_noise(data: bytes) -> _Noise:
     yield from ((DEBUG_INFO, range(*node.span(1))) for node in _IR_DEBUG_NODE.finditer(data))
 
 
-def _sort_external_list(text: bytes, ledger: Ledger) -> bytes:
+def _sort_external_list(text: bytes, writer: FormWriter) -> bytes:
     """Only if nothing but `llvm.compiler.used` names the list, so that no code can read it."""
     found, keep_alive = _EXTERNAL_LIST.search(text), _KEEP_ALIVE_LIST.search(text)
     if not (found and keep_alive):
@@ -75,7 +75,7 @@ def _sort_external_list(text: bytes, ledger: Ledger) -> bytes:
         return text
     members = found["members"].split(b", ")
     order = sorted(range(len(members)), key=members.__getitem__)
-    ledger.remove(KEEP_ALIVE_ORDER, b" ".join(b"%d" % index for index in order))
+    writer.remove(KEEP_ALIVE_ORDER, b" ".join(b"%d" % index for index in order))
     return text[: found.start("members")] + b", ".join(sorted(members)) + text[found.end("members") :]
 
 
@@ -113,20 +113,20 @@ _LLVM_IR = _Syntax(
 )
 
 
-def _read(syntax: _Syntax, data: bytes, ledger: Ledger) -> None:
+def _read(syntax: _Syntax, data: bytes, writer: FormWriter) -> None:
     def rename(token: re.Match[bytes], own_name: bytes = b"") -> bytes:
         name = token["name"]
         if name is None:
             return token[0]
-        renamed = b"self" if name == own_name else clang_names.rename(name, ledger.numbering)
+        renamed = b"self" if name == own_name else clang_names.rename(name, writer.numbering)
         return token[0].removesuffix(name) + renamed
 
-    kept = _remove_noise(syntax, data, ledger)
-    if ledger.version >= 2:
-        kept = _sort_external_list(kept, ledger)
-        ledger.clues[Clue.SOURCE_PATHS] += list_paths(_STRING_CONSTANT.findall(kept))
-    ledger.add_layout(syntax.token.sub(rename, kept))
-    ledger.declare_each(
+    kept = _remove_noise(syntax, data, writer)
+    if writer.version >= 2:
+        kept = _sort_external_list(kept, writer)
+        writer.clues[Clue.SOURCE_PATHS] += list_paths(_STRING_CONSTANT.findall(kept))
+    writer.add_layout(syntax.token.sub(rename, kept))
+    writer.declare_each(
         (rule, range(token.start("name") + found.start, token.start("name") + found.stop))
         for token in syntax.token.finditer(data)
         for rule, found in clang_names.iter_id_ranges(token["name"] or b"")
@@ -134,23 +134,23 @@ def _read(syntax: _Syntax, data: bytes, ledger: Ledger) -> None:
     kernels = set(syntax.kernel.findall(kept))
     metadata = syntax.get_metadata(kept)
     for symbol, text in _iter_functions(syntax, kept):
-        name = clang_names.rename(symbol, ledger.numbering)
-        owner = ledger.get_owner(Role.KERNEL if symbol in kernels else Role.FUNCTION, name, symbol)
+        name = clang_names.rename(symbol, writer.numbering)
+        owner = writer.get_owner(Role.KERNEL if symbol in kernels else Role.FUNCTION, name, symbol)
         unnamed = syntax.token.sub(partial(rename, own_name=symbol), text)
-        ledger.add(owner, Category.CODE, "text", syntax.module_number.sub(b"", unnamed))
+        writer.add(owner, Category.CODE, "text", syntax.module_number.sub(b"", unnamed))
         described = syntax.token.sub(partial(rename, own_name=symbol), metadata.get(symbol, b""))
-        ledger.add(owner, Category.METADATA, "attributes", described)
-        ledger.sizes[owner] += len(text)
+        writer.add(owner, Category.METADATA, "attributes", described)
+        writer.sizes[owner] += len(text)
 
 
-def _remove_noise(syntax: _Syntax, data: bytes, ledger: Ledger) -> bytes:
+def _remove_noise(syntax: _Syntax, data: bytes, writer: FormWriter) -> bytes:
     noise = list(syntax.iter_noise(data))
-    ledger.declare_each(noise)
+    writer.declare_each(noise)
     pieces = []
     position = 0
     for rule, found in noise:
         pieces.append(data[position : found.start])
-        ledger.remove(rule, data[found.start : found.stop])
+        writer.remove(rule, data[found.start : found.stop])
         position = found.stop
     return b"".join([*pieces, data[position:]])
 
@@ -168,9 +168,11 @@ def _get_outline(syntax: _Syntax, data: bytes) -> Outline:
     return Outline(tuple(map(decode_name, syntax.kernel.findall(data))))
 
 
-ASSEMBLY = Kind("assembly", {1: partial(_read, _ASSEMBLY)}, get_outline=partial(_get_outline, _ASSEMBLY))
-LLVM_IR = Kind(
+ASSEMBLY = KindReader(
+    "assembly", {1: partial(_read, _ASSEMBLY)}, get_outline=partial(_get_outline, _ASSEMBLY)
+)
+LLVM_IR = KindReader(
     "llvm-ir", dict.fromkeys((1, 2), partial(_read, _LLVM_IR)), get_outline=partial(_get_outline, _LLVM_IR)
 )
 # Names are generated after preprocessing, so source holds none.
-SOURCE = Kind("source", {1: read_whole})
+SOURCE = KindReader("source", {1: read_whole})

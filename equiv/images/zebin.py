@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from equiv.binary import elf
 from equiv.binary.span import Span, decode_name
 from equiv.images import spirv, sycl_names
-from equiv.images.form_writer import Kind, Ledger, Nested
+from equiv.images.form_writer import FormWriter, KindReader, Nested
 from equiv.images.opaque import read_whole
 from equiv.images.rules import DEBUG_INFO, FILE_LAYOUT
 from equiv.images.signatures import SPIRV_MAGIC
@@ -44,65 +44,65 @@ _RESOURCES = {
 }
 
 
-def read(data: bytes, ledger: Ledger) -> None:
+def read(data: bytes, writer: FormWriter) -> None:
     image = elf.Elf(Span.of(data))
     image.require_little_overlap()
     kernels = set(_iter_kernels(image))
     header = image.header
-    ledger.add_layout(repr((header._replace(e_shoff=0), image.segments)).encode())
-    ledger.declare(FILE_LAYOUT, [elf.HEADER.locate("e_shoff")])
-    ledger.remove(FILE_LAYOUT, repr(image.occupied).encode())
+    writer.add_layout(repr((header._replace(e_shoff=0), image.segments)).encode())
+    writer.declare(FILE_LAYOUT, [elf.HEADER.locate("e_shoff")])
+    writer.remove(FILE_LAYOUT, repr(image.occupied).encode())
     owners: dict[int, Owner] = {}
     for index, (section, name) in enumerate(zip(image.sections, image.section_names, strict=True)):
         content = image.read(section)
         header_offset = header.e_shoff + index * elf.SECTION.size
-        ledger.declare(FILE_LAYOUT, [elf.SECTION.locate("sh_offset", header_offset)])
+        writer.declare(FILE_LAYOUT, [elf.SECTION.locate("sh_offset", header_offset)])
         stored_size = len(content)
         is_loaded = section.sh_flags & elf.SHF_ALLOC
         if name.startswith(_DEBUG_PREFIXES) and not is_loaded:
-            ledger.remove(DEBUG_INFO, content)
+            writer.remove(DEBUG_INFO, content)
             stored = range(section.sh_offset, section.sh_offset + stored_size)
-            ledger.declare(DEBUG_INFO, [stored, elf.SECTION.locate("sh_size", header_offset)])
+            writer.declare(DEBUG_INFO, [stored, elf.SECTION.locate("sh_size", header_offset)])
             content = b""
         elif section.sh_type == _SHT_SPIRV and not is_loaded:
-            ledger.nested.append(Nested(decode_name(name), section.sh_offset, content))
+            writer.nested.append(Nested(decode_name(name), section.sh_offset, content))
             content = b""
         elif section.sh_type == _SHT_ZEINFO:
-            content = _rename_host_names(content, section.sh_offset, ledger)
-            _add_kernel_info(content, kernels, ledger)
+            content = _rename_host_names(content, section.sh_offset, writer)
+            _add_kernel_info(content, kernels, writer)
         elif name.startswith(_TEXT_PREFIX):
-            owner = owners[index] = _get_owner(name.removeprefix(_TEXT_PREFIX), kernels, ledger)
-            ledger.add(owner, Category.CODE, ".text", content)
-            ledger.sizes[owner] += len(content)
-            ledger.resources[owner]["code"] = len(content)
+            owner = owners[index] = _get_owner(name.removeprefix(_TEXT_PREFIX), kernels, writer)
+            writer.add(owner, Category.CODE, ".text", content)
+            writer.sizes[owner] += len(content)
+            writer.resources[owner]["code"] = len(content)
             content = b""
         elif is_loaded:
-            ledger.add(MODULE, Category.DATA, decode_name(name), content)
+            writer.add(MODULE, Category.DATA, decode_name(name), content)
         elif name == b".misc.buildOptions":
-            ledger.add(MODULE, Category.METADATA, decode_name(name), content)
+            writer.add(MODULE, Category.METADATA, decode_name(name), content)
         # Only a section with no bytes in the file has a size that its content does not tell.
-        ledger.add_layout(
+        writer.add_layout(
             elf.SECTION.pack(section._replace(sh_offset=0, sh_size=section.sh_size - stored_size))
         )
-        ledger.add_layout(content)
+        writer.add_layout(content)
     # Segments name their bytes by offset.
     if image.segments:
-        ledger.add_layout(repr([section.sh_offset for section in image.sections]).encode())
+        writer.add_layout(repr([section.sh_offset for section in image.sections]).encode())
     for _, stray in image.iter_stray_bytes():
-        ledger.add(MODULE, Category.METADATA, "stray bytes", stray)
-    _add_symbols(image, owners, ledger)
+        writer.add(MODULE, Category.METADATA, "stray bytes", stray)
+    _add_symbols(image, owners, writer)
 
 
-def _get_owner(name: bytes, kernels: set[bytes], ledger: Ledger) -> Owner:
-    return ledger.get_owner(Role.KERNEL if name in kernels else Role.FUNCTION, name, name)
+def _get_owner(name: bytes, kernels: set[bytes], writer: FormWriter) -> Owner:
+    return writer.get_owner(Role.KERNEL if name in kernels else Role.FUNCTION, name, name)
 
 
-def _rename_host_names(info: bytes, offset: int, ledger: Ledger) -> bytes:
+def _rename_host_names(info: bytes, offset: int, writer: FormWriter) -> bytes:
     def rename(match: re.Match[bytes]) -> bytes:
         start = offset + match.start("name")
         for rule, found in sycl_names.iter_id_ranges(match["name"]):
-            ledger.declare(rule, [range(start + found.start, start + found.stop)])
-        return match[0].removesuffix(match["name"]) + sycl_names.rename(match["name"], ledger.numbering)
+            writer.declare(rule, [range(start + found.start, start + found.stop)])
+        return match[0].removesuffix(match["name"]) + sycl_names.rename(match["name"], writer.numbering)
 
     return _HOST_NAME.sub(rename, info)
 
@@ -122,10 +122,10 @@ def _iter_kernels(image: elf.Elf) -> Iterator[bytes]:
                     yield name
 
 
-def _add_kernel_info(info: bytes, kernels: set[bytes], ledger: Ledger) -> None:
+def _add_kernel_info(info: bytes, kernels: set[bytes], writer: FormWriter) -> None:
     for key, name, body in _iter_entries(info):
-        owner = _get_owner(name, kernels, ledger)
-        ledger.add(owner, Category.METADATA, f".ze_info {decode_name(key)}", body)
+        owner = _get_owner(name, kernels, writer)
+        writer.add(owner, Category.METADATA, f".ze_info {decode_name(key)}", body)
         if key == b"kernels":
             figures = dict.fromkeys(_RESOURCES.values(), 0)
             stated = _FIGURE.findall(body)
@@ -133,10 +133,10 @@ def _add_kernel_info(info: bytes, kernels: set[bytes], ledger: Ledger) -> None:
             has_sizes = any(figure in (b"private_size", b"spill_size") for figure, _ in stated)
             for figure, number in stated if has_sizes else stated + _BUFFER.findall(body):
                 figures[_RESOURCES[figure]] += int(number)
-            ledger.resources[owner].update(figures)
+            writer.resources[owner].update(figures)
 
 
-def _add_symbols(image: elf.Elf, owners: dict[int, Owner], ledger: Ledger) -> None:
+def _add_symbols(image: elf.Elf, owners: dict[int, Owner], writer: FormWriter) -> None:
     """Each variable's bytes, and the relocations of each kernel by name."""
     table = next((section for section in image.sections if section.sh_type == elf.SHT_SYMTAB), None)
     if table is None:
@@ -147,13 +147,13 @@ def _add_symbols(image: elf.Elf, owners: dict[int, Owner], ledger: Ledger) -> No
         if symbol.st_info & elf.STT_MASK == elf.STT_OBJECT and 0 < symbol.st_shndx < len(image.sections):
             section = image.sections[symbol.st_shndx]
             if section.sh_flags & elf.SHF_ALLOC:
-                owner = ledger.get_owner(Role.VARIABLE, name, name)
+                owner = writer.get_owner(Role.VARIABLE, name, name)
                 size = min(symbol.st_size, section.sh_size - symbol.st_value, unclaimed)
                 has_bytes = section.sh_type not in image.contentless
                 content = image.span.peek(section.sh_offset + symbol.st_value, size) if has_bytes else b""
                 unclaimed -= len(content)
-                ledger.add(owner, Category.DATA, f"{symbol.st_size} bytes", content)
-                ledger.sizes[owner] += len(content)
+                writer.add(owner, Category.DATA, f"{symbol.st_size} bytes", content)
+                writer.sizes[owner] += len(content)
     for section in image.sections:
         if section.sh_type in (elf.SHT_REL, elf.SHT_RELA) and section.sh_info in owners:
             layout = elf.REL if section.sh_type == elf.SHT_REL else elf.RELA
@@ -162,7 +162,7 @@ def _add_symbols(image: elf.Elf, owners: dict[int, Owner], ledger: Ledger) -> No
                 % (r_offset, r_type, names[r_sym] if r_sym < len(names) else b"?", addend)
                 for r_offset, r_type, r_sym, *addend in layout.iter_rows(image.read(section))
             ]
-            ledger.add(owners[section.sh_info], Category.CODE, "relocations", b"".join(lines))
+            writer.add(owners[section.sh_info], Category.CODE, "relocations", b"".join(lines))
 
 
 def get_outline(data: bytes) -> Outline:
@@ -179,25 +179,25 @@ def get_source_outline(data: bytes) -> Outline:
 
 
 GPU_TARGET = "spir64_gen"
-KIND = Kind(
+KIND = KindReader(
     "zebin",
     {1: read},
     get_outline=get_outline,
     get_target=lambda data: GPU_TARGET,
 )
-INTEL_IR = Kind(
+INTEL_IR = KindReader(
     "intel-ir",
     {1: read},
     get_outline=get_source_outline,
     get_target=lambda data: "spir64",
 )
-PATCH_TOKEN = Kind(
+PATCH_TOKEN = KindReader(
     "patch-token",
     {1: read_whole},
     get_outline=get_source_outline,
     get_target=lambda data: GPU_TARGET,
 )
-CPU_AOT = Kind(
+CPU_AOT = KindReader(
     "cpu-aot",
     {1: read_whole},
     get_target=lambda data: "spir64_x86_64",

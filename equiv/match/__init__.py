@@ -12,8 +12,8 @@ from equiv.match.changes import Changes
 from equiv.match.containers import ContainerPairs, Partners
 from equiv.match.couples import choose_couples
 from equiv.match.judge import is_identical
-from equiv.match.keys import Describe, IsRestated, Keys
-from equiv.match.verdicts import Court, get_worst
+from equiv.match.keys import GetForms, IsRestated, Keys
+from equiv.match.verdicts import Verdicts, get_worst
 from equiv.model import Build, Clue, Image, Problem, Verdict
 from equiv.results.comparison import FilePair
 from equiv.results.gates import Notice
@@ -35,7 +35,7 @@ class Matched(NamedTuple):
 
 
 def match(
-    left: Build, right: Build, describe: Describe, subset: bool, is_restated: IsRestated | None = None
+    left: Build, right: Build, describe: GetForms, subset: bool, is_restated: IsRestated | None = None
 ) -> Matched:
     # A snapshot of the first search version keeps the verdict that it had.
     keys = Keys(describe, is_restated if min(left.search_version, right.search_version) > 1 else None)
@@ -47,7 +47,7 @@ def match(
     keys.learn(image for pairs in pairings for image in pairs.iter_unsettled())
     partners = [pairs.finish() for pairs in pairings]
     keys.learn(image for each in partners for pair in each for image in _list_unexplained(pair, keys))
-    court = Court(left, right, keys, problems)
+    court = Verdicts(left, right, keys, problems)
     files = sorted(map(court.judge_files, couples, pairings, partners), key=lambda pair: pair.name)
     if not files and not court.problems:
         where = "the left side" if surplus else "either side"

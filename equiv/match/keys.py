@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from equiv.model import Attributes, Container, Form, Forms, Identity, Image, Role
 
-Describe = Callable[[Iterable[Image]], Forms]
+GetForms = Callable[[Iterable[Image]], Forms]
 """Returns the forms of these images, and of all that were asked for before."""
 
 IsRestated = Callable[[str, Attributes], bool]
@@ -16,7 +16,7 @@ get_slot: Callable[[Image], tuple[str, str]] = attrgetter("kind", "target")
 
 
 class Keys:
-    def __init__(self, describe: Describe, is_restated: IsRestated | None = None) -> None:
+    def __init__(self, describe: GetForms, is_restated: IsRestated | None = None) -> None:
         """Without `is_restated`, a bare image is never the same as a wrapped one."""
         self._describe = describe
         self._is_restated = is_restated

@@ -35,7 +35,7 @@ def _is_labelled_anew(left: Image, right: Image, older: Side) -> bool:
     return left.content == right.content and set(old.attributes) < set(new.attributes)
 
 
-class Court:
+class Verdicts:
     def __init__(self, left: Build, right: Build, keys: Keys, problems: Sequence[Problem]) -> None:
         self.problems = [replace(problem, side=Side.LEFT) for problem in left.problems]
         self.problems += [replace(problem, side=Side.RIGHT) for problem in right.problems]

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from equiv.model import Build, Category, Clue, Image, PathMap, Problem, Role, Side, Verdict
-from equiv.results.gates import Answer, Review
+from equiv.results.gates import Answer, StorageReport
 
 
 class ImagePair(NamedTuple):
@@ -127,7 +127,7 @@ class Comparison:
 
     @property
     def passed(self) -> bool:
-        gates = self.details.review.gates
+        gates = self.details.storage.gates
         return self.verdict.is_equivalent and all(gate.answer is Answer.PASSED for gate in gates)
 
     def __bool__(self) -> bool:
@@ -142,7 +142,7 @@ class Details(NamedTuple):
     clues: frozenset[Clue]
     rules: Mapping[str, "RuleUse"]
     subset: bool
-    review: Review
+    storage: StorageReport
     path_map_advice: PathMap = ()
     """The pairs that would make differing source paths equal, beside those already given."""
 

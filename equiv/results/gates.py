@@ -73,7 +73,7 @@ class Stored(NamedTuple):
     """Stored raw, though some flag could compress them."""
 
 
-class Review(NamedTuple):
+class StorageReport(NamedTuple):
     left: Stored
     right: Stored
     is_stored_alike: bool

@@ -24,7 +24,7 @@ from equiv.scan import path_maps
 from equiv.scan.changed_files import Watched, get_stamp
 from equiv.scan.equal_images import identify_by_bytes, identify_by_sha256
 from equiv.scan.find_containers import discover
-from equiv.scan.form_cache import Describer
+from equiv.scan.form_cache import FormCache
 from equiv.scan.narrowing import skip_kinds, skip_paths
 from equiv.scan.run import Run, Settings
 from equiv.snapshot import files
@@ -35,7 +35,7 @@ SKIPPABLE_KINDS = (*KIND_NAMES, "hcf", "lto-object", "metadata", UNKNOWN)
 
 class Loaded(NamedTuple):
     builds: list[Build]
-    describe: Describer
+    describe: FormCache
 
 
 def scan(path: str, selection: Selection, settings: Settings) -> Build:
@@ -85,7 +85,7 @@ def load(run: Run, paths: Sequence[str], selection: Selection, is_for_a_verdict:
     )
     builds.update(zip(live_paths, identified, strict=True))
     in_order = [_sort_notes(builds[index]) for index in range(len(paths))]
-    return Loaded(mark_changed(run, in_order), Describer(run, forms, path_map))
+    return Loaded(mark_changed(run, in_order), FormCache(run, forms, path_map))
 
 
 def mark_changed(run: Run, builds: list[Build]) -> list[Build]:

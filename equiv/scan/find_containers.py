@@ -9,7 +9,7 @@ from equiv.model import SEARCH_VERSION, Build, Container, Image, Problem, Select
 from equiv.scan.kpack_search import iter_missing
 from equiv.scan.open_containers import Unwrapper
 from equiv.scan.prefilter import triage
-from equiv.scan.read_file import Found, Harvest, Reader, Source
+from equiv.scan.read_file import FileContents, Found, Reader, Source
 from equiv.scan.run import Run
 from equiv.sources import oci, tree
 from equiv.sources.selection import Selector
@@ -47,7 +47,7 @@ def discover(
     ]
 
 
-def _search_images(run: Run, source: Source) -> tuple[Harvest, set[str]]:
+def _search_images(run: Run, source: Source) -> tuple[FileContents, set[str]]:
     """What the container images in a folder hold, and the names of the files that make them up."""
     paths = {name: path for name, path in source.listing.files if oci.is_part(name)}
     reader = Reader(run, source, Unwrapper(), SEARCH_VERSION)
@@ -55,26 +55,28 @@ def _search_images(run: Run, source: Source) -> tuple[Harvest, set[str]]:
     return reader.finish(), parts
 
 
-def _search_files(run: Run, files: Sequence[tuple[Source, str, str]], search_version: int) -> list[Harvest]:
+def _search_files(
+    run: Run, files: Sequence[tuple[Source, str, str]], search_version: int
+) -> list[FileContents]:
     unwrapper = Unwrapper()
 
-    def harvest(file: tuple[Source, str, str]) -> Harvest:
+    def harvest(file: tuple[Source, str, str]) -> FileContents:
         source, name, path = file
         reader = Reader(run, source, unwrapper, search_version)
         try:
             reader.read_file(name, path, depth=0)
         except Overdrawn as error:
             # Reading what was found so far would take as long as the limit is there to prevent.
-            return Harvest(problems=[Problem(error.code, name, error.message)])
+            return FileContents(problems=[Problem(error.code, name, error.message)])
         return reader.finish()
 
     return run.map_in_threads("finding device code", harvest, files)
 
 
-def _iter_newly_seen(old: Harvest, new: Harvest) -> Iterator[Skip]:
+def _iter_newly_seen(old: FileContents, new: FileContents) -> Iterator[Skip]:
     """The files in which today's search finds more than the one that a snapshot was taken with."""
 
-    def count(harvest: Harvest) -> Counter[str]:
+    def count(harvest: FileContents) -> Counter[str]:
         notes: list[Found | Problem | Suspect] = [*harvest.found, *harvest.problems, *harvest.suspects]
         return Counter(note.file for note in notes)
 
@@ -93,7 +95,7 @@ def _list_files(path: str, selections: Sequence[Selection]) -> Source:
 
 
 def _assemble(
-    source: Source, harvests: Sequence[Harvest], selections: tuple[Selection, ...], search_version: int
+    source: Source, harvests: Sequence[FileContents], selections: tuple[Selection, ...], search_version: int
 ) -> Build:
     found = sorted((found for harvest in harvests for found in harvest.found), key=lambda found: found.file)
     problems = [*source.listing.problems, *(problem for harvest in harvests for problem in harvest.problems)]

@@ -20,7 +20,7 @@ _MOST_RATIO = 1000
 _SHARE_OF_THE_LIMIT = 512
 
 
-class Describer:
+class FormCache:
     def __init__(self, run: Run, stored: Forms | None = None, path_map: PathMap = ()) -> None:
         """`stored` are a snapshot's forms. Live images are then read in the same versions."""
         self._run = run

@@ -42,7 +42,7 @@ class Found(NamedTuple):
 
 
 @dataclass
-class Harvest:
+class FileContents:
     """What one file of the tree holds, its members included."""
 
     found: list[Found] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Source(NamedTuple):
 
 class Reader:
     def __init__(self, run: Run, source: Source, unwrapper: Unwrapper, search_version: int) -> None:
-        self.harvest = Harvest()
+        self.harvest = FileContents()
         self._run = run
         self._source = source
         self._unwrapper = unwrapper
@@ -76,7 +76,7 @@ class Reader:
         """What each member of a package came to, for the links and thin archives that name it."""
         self._packed_thin_archives: list[tuple[str, list[str]]] = []
 
-    def finish(self) -> Harvest:
+    def finish(self) -> FileContents:
         # Paths in a package must not lead to this machine's files.
         for name, paths in self._packed_thin_archives:
             package, _, inner = name.rpartition("!")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from equiv.binary import elf
 from equiv.binary.span import encode_name
 from equiv.errors import ContentError, EquivError, Unreadable
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.forms import take_apart
 from equiv.match.changes import compare_resources
 from equiv.match.pairing import Pairer
@@ -168,25 +168,25 @@ class _Survey:
         sides = [self._take_apart(image) for image in (pair.left, pair.right)]
         _keep_shared_devices(sides[0][1], sides[1][1])
         on_left, on_right = (
-            {owner for owner, symbol in ledger.symbols.items() if symbol == self._subject.symbol}
-            for _, ledger in sides
+            {owner for owner, symbol in writer.symbols.items() if symbol == self._subject.symbol}
+            for _, writer in sides
         )
         # Where generated ids changed places, the left's spelling counts, as it does in a comparison.
         owners = on_left | (on_right.difference(sides[0][1].symbols) if on_left else on_right)
         couples = [_Couple(*(_get_holding(owner, *side) for side in sides)) for owner in sorted(owners)]
         ours, theirs = (
-            [part for part in ledger.parts if part.owner == MODULE and part.name.endswith(_OPAQUE_PART)]
-            for _, ledger in sides
+            [part for part in writer.parts if part.owner == MODULE and part.name.endswith(_OPAQUE_PART)]
+            for _, writer in sides
         )
         return _Reading(couples, ours != theirs)
 
-    def _take_apart(self, image: Image | None) -> tuple[bytes, Ledger]:
+    def _take_apart(self, image: Image | None) -> tuple[bytes, FormWriter]:
         if image is None:
-            return b"", Ledger(version=0)
+            return b"", FormWriter(version=0)
         with Loader(self._run.size_limit) as loader:
             data = loader.load_image(image)
-        ledger = take_apart(image.kind, data, image.attributes, path_map=self._comparison.right.path_map)
-        return data if image.kind == "spirv" else data[: elf.HEADER.size], ledger
+        writer = take_apart(image.kind, data, image.attributes, path_map=self._comparison.right.path_map)
+        return data if image.kind == "spirv" else data[: elf.HEADER.size], writer
 
     def _judge(self, place: Place, couples: Sequence[_Couple]) -> None:
         """As in a comparison, a kernel that moved to another container of its file is still one kernel."""
@@ -235,13 +235,13 @@ def _may_hide_kernels(pair: ImagePair) -> bool:
     return pair.verdict is Verdict.DIFFERING and not (outline.kernels or outline.empty)
 
 
-def _keep_shared_devices(left: Ledger, right: Ledger) -> None:
+def _keep_shared_devices(left: FormWriter, right: FormWriter) -> None:
     """A device of an Intel archive that came, went or changed places changes no kernel."""
     if left.devices and right.devices:
         lone = left.devices.keys() ^ right.devices.keys()
-        for ledger in (left, right):
-            parts = (part for part in ledger.parts if _get_member_name(part) not in lone)
-            ledger.parts = sorted(parts, key=_get_member_name)
+        for writer in (left, right):
+            parts = (part for part in writer.parts if _get_member_name(part) not in lone)
+            writer.parts = sorted(parts, key=_get_member_name)
 
 
 def _get_member_name(part: Part) -> str:
@@ -249,8 +249,8 @@ def _get_member_name(part: Part) -> str:
     return part.name.partition(": ")[0]
 
 
-def _get_holding(owner: Owner, image: bytes, ledger: Ledger) -> Holding | None:
-    if owner not in ledger.symbols:
+def _get_holding(owner: Owner, image: bytes, writer: FormWriter) -> Holding | None:
+    if owner not in writer.symbols:
         return None
-    parts = tuple(part for part in ledger.parts if part.owner == owner)
-    return Holding(owner, ledger.symbols[owner], parts, ledger.resources[owner], image)
+    parts = tuple(part for part in writer.parts if part.owner == owner)
+    return Holding(owner, writer.symbols[owner], parts, writer.resources[owner], image)

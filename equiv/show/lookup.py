@@ -12,7 +12,7 @@ from equiv.errors import ContentError, EquivError, Unreadable
 from equiv.model import Form, Image, Role
 from equiv.results.comparison import Comparison, ImagePair
 from equiv.results.show import Candidate, UnclearName
-from equiv.scan.form_cache import Describer
+from equiv.scan.form_cache import FormCache
 from equiv.scan.image_bytes import Loader
 from equiv.scan.run import Run
 
@@ -119,7 +119,7 @@ class _Symbols:
         pairs = {id(image): pair for pair in self._pairs for image in (pair.left, pair.right)}
         everything = (image for pair in self._pairs for image in (pair.left, pair.right) if image)
         images = list(iter_images_with(run, everything, clue))
-        forms = Describer(run)(images)
+        forms = FormCache(run)(images)
         for image in images:
             if isinstance(form := forms.get(image.identity), Form):
                 roles = {member.symbol: owner.role for owner, member in form.members.items()}

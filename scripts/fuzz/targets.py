@@ -20,7 +20,7 @@ from equiv.containers.search import search
 from equiv.demangling import get_short_name
 from equiv.errors import ContentError
 from equiv.images import KIND_NAMES, get_kind, recognise
-from equiv.images.form_writer import Kind
+from equiv.images.form_writer import KindReader
 from equiv.images.forms import get_form, take_apart
 from equiv.images.signatures import HEAD_SIZE
 from equiv.match import match
@@ -78,7 +78,7 @@ def _read_bitstream(data: bytes) -> None:
     bitstream.read_blocks(data)
 
 
-def _read_image(kind: Kind, data: bytes) -> None:
+def _read_image(kind: KindReader, data: bytes) -> None:
     recognise(data[:HEAD_SIZE])
     data = kind.trim(data)
     with suppress(ContentError):
@@ -91,7 +91,7 @@ def _read_image(kind: Kind, data: bytes) -> None:
             get_form(kind.name, data, (), version)
 
 
-def _list_parts(kind: Kind, data: bytes) -> None:
+def _list_parts(kind: KindReader, data: bytes) -> None:
     for part in take_apart(kind.name, data).parts:
         kind.list_part(part)
 
@@ -179,7 +179,7 @@ TARGETS = {
     **{
         f"{name}-listing": Target(partial(_list_parts, kind), partial(seeds.get_images, name))
         for name, kind in _KINDS.items()
-        if kind.list_part is not Kind._field_defaults["list_part"]
+        if kind.list_part is not KindReader._field_defaults["list_part"]
     },
     "tar": Target(lambda data: _read_package(_mend_tar(data)), seeds.make_tars),
     "zip": Target(_read_package, seeds.make_zips),

@@ -142,12 +142,12 @@ def _map_image(entry: Entry, path_map: PathMap) -> dict[int, Site]:
     kind = images.get_kind(entry.kind) if entry.kind else images.recognise(data[:HEAD_SIZE])
     sites = {offset: Site(offset, kind.name if kind else UNKNOWN, "") for offset in _get_range(entry.span)}
     if kind and kind.forms and not entry.seal:
-        ledger = take_apart(kind.name, kind.trim(data), entry.attributes, path_map=path_map)
-        for _, start, content, _ in ledger.nested:
+        writer = take_apart(kind.name, kind.trim(data), entry.attributes, path_map=path_map)
+        for _, start, content, _ in writer.nested:
             if inner := images.recognise(content[:HEAD_SIZE]):
                 stored = _get_range(entry.span.slice(start, len(content)))
                 sites |= {offset: Site(offset, inner.name, "") for offset in stored}
-        for rule, declared in ledger.iter_declared():
+        for rule, declared in writer.iter_declared():
             _excuse(sites, entry.span.start, declared, rule.name)
     return sites
 

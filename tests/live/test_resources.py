@@ -27,8 +27,8 @@ AMD_KEYS = {
 
 def get_figures(kind, path):
     """By symbol. A counter, since a figure that is absent counts as 0."""
-    ledger = take_apart(kind, path.read_bytes())
-    return {ledger.symbols[owner]: Counter(figures) for owner, figures in ledger.resources.items()}
+    writer = take_apart(kind, path.read_bytes())
+    return {writer.symbols[owner]: Counter(figures) for owner, figures in writer.resources.items()}
 
 
 def get_code_sizes(path):

@@ -15,7 +15,7 @@ from equiv.images.amdgpu import keep_alive, literals, notes, owners, whole_image
 from equiv.images.amdgpu.references import find_references
 from equiv.images.amdgpu.structure import DESCRIPTOR_SUFFIX, STT_AMDGPU_HSA_KERNEL, CodeObject, get_version
 from equiv.images.amdgpu.targets import get_target
-from equiv.images.form_writer import Kind, Ledger
+from equiv.images.form_writer import FormWriter, KindReader
 from equiv.model import MODULE, Category, Clue, Outline
 
 _COMPILER = re.compile(rb"clang version (\d[\w.]*)")
@@ -23,33 +23,33 @@ _LDS_TABLE = b"llvm.amdgcn.lds.offset.table"
 """Indexed by an id that each kernel gets by the order of the names, cuids included."""
 
 
-def read(data: bytes, ledger: Ledger) -> None:
-    image = CodeObject(data, ledger.numbering, ledger.version)
+def read(data: bytes, writer: FormWriter) -> None:
+    image = CodeObject(data, writer.numbering, writer.version)
     references = find_references(image)
-    lists = keep_alive.find_lists(image, references) if ledger.version >= 2 else []
+    lists = keep_alive.find_lists(image, references) if writer.version >= 2 else []
     if lists:
-        references = keep_alive.sort(image, references, lists, ledger)
-    if ledger.version >= 2:
-        references = literals.map_paths(image, references, ledger)
-        _add_file_traits(image, ledger)
-    whole_image.add_parts(image, references, ledger)
-    owners.add_parts(image, references, ledger)
-    notes.add_parts(image, ledger, sort_kernels=bool(lists))
+        references = keep_alive.sort(image, references, lists, writer)
+    if writer.version >= 2:
+        references = literals.map_paths(image, references, writer)
+        _add_file_traits(image, writer)
+    whole_image.add_parts(image, references, writer)
+    owners.add_parts(image, references, writer)
+    notes.add_parts(image, writer, sort_kernels=bool(lists))
     if any(symbol.name == _LDS_TABLE for symbol in image.definitions):
-        ledger.clues[Clue.KERNEL_IDS] += [
+        writer.clues[Clue.KERNEL_IDS] += [
             symbol.raw_name
             for symbol in image.definitions
             if symbol.is_descriptor and symbol.name != symbol.raw_name
         ]
 
 
-def _add_file_traits(image: CodeObject, ledger: Ledger) -> None:
+def _add_file_traits(image: CodeObject, writer: FormWriter) -> None:
     """The layout part holds these too, but cannot say which of them changed."""
     header = image.elf.header
-    ledger.add(MODULE, Category.METADATA, "code object version", b"%d" % get_version(header))
-    ledger.add(MODULE, Category.METADATA, "processor and features (e_flags)", b"%#x" % header.e_flags)
+    writer.add(MODULE, Category.METADATA, "code object version", b"%d" % get_version(header))
+    writer.add(MODULE, Category.METADATA, "processor and features (e_flags)", b"%#x" % header.e_flags)
     if any(section.sh_type == elf.SHT_SYMTAB for section in image.sections):
-        ledger.add(MODULE, Category.METADATA, "symbol table (.symtab)", b"")
+        writer.add(MODULE, Category.METADATA, "symbol table (.symtab)", b"")
 
 
 def get_outline(data: bytes) -> Outline:
@@ -72,7 +72,7 @@ def get_outline(data: bytes) -> Outline:
     )
 
 
-KIND = Kind(
+KIND = KindReader(
     "amdgpu",
     forms={1: read, 2: read},
     get_outline=get_outline,

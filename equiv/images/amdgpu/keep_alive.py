@@ -16,7 +16,7 @@ from equiv.binary import elf
 from equiv.images.amdgpu.rearranging import rearrange
 from equiv.images.amdgpu.references import ENTRY, References
 from equiv.images.amdgpu.structure import KERNEL_DESCRIPTOR, CodeObject, Place, Symbol
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import KEEP_ALIVE_ORDER
 
 _NAME = re.compile(rb"__clang_gpu_used_external(?:\.\d+)*")
@@ -48,9 +48,9 @@ def find_lists(image: CodeObject, references: References) -> list[Symbol]:
     return lists
 
 
-def sort(image: CodeObject, references: References, lists: list[Symbol], ledger: Ledger) -> References:
+def sort(image: CodeObject, references: References, lists: list[Symbol], writer: FormWriter) -> References:
     order = [symbol.name for symbol in image.definitions if symbol.type == elf.STT_FUNC]
-    ledger.remove(KEEP_ALIVE_ORDER, b"\0".join(order))
+    writer.remove(KEEP_ALIVE_ORDER, b"\0".join(order))
     for label, sort_section in ((b".text", _sort_functions), (b".rodata", _sort_descriptors)):
         if index := image.find_section(label):
             symbols = [symbol for symbol in image.definitions if symbol.place.section == index]
@@ -65,7 +65,7 @@ def sort(image: CodeObject, references: References, lists: list[Symbol], ledger:
         found[slots] = [
             entries[rank]._replace(source=slot.source) for rank, slot in zip(ranks, entries, strict=True)
         ]
-        ledger.remove(KEEP_ALIVE_ORDER, b" ".join(b"%d" % rank for rank in ranks))
+        writer.remove(KEEP_ALIVE_ORDER, b" ".join(b"%d" % rank for rank in ranks))
     return references._replace(all=found)
 
 

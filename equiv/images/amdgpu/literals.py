@@ -16,7 +16,7 @@ from equiv.binary.span import encode_name
 from equiv.images.amdgpu.rearranging import rearrange
 from equiv.images.amdgpu.references import References
 from equiv.images.amdgpu.structure import CodeObject, Place
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.path_map import map_literal
 from equiv.images.rules import PATH_MAP
 from equiv.model import MODULE, Category, PathMap
@@ -27,7 +27,7 @@ _SECTION = ".rodata"
 _NOWHERE = Place(elf.SHN_UNDEF, 0)
 
 
-def map_paths(image: CodeObject, references: References, ledger: Ledger) -> References:
+def map_paths(image: CodeObject, references: References, writer: FormWriter) -> References:
     """Cuts the mapped literals out of `image`, and gives the references as they are afterwards."""
     index = image.find_section(encode_name(_SECTION))
     if index is None or not (image.is_linked and references.complete):
@@ -37,18 +37,18 @@ def map_paths(image: CodeObject, references: References, ledger: Ledger) -> Refe
         return references
     data = _Data(image, references, index)
     spelt = {found: data.content[found.start : found.stop - 1] for found in data.iter_literals()}
-    ledger.literals += [text for found, text in spelt.items() if data.is_separable(found)]
-    mapped = {found: new for found, text in spelt.items() if (new := map_literal(text, ledger.path_map))}
+    writer.literals += [text for found, text in spelt.items() if data.is_separable(found)]
+    mapped = {found: new for found, text in spelt.items() if (new := map_literal(text, writer.path_map))}
     if not mapped or not all(map(data.is_separable, mapped)):
         return references
 
     for found in sorted(mapped, key=spelt.__getitem__):
-        ledger.remove(PATH_MAP, spelt[found])
-        ledger.declare(
-            PATH_MAP, _iter_folders(spelt[found], section.sh_offset + found.start, ledger.path_map)
+        writer.remove(PATH_MAP, spelt[found])
+        writer.declare(
+            PATH_MAP, _iter_folders(spelt[found], section.sh_offset + found.start, writer.path_map)
         )
     for text in sorted(mapped.values()):
-        ledger.add(MODULE, Category.DATA, _SECTION, text + b"\0")
+        writer.add(MODULE, Category.DATA, _SECTION, text + b"\0")
     texts = {Place(index, found.start): text for found, text in mapped.items()}
     detached = [
         each._replace(target=_NOWHERE, literal=texts[each.target]) if each.target in texts else each

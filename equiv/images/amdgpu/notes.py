@@ -15,7 +15,7 @@ from equiv.errors import ContentError
 from equiv.images import clang_names
 from equiv.images.amdgpu import version2
 from equiv.images.amdgpu.structure import CodeObject
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import BUILD_ID, Rule
 from equiv.model import MODULE, Category, Role
 
@@ -37,24 +37,24 @@ _RESOURCES = {
 }
 
 
-def add_parts(image: CodeObject, ledger: Ledger, sort_kernels: bool) -> None:
+def add_parts(image: CodeObject, writer: FormWriter, sort_kernels: bool) -> None:
     for index, section in image.kept.items():
         if section.sh_type != elf.SHT_NOTE:
             continue
         for note in elf.iter_notes(image.contents[index]):
             start = section.sh_offset + note.description_offset
             heading = (image.labels[index], note.name, note.n_type, note.padding.strip(b"\0"))
-            ledger.add_layout(repr(heading).encode())
+            writer.add_layout(repr(heading).encode())
             if (note.name, note.n_type) == _BUILD_ID_NOTE:
-                ledger.remove(BUILD_ID, note.description)
-                ledger.declare(BUILD_ID, [range(start, start + len(note.description))])
+                writer.remove(BUILD_ID, note.description)
+                writer.declare(BUILD_ID, [range(start, start + len(note.description))])
             elif (note.name, note.n_type) == _METADATA_NOTE:
-                _add_metadata(note.description, ledger, sort_kernels)
-                ledger.declare_each(_iter_declared(note.description, start))
-            elif (note.name, note.n_type) == version2.METADATA_NOTE and ledger.version >= 2:
-                version2.add_metadata(note.description, ledger)
+                _add_metadata(note.description, writer, sort_kernels)
+                writer.declare_each(_iter_declared(note.description, start))
+            elif (note.name, note.n_type) == version2.METADATA_NOTE and writer.version >= 2:
+                version2.add_metadata(note.description, writer)
             else:
-                ledger.add(MODULE, Category.METADATA, f"note {note.n_type}", note.description)
+                writer.add(MODULE, Category.METADATA, f"note {note.n_type}", note.description)
 
 
 def get_target(image: elf.Elf) -> str | None:
@@ -67,26 +67,26 @@ def get_target(image: elf.Elf) -> str | None:
     return None
 
 
-def _add_metadata(description: bytes, ledger: Ledger, sort_kernels: bool) -> None:
+def _add_metadata(description: bytes, writer: FormWriter, sort_kernels: bool) -> None:
     metadata = _decode(description)
     if _encode(metadata) != description:
         # Decoding lost something, such as a repeated key.
-        ledger.add_layout(description)
+        writer.add_layout(description)
     for kernel in _get_kernels(metadata):
         spelt = encode_name(kernel[".name"])
         for key in _NAME_KEYS:
-            kernel[key] = decode_name(clang_names.rename(encode_name(kernel[key]), ledger.numbering))
-        owner = ledger.get_owner(Role.KERNEL, encode_name(kernel[".name"]), spelt)
-        ledger.add(owner, Category.METADATA, NOTE_PART, _encode(kernel))
+            kernel[key] = decode_name(clang_names.rename(encode_name(kernel[key]), writer.numbering))
+        owner = writer.get_owner(Role.KERNEL, encode_name(kernel[".name"]), spelt)
+        writer.add(owner, Category.METADATA, NOTE_PART, _encode(kernel))
         figures = {name: kernel.get(key) for key, name in _RESOURCES.items()}
-        ledger.resources[owner].update({name: value for name, value in figures.items() if type(value) is int})
+        writer.resources[owner].update({name: value for name, value in figures.items() if type(value) is int})
         if kernel.get(".uses_dynamic_stack") is True:
-            ledger.resources[owner]["dynamic stack"] = 1
+            writer.resources[owner]["dynamic stack"] = 1
     if sort_kernels:
         _get_kernels(metadata).sort(key=lambda kernel: kernel[".name"])
-    ledger.add_layout(_encode(metadata))
+    writer.add_layout(_encode(metadata))
     metadata.pop(_KERNELS, None)
-    ledger.add(MODULE, Category.METADATA, NOTE_PART, _encode(metadata))
+    writer.add(MODULE, Category.METADATA, NOTE_PART, _encode(metadata))
 
 
 def list_note(content: bytes) -> list[str]:

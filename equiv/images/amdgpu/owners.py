@@ -26,7 +26,7 @@ from equiv.images.amdgpu.structure import (
     Place,
     Symbol,
 )
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.model import MODULE, Category, Part, Role
 
 _LITERALS_PART = "literals"
@@ -40,13 +40,13 @@ _LAYOUTS: dict[str, Layout[Any]] = {
 }
 
 
-def add_parts(image: CodeObject, references: References, ledger: Ledger) -> None:
+def add_parts(image: CodeObject, references: References, writer: FormWriter) -> None:
     if (
         sum(len(image.get_range(symbol)) for symbol in image.definitions)
         > _MOST_ALIASING * image.elf.span.size
     ):
         raise ContentError("expected symbols that fit the image, found them overlapping")
-    namer = _Namer(image, references, by_content=ledger.version >= 2 and image.is_linked)
+    namer = _Namer(image, references, by_content=writer.version >= 2 and image.is_linked)
     kernels = {
         symbol.name.removesuffix(DESCRIPTOR_SUFFIX) for symbol in image.definitions if symbol.is_descriptor
     }
@@ -60,30 +60,30 @@ def add_parts(image: CodeObject, references: References, ledger: Ledger) -> None
         header_size = 0
         if symbol.is_descriptor:
             name, raw_name = (name.removesuffix(DESCRIPTOR_SUFFIX) for name in (symbol.name, symbol.raw_name))
-            owner = ledger.get_owner(Role.KERNEL, name, raw_name)
-            ledger.add(owner, Category.METADATA, "descriptor", content)
+            owner = writer.get_owner(Role.KERNEL, name, raw_name)
+            writer.add(owner, Category.METADATA, "descriptor", content)
             category = Category.METADATA
         elif image.sections[symbol.place.section].sh_flags & elf.SHF_EXECINSTR:
-            has_header = ledger.version >= 2 and symbol.type == STT_AMDGPU_HSA_KERNEL
+            has_header = writer.version >= 2 and symbol.type == STT_AMDGPU_HSA_KERNEL
             role = Role.KERNEL if has_header or symbol.name in kernels else Role.FUNCTION
-            owner, category = ledger.get_owner(role, symbol.name, symbol.raw_name), Category.CODE
+            owner, category = writer.get_owner(role, symbol.name, symbol.raw_name), Category.CODE
             if has_header and len(content) >= version2.KERNEL_CODE.size:
-                version2.add_header(owner, content, ledger)
+                version2.add_header(owner, content, writer)
                 header_size = version2.KERNEL_CODE.size
-            ledger.add(owner, category, ".text", content[header_size:])
-            ledger.resources[owner]["code"] = symbol.size - header_size
+            writer.add(owner, category, ".text", content[header_size:])
+            writer.resources[owner]["code"] = symbol.size - header_size
         else:
-            owner, category = ledger.get_owner(Role.VARIABLE, symbol.name, symbol.raw_name), Category.DATA
-            ledger.add(owner, category, "value", content or b"%d bytes" % symbol.size)
+            owner, category = writer.get_owner(Role.VARIABLE, symbol.name, symbol.raw_name), Category.DATA
+            writer.add(owner, category, "value", content or b"%d bytes" % symbol.size)
         lines, literals = namer.list_references(symbol, header_size)
         if lines:
-            ledger.add(owner, category, "references", b"\n".join(lines))
+            writer.add(owner, category, "references", b"\n".join(lines))
         if literals:
-            ledger.add(owner, Category.DATA, _LITERALS_PART, b"\n".join(literals))
+            writer.add(owner, Category.DATA, _LITERALS_PART, b"\n".join(literals))
         if symbol.place not in counted:
             counted.add(symbol.place)
-            ledger.sizes[owner] += len(content)
-    _add_unnamed(image, references, ledger)
+            writer.sizes[owner] += len(content)
+    _add_unnamed(image, references, writer)
 
 
 def list_part(part: Part) -> list[str] | None:
@@ -98,7 +98,7 @@ def list_part(part: Part) -> list[str] | None:
     return None
 
 
-def _add_unnamed(image: CodeObject, references: References, ledger: Ledger) -> None:
+def _add_unnamed(image: CodeObject, references: References, writer: FormWriter) -> None:
     """String literals, constant tables and whatever else no symbol covers."""
     for index, section in image.kept.items():
         if not image.holds_program(index) or image.labels[index] == b".eh_frame":
@@ -109,7 +109,7 @@ def _add_unnamed(image: CodeObject, references: References, ledger: Ledger) -> N
         for unnamed in image.list_gaps(index):
             gap = references.contents[index][unnamed.start : unnamed.stop]
             if gap.strip(b"\0") and not (is_code and _is_padding(gap)):
-                ledger.add(MODULE, category, decode_name(image.labels[index]), gap.strip(b"\0") + b"\0")
+                writer.add(MODULE, category, decode_name(image.labels[index]), gap.strip(b"\0") + b"\0")
 
 
 def _is_padding(code: bytes) -> bool:

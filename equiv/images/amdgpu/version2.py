@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from equiv.binary.layout import Layout
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.model import MODULE, Category, Owner, Role
 
 METADATA_NOTE = (b"AMD\0", 10)
@@ -62,10 +62,10 @@ KERNEL_CODE = Layout(
 )
 
 
-def add_header(owner: Owner, content: bytes, ledger: Ledger) -> None:
+def add_header(owner: Owner, content: bytes, writer: FormWriter) -> None:
     header = KERNEL_CODE.unpack(content)
-    ledger.add(owner, Category.METADATA, HEADER_PART, content[: KERNEL_CODE.size])
-    ledger.resources[owner].update(
+    writer.add(owner, Category.METADATA, HEADER_PART, content[: KERNEL_CODE.size])
+    writer.resources[owner].update(
         vgprs=header.workitem_vgpr_count,
         sgprs=header.wavefront_sgpr_count,
         stack=header.workitem_private_segment_byte_size,
@@ -74,11 +74,11 @@ def add_header(owner: Owner, content: bytes, ledger: Ledger) -> None:
     )
 
 
-def add_metadata(description: bytes, ledger: Ledger) -> None:
+def add_metadata(description: bytes, writer: FormWriter) -> None:
     """An entry that is not laid out as LLVM writes it stays with the module."""
-    ledger.add_layout(description)
+    writer.add_layout(description)
     for entry in _KERNEL_ENTRY.finditer(description):
-        ledger.add(
-            ledger.get_owner(Role.KERNEL, entry[1], entry[1]), Category.METADATA, _METADATA_PART, entry[0]
+        writer.add(
+            writer.get_owner(Role.KERNEL, entry[1], entry[1]), Category.METADATA, _METADATA_PART, entry[0]
         )
-    ledger.add(MODULE, Category.METADATA, _METADATA_PART, _KERNEL_ENTRY.sub(b"", description))
+    writer.add(MODULE, Category.METADATA, _METADATA_PART, _KERNEL_ENTRY.sub(b"", description))

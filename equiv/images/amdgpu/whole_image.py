@@ -15,7 +15,7 @@ from equiv.images.amdgpu.structure import (
     Place,
     Symbol,
 )
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import AMDGPU_ADDRESSES, FILE_LAYOUT, VARIABLE_ORDER, Rule
 from equiv.model import MODULE, Category
 
@@ -38,34 +38,34 @@ _FILE_PLACEMENT = ("e_phoff", "e_shoff", "e_shnum", "e_shstrndx")
 _MOST_SEGMENTS = 64
 
 
-def add_parts(image: CodeObject, references: References, ledger: Ledger) -> None:
-    writer = _Writer(image, references)
-    ledger.add_layout(bytes(elf.HEADER.clear_columns(elf.HEADER.pack(image.elf.header), *_FILE_PLACEMENT)))
+def add_parts(image: CodeObject, references: References, writer: FormWriter) -> None:
+    speller = _Speller(image, references)
+    writer.add_layout(bytes(elf.HEADER.clear_columns(elf.HEADER.pack(image.elf.header), *_FILE_PLACEMENT)))
     for index, section in image.kept.items():
-        ledger.add_layout(writer.spell_header(index, section))
-        for content in writer.iter_content(index, section):
-            ledger.add_layout(content)
-    for content in (*writer.iter_segments(), *writer.spell_references()):
-        ledger.add_layout(content)
+        writer.add_layout(speller.spell_header(index, section))
+        for content in speller.iter_content(index, section):
+            writer.add_layout(content)
+    for content in (*speller.iter_segments(), *speller.spell_references()):
+        writer.add_layout(content)
     for offset, stray in image.elf.iter_stray_bytes():
-        ledger.add(MODULE, Category.DATA, "bytes outside all sections", b"%d: %s" % (offset, stray))
+        writer.add(MODULE, Category.DATA, "bytes outside all sections", b"%d: %s" % (offset, stray))
 
     program = [section for index, section in image.kept.items() if image.holds_program(index)]
     addresses = b" ".join(b"%#x" % section.sh_addr for section in program)
     if references.complete:
-        ledger.remove(AMDGPU_ADDRESSES, addresses)
+        writer.remove(AMDGPU_ADDRESSES, addresses)
     else:
-        ledger.add(MODULE, Category.METADATA, "section addresses", addresses)
-    for runs in writer.runs.values():
+        writer.add(MODULE, Category.METADATA, "section addresses", addresses)
+    for runs in speller.runs.values():
         for run in runs:
-            ledger.remove(VARIABLE_ORDER, b"\0".join(variable.name for variable in run.variables))
+            writer.remove(VARIABLE_ORDER, b"\0".join(variable.name for variable in run.variables))
     for index, rule in image.dropped.items():
-        ledger.remove(rule, image.contents[index])
-    ledger.remove(FILE_LAYOUT, image.elf.section_table)
-    ledger.declare_each(_iter_declared(image, writer))
+        writer.remove(rule, image.contents[index])
+    writer.remove(FILE_LAYOUT, image.elf.section_table)
+    writer.declare_each(_iter_declared(image, speller))
 
 
-class _Writer:
+class _Speller:
     def __init__(self, image: CodeObject, references: References) -> None:
         self.image = image
         self.references = references
@@ -176,7 +176,7 @@ class _Writer:
         return b"%d %d" % entry
 
 
-def _iter_declared(image: CodeObject, writer: _Writer) -> Iterator[tuple[Rule, range]]:
+def _iter_declared(image: CodeObject, speller: _Speller) -> Iterator[tuple[Rule, range]]:
     file = image.elf
     yield from ((FILE_LAYOUT, elf.HEADER.locate(field)) for field in _FILE_PLACEMENT)
     for index, rule in image.dropped.items():
@@ -190,7 +190,7 @@ def _iter_declared(image: CodeObject, writer: _Writer) -> Iterator[tuple[Rule, r
         yield from (
             (FILE_LAYOUT, file.locate_section_header(index, name)) for name in ("sh_name", "sh_offset")
         )
-        if writer.has_free_size(index) or index in writer.runs:
+        if speller.has_free_size(index) or index in speller.runs:
             yield FILE_LAYOUT, file.locate_section_header(index, "sh_size")
         if section.sh_flags & elf.SHF_ALLOC:
             yield AMDGPU_ADDRESSES, file.locate_section_header(index, "sh_addr")

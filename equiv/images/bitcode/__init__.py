@@ -26,7 +26,7 @@ from equiv.images.bitcode.metadata import METADATA_VALUE, Metadata
 from equiv.images.bitcode.stream import IDENTIFICATION_STRING, Stream
 from equiv.images.bitcode.variable_order import sort_variables
 from equiv.images.descriptions import join_lines
-from equiv.images.form_writer import Kind, Ledger
+from equiv.images.form_writer import FormWriter, KindReader
 from equiv.images.path_map import list_paths
 from equiv.images.rules import OPENMP_FILE_ID
 from equiv.model import MODULE, Category, Clue, Outline, Owner, Role
@@ -38,19 +38,19 @@ _OPENMP_FILE_ID_OPERANDS = slice(1, 3)
 
 
 class _Reader:
-    def __init__(self, data: bytes, module: ir.Module, ledger: Ledger) -> None:
+    def __init__(self, data: bytes, module: ir.Module, writer: FormWriter) -> None:
         self.data = data
         self.module = module
-        self.ledger = ledger
-        self.names = [clang_names.rename(value.name, ledger.numbering) for value in module.globals]
-        self.metadata = Metadata(data, module, ledger)
+        self.writer = writer
+        self.names = [clang_names.rename(value.name, writer.numbering) for value in module.globals]
+        self.metadata = Metadata(data, module, writer)
         self.annotated_kernels = (
-            set(annotations.iter_kernel_ids(module, self.metadata)) if ledger.version >= 2 else set()
+            set(annotations.iter_kernel_ids(module, self.metadata)) if writer.version >= 2 else set()
         )
         self.replaced: dict[int, object] = {}
         self.roots: list[str] = []
         self.attachments: defaultdict[int, list[str]] = defaultdict(list)
-        groups = read_groups(data, module, ledger)
+        groups = read_groups(data, module, writer)
         for record in iter_group_records(module):
             self.replaced[record.start] = record.operands[:GROUP_HEADER_SIZE], groups[record.start]
         self.listing = Listing(module, self.names, groups, self.metadata, dict(self.iter_unique_ids()))
@@ -67,9 +67,9 @@ class _Reader:
                 record = constant.record
                 if record.start not in self.replaced:
                     text = bitstream.get_text(record.operands)
-                    renamed = self.replaced[record.start] = sycl_names.rename(text, self.ledger.numbering)
+                    renamed = self.replaced[record.start] = sycl_names.rename(text, self.writer.numbering)
                     for rule, found in sycl_names.iter_id_ranges(text):
-                        self.ledger.declare(
+                        self.writer.declare(
                             rule, iter_operand_bytes(self.data, record, found.start, found.stop)
                         )
                     yield value.record.start, renamed
@@ -79,11 +79,11 @@ class _Reader:
             self.roots.append(f"{name!r} {self.metadata.renumber(record, range(len(record.operands)))}")
             if name == _OPENMP_ENTRIES:
                 self.rename_openmp_file_ids(record)
-            elif name == annotations.NAME and self.ledger.version >= 2:
+            elif name == annotations.NAME and self.writer.version >= 2:
                 self.attach_annotations(record)
             else:
                 lines = self.listing.list_nodes(record.operands)
-                self.ledger.add(MODULE, Category.METADATA, f"!{decode_name(name)}", join_lines(lines))
+                self.writer.add(MODULE, Category.METADATA, f"!{decode_name(name)}", join_lines(lines))
         for record in self.metadata.attachments:
             ir.require_operands(record, 1)
             self.roots.append(str(self.metadata.renumber(record, range(2, len(record.operands), 2))))
@@ -94,7 +94,7 @@ class _Reader:
         for node_id, line in zip(entries.operands, self.listing.list_nodes(entries.operands), strict=True):
             value_id = annotations.get_annotated(self.module, self.metadata, node_id)
             if value_id is None:
-                self.ledger.add(
+                self.writer.add(
                     MODULE, Category.METADATA, f"!{decode_name(annotations.NAME)}", join_lines([line])
                 )
             else:
@@ -105,7 +105,7 @@ class _Reader:
 
         Code that happens to use one of those constants still has it by value in its own part.
         """
-        known = {found for rule, found in self.ledger.numbering.iter_ids() if rule is OPENMP_FILE_ID}
+        known = {found for rule, found in self.writer.numbering.iter_ids() if rule is OPENMP_FILE_ID}
         for node_id in entries.operands:
             entry = self.metadata.get_node(node_id)
             operands = entry.operands[_OPENMP_FILE_ID_OPERANDS] if isinstance(entry, Record) else ()
@@ -113,7 +113,7 @@ class _Reader:
             numbers = (ir.decode_signed(record.operands[0]) % (1 << 32) for record in records)
             file_id = b"_".join(b"%x" % number for number in numbers)
             if file_id in known:
-                placeholder = self.ledger.numbering.get_placeholder(OPENMP_FILE_ID, file_id)
+                placeholder = self.writer.numbering.get_placeholder(OPENMP_FILE_ID, file_id)
                 for record in records:
                     self.replaced.setdefault(record.start, placeholder)
 
@@ -137,7 +137,7 @@ class _Reader:
             if is_literal(value) or value.fields.get("isproto"):
                 continue
             role = _get_role(value, value_id, self.annotated_kernels)
-            owner = self.ledger.get_owner(role, self.names[value_id], value.name)
+            owner = self.writer.get_owner(role, self.names[value_id], value.name)
             header = self.listing.list_header(value) + self.attachments[value_id]
             if value.record.code == ir.FUNCTION:
                 header += self.read_function(owner, value_id, bodies.pop())
@@ -147,9 +147,9 @@ class _Reader:
                 if key not in listed:
                     listed[key] = join_lines(self.listing.list_initialiser(value))
                     if constant := self.module.get_initialiser(value):
-                        self.ledger.sizes[owner] += (constant.record.end - constant.record.start) // 8
-                self.ledger.add(owner, Category.DATA, "initialiser", listed[key])
-            self.ledger.add(owner, Category.METADATA, "declaration", join_lines(header))
+                        self.writer.sizes[owner] += (constant.record.end - constant.record.start) // 8
+                self.writer.add(owner, Category.DATA, "initialiser", listed[key])
+            self.writer.add(owner, Category.METADATA, "declaration", join_lines(header))
 
     def read_function(self, owner: Owner, value_id: int, body: Block) -> list[str]:
         """Returns the lines of the metadata that is attached to the function as a whole."""
@@ -184,24 +184,24 @@ class _Reader:
             lines[line] = " ".join([lines[line], *attached.get(position, ())])
         metadata.leave()
         listing.enter(-1, 0, [])
-        self.ledger.add(owner, Category.CODE, "instructions", join_lines(lines))
-        self.ledger.sizes[owner] += (body.end - body.start) // 8
+        self.writer.add(owner, Category.CODE, "instructions", join_lines(lines))
+        self.writer.sizes[owner] += (body.end - body.start) // 8
         return attached[None]
 
 
-def read(data: bytes, ledger: Ledger) -> None:
+def read(data: bytes, writer: FormWriter) -> None:
     blocks = bitstream.read_blocks(data)
-    module = sort_variables(_get_module(blocks), ledger)
+    module = sort_variables(_get_module(blocks), writer)
     blocks = [module.block if block.block_id == MODULE_BLOCK else block for block in blocks]
-    reader = _Reader(data, module, ledger)
+    reader = _Reader(data, module, writer)
     reader.read_named_metadata()
     reader.read_globals()
     reader.metadata.finish()
-    if ledger.version >= 2:
-        ledger.clues[Clue.SOURCE_PATHS] += list_paths(_iter_strings(module))
-    lines = list(Stream(data, module, reader.replaced, ledger).iter_lines(blocks))
+    if writer.version >= 2:
+        writer.clues[Clue.SOURCE_PATHS] += list_paths(_iter_strings(module))
+    lines = list(Stream(data, module, reader.replaced, writer).iter_lines(blocks))
     padding = len(data) - blocks[-1].end // 8
-    ledger.add_layout(join_lines([*lines, *reader.roots, *reader.metadata.lines, f"padding {padding}"]))
+    writer.add_layout(join_lines([*lines, *reader.roots, *reader.metadata.lines, f"padding {padding}"]))
 
 
 def _iter_strings(module: ir.Module) -> Iterator[bytes]:
@@ -235,7 +235,7 @@ def get_outline(data: bytes) -> Outline:
 def _find_annotated_kernels(data: bytes) -> set[int]:
     wanted = (MODULE_BLOCK, STRTAB_BLOCK, ir.CONSTANTS_BLOCK, ir.METADATA_BLOCK)
     module = _get_module(bitstream.read_blocks(data, wanted))
-    return set(annotations.iter_kernel_ids(module, Metadata(data, module, Ledger(2))))
+    return set(annotations.iter_kernel_ids(module, Metadata(data, module, FormWriter(2))))
 
 
 def get_target(data: bytes) -> str:
@@ -264,7 +264,7 @@ def _get_role(value: ir.Global, value_id: int, annotated_kernels: Container[int]
     return Role.KERNEL if is_kernel or value_id in annotated_kernels else Role.FUNCTION
 
 
-KIND = Kind(
+KIND = KindReader(
     "bitcode",
     {1: read, 2: read},
     get_outline=get_outline,

@@ -11,7 +11,7 @@ from equiv.binary import ir
 from equiv.binary.bitstream import Record, get_text, locate_operands
 from equiv.errors import ContentError, Unsupported
 from equiv.images import sycl_names
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import SOURCE_NAME, Rule
 
 TYPE_KIND = 6
@@ -29,7 +29,7 @@ class Attribute(NamedTuple):
     value: bytes | None = None
 
 
-def read_groups(data: bytes, module: ir.Module, ledger: Ledger) -> dict[int, list[Attribute]]:
+def read_groups(data: bytes, module: ir.Module, writer: FormWriter) -> dict[int, list[Attribute]]:
     """The canonical attributes of each group record, by the record's position."""
     groups: dict[int, list[Attribute]] = {}
     for record in iter_group_records(module):
@@ -39,14 +39,14 @@ def read_groups(data: bytes, module: ir.Module, ledger: Ledger) -> dict[int, lis
             noise: list[tuple[Rule, range]] = []
             if attribute.key == b"sycl-unique-id":
                 noise += sycl_names.iter_id_ranges(value)
-                attribute = attribute._replace(value=sycl_names.rename(value, ledger.numbering))
+                attribute = attribute._replace(value=sycl_names.rename(value, writer.numbering))
             elif attribute.key == b"sycl-module-id" and value:
                 # Kernels are grouped into images by this value, so it is renamed and not blanked.
                 noise.append((SOURCE_NAME, range(len(value))))
-                attribute = attribute._replace(value=ledger.numbering.get_placeholder(SOURCE_NAME, value))
+                attribute = attribute._replace(value=writer.numbering.get_placeholder(SOURCE_NAME, value))
             for rule, found in noise:
                 start = end - 1 - len(value)
-                ledger.declare(
+                writer.declare(
                     rule, iter_operand_bytes(data, record, start + found.start, start + found.stop)
                 )
             group.append(attribute)
@@ -54,7 +54,7 @@ def read_groups(data: bytes, module: ir.Module, ledger: Ledger) -> dict[int, lis
 
 
 def iter_operand_bytes(data: bytes, record: Record, first: int, stop: int) -> Iterator[range]:
-    """For `Ledger.declare`: the record is only read again if someone asks."""
+    """For `FormWriter.declare`: the record is only read again if someone asks."""
     if first < stop:
         yield locate_operands(data, record, first, stop)
 

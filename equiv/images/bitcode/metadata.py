@@ -17,7 +17,7 @@ from equiv.binary.span import round_up
 from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names, sycl_names
 from equiv.images.bitcode.attributes import iter_operand_bytes
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, FILE_LAYOUT, Rule
 
 METADATA_VALUE, NODE, DISTINCT_NODE = 2, 3, 5
@@ -41,9 +41,9 @@ Node = String | Record
 
 
 class Metadata:
-    def __init__(self, data: bytes, module: ir.Module, ledger: Ledger) -> None:
+    def __init__(self, data: bytes, module: ir.Module, writer: FormWriter) -> None:
         self._data = data
-        self._ledger = ledger
+        self._ledger = writer
         self._symbols = {value.name for value in module.globals}
         self._numbers: dict[int, int] = {}
         self._count = 0

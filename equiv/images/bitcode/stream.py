@@ -23,7 +23,7 @@ from equiv.images import clang_names
 from equiv.images.bitcode.attributes import iter_operand_bytes
 from equiv.images.bitcode.instructions import DEBUG_CODES
 from equiv.images.bitcode.metadata import locate_record
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import BUILD_ID, COMPILER_STAMP, DEBUG_INFO, FILE_LAYOUT, SOURCE_NAME
 
 IDENTIFICATION_STRING = 1
@@ -44,13 +44,13 @@ _REMOVED = {
 
 class Stream:
     def __init__(
-        self, data: bytes, module: ir.Module, replaced: Mapping[int, object], ledger: Ledger
+        self, data: bytes, module: ir.Module, replaced: Mapping[int, object], writer: FormWriter
     ) -> None:
         """`replaced` holds the canonical operands of some records, by the record's position."""
         self._data = data
         self._module = module
         self._replaced = replaced
-        self._ledger = ledger
+        self._ledger = writer
         self._names: list[range] = []
         self._keeps_string_table = False
         blocks = (item for item in module.block.items if isinstance(item, Block))

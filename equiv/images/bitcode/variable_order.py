@@ -22,14 +22,14 @@ from equiv.images.bitcode.attribute_order import sort_attributes
 from equiv.images.bitcode.metadata import GLOBAL_DECL_ATTACHMENT
 from equiv.images.bitcode.references import Renumbering
 from equiv.images.descriptions import Descriptions
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
 _KEEP_ALIVE_LIST = b"llvm.compiler.used"
 _EXTERNAL_LIST = re.compile(rb"__clang_gpu_used_external(?:\.\d+)?")
 
 
-def sort_variables(module: ir.Module, ledger: Ledger) -> ir.Module:
+def sort_variables(module: ir.Module, writer: FormWriter) -> ir.Module:
     """A module that holds anything unknown keeps its order."""
     statics = [
         value_id
@@ -42,7 +42,7 @@ def sort_variables(module: ir.Module, ledger: Ledger) -> ir.Module:
     lists = [value for value in module.globals if value.name == _KEEP_ALIVE_LIST]
     is_from_clang = any(value.name.startswith(clang_names.MARKER_PREFIX) for value in module.globals)
     externals = []
-    if ledger.version >= 2:
+    if writer.version >= 2:
         is_from_clang |= module.triple.startswith(b"nvptx")
         externals = [value_id for value_id, value in enumerate(module.globals) if _is_external_list(value)]
     has_noise = externals or (len(statics) >= 2 and is_from_clang)
@@ -58,9 +58,9 @@ def sort_variables(module: ir.Module, ledger: Ledger) -> ir.Module:
     static_order = [
         old_id if old_id in sorter.statics else place for place, old_id in enumerate(sorter.global_order)
     ]
-    ledger.remove(VARIABLE_ORDER, repr((static_order, sorter.list_members(sorter.list_id))).encode())
+    writer.remove(VARIABLE_ORDER, repr((static_order, sorter.list_members(sorter.list_id))).encode())
     for list_id in sorter.external_list_ids:
-        ledger.remove(KEEP_ALIVE_ORDER, " ".join(sorter.list_members(list_id)).encode())
+        writer.remove(KEEP_ALIVE_ORDER, " ".join(sorter.list_members(list_id)).encode())
     return sorted_module
 
 

@@ -7,20 +7,20 @@ these, so they are imported on first use.
 """
 
 from equiv.images.cubin.outline import get_outline, get_target, measure
-from equiv.images.form_writer import Kind, Ledger
+from equiv.images.form_writer import FormWriter, KindReader
 from equiv.model import Part
 
 
-def read(data: bytes, ledger: Ledger) -> None:
+def read(data: bytes, writer: FormWriter) -> None:
     from equiv.images.cubin import literals, owners, structure, variable_order, whole_image
 
-    cubin = structure.Cubin(data, ledger.numbering, ledger.version)
-    if ledger.version >= 2 and not cubin.elf.is_32_bit:
-        variable_order.sort_host_only(cubin, ledger)
-        variable_order.sort_keep_alive(cubin, ledger)
-        literals.map_paths(cubin, ledger)
-    whole_image.add_parts(cubin, ledger)
-    owners.add_parts(cubin, ledger)
+    cubin = structure.Cubin(data, writer.numbering, writer.version)
+    if writer.version >= 2 and not cubin.elf.is_32_bit:
+        variable_order.sort_host_only(cubin, writer)
+        variable_order.sort_keep_alive(cubin, writer)
+        literals.map_paths(cubin, writer)
+    whole_image.add_parts(cubin, writer)
+    owners.add_parts(cubin, writer)
 
 
 def list_part(part: Part) -> list[str] | None:
@@ -29,7 +29,7 @@ def list_part(part: Part) -> list[str] | None:
     return owners.list_part(part)
 
 
-KIND = Kind(
+KIND = KindReader(
     "cubin",
     forms={1: read, 2: read},
     get_outline=get_outline,

@@ -10,26 +10,26 @@ from equiv.binary.occurrences import has_any
 from equiv.images.cubin.placement import Editor, Variable, find_holder, find_sections, get_binding
 from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
 from equiv.images.cuda_names import STRING, is_one_string
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.path_map import map_literal
 from equiv.images.rules import PATH_MAP
 
 
-def map_paths(cubin: Cubin, ledger: Ledger) -> None:
+def map_paths(cubin: Cubin, writer: FormWriter) -> None:
     if not any(has_any(table, b"$") for table in cubin.string_tables.values()):
         return
     for section_index in find_sections(cubin, INITIALISED_NAMES):
         for table_index in cubin.get_tables_to_edit():
             literals = _get_literals(cubin, table_index, section_index)
             if cubin.sections[table_index].sh_type == elf.SHT_SYMTAB:
-                ledger.literals += literals.values()
+                writer.literals += literals.values()
             mapped = {
                 index: new
                 for index, literal in literals.items()
-                if (new := map_literal(literal, ledger.path_map)) is not None
+                if (new := map_literal(literal, writer.path_map)) is not None
             }
             if mapped:
-                _repack(Editor(cubin, table_index), section_index, mapped, ledger)
+                _repack(Editor(cubin, table_index), section_index, mapped, writer)
 
 
 def _get_literals(cubin: Cubin, table_index: int, section_index: int) -> dict[int, bytes]:
@@ -50,7 +50,7 @@ def _get_literals(cubin: Cubin, table_index: int, section_index: int) -> dict[in
     return literals
 
 
-def _repack(editor: Editor, section_index: int, mapped: dict[int, bytes], ledger: Ledger) -> None:
+def _repack(editor: Editor, section_index: int, mapped: dict[int, bytes], writer: FormWriter) -> None:
     old = editor.list_movable(section_index)
     offsets = [row.r_offset for each in editor.iter_relocations(section_index) for row in each.rows]
     holders = {holder.symbol_index for offset in offsets if (holder := find_holder(old, offset))}
@@ -61,9 +61,9 @@ def _repack(editor: Editor, section_index: int, mapped: dict[int, bytes], ledger
     for variable in sorted(old, key=lambda variable: variable.symbol_index):
         content = variable.content
         if variable.symbol_index in mapped:
-            ledger.remove(PATH_MAP, content)
+            writer.remove(PATH_MAP, content)
             stored = editor.cubin.sections[section_index].file_range
-            ledger.declare(PATH_MAP, [stored[variable.start : variable.end]])
+            writer.declare(PATH_MAP, [stored[variable.start : variable.end]])
             content = mapped[variable.symbol_index] + b"\0"
         new.append(Variable(size, len(content), variable.symbol_index, content))
         size += len(content)
@@ -71,5 +71,5 @@ def _repack(editor: Editor, section_index: int, mapped: dict[int, bytes], ledger
     editor.save()
     editor.cubin.repacked.add(section_index)
     # A variable that holds a relocation must not have moved.
-    ledger.add_layout(b" ".join(b"%d" % offset for offset in offsets))
-    ledger.declare(PATH_MAP, editor.iter_offset_fields(section_index))
+    writer.add_layout(b" ".join(b"%d" % offset for offset in offsets))
+    writer.declare(PATH_MAP, editor.iter_offset_fields(section_index))

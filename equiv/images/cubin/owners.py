@@ -21,7 +21,7 @@ from equiv.images.cubin.structure import (
     SymbolTable,
 )
 from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.model import MODULE, Category, Clue, Owner, Part, Role
 
 _TEXT = b".text."
@@ -41,8 +41,8 @@ _BANKS_READ_BY_OFFSET = (".nv.constant3", ".nv.constant4")
 _decode_section_name = lru_cache(maxsize=256)(decode_name)
 
 
-def add_parts(cubin: Cubin, ledger: Ledger) -> None:
-    _Filer(cubin, ledger).file_all()
+def add_parts(cubin: Cubin, writer: FormWriter) -> None:
+    _Filer(cubin, writer).file_all()
 
 
 def list_part(part: Part) -> list[str] | None:
@@ -50,13 +50,13 @@ def list_part(part: Part) -> list[str] | None:
 
 
 class _Filer:
-    def __init__(self, cubin: Cubin, ledger: Ledger) -> None:
+    def __init__(self, cubin: Cubin, writer: FormWriter) -> None:
         self.cubin = cubin
-        self.ledger = ledger
+        self.writer = writer
         self.functions: dict[bytes, Owner] = {}
         self.owners: dict[int, tuple[Owner, bytes]] = {}
         """By section index: the owner, and the name that its sections end in."""
-        self.literal_name = LITERAL_2 if ledger.version >= 2 else LITERAL
+        self.literal_name = LITERAL_2 if writer.version >= 2 else LITERAL
         self.describe_literal = cache(lambda symbol: describe_literal(cubin.get_bytes(symbol)))
 
     def file_all(self) -> None:
@@ -69,7 +69,7 @@ class _Filer:
         for index, table in cubin.symbol_tables.items():
             if cubin.sections[index].sh_type == elf.SHT_SYMTAB:
                 self._file_variables(table)
-        if self.ledger.version >= 2:
+        if self.writer.version >= 2:
             self._file_banked_literals()
 
     def _find_owners(self) -> None:
@@ -94,21 +94,21 @@ class _Filer:
             symbol = symbols[symbol_index] if symbol_index < len(symbols) else elf.Symbol(0, 0, 0, 0, 0, 0)
             role = Role.KERNEL if symbol.st_other & STO_CUDA_ENTRY else Role.FUNCTION
             raw_name = self.cubin.raw_section_names[index][len(prefix) :]
-            owner = self.functions[name] = self.ledger.get_owner(role, _drop_counter(name), raw_name)
+            owner = self.functions[name] = self.writer.get_owner(role, _drop_counter(name), raw_name)
             description = b"flags %#x\nalignment %d\nregisters %d\nsymbol info %#x\nsymbol other %#x" % (
                 *(section.sh_flags, section.sh_addralign, register_count),
                 *(symbol.st_info, symbol.st_other),
             )
-            self.ledger.add(owner, Category.METADATA, "section", description)
-            self.ledger.resources[owner]["code"] = section.sh_size
+            self.writer.add(owner, Category.METADATA, "section", description)
+            self.writer.resources[owner]["code"] = section.sh_size
         return self.functions[name], b"." + name
 
     def _file_section(self, index: int, section: elf.Section) -> None:
-        cubin, ledger = self.cubin, self.ledger
+        cubin, writer = self.cubin, self.writer
         owner, suffix = self.owners.get(index, (MODULE, b""))
         full_name, content = cubin.section_names[index], cubin.contents[index]
         name = _decode_section_name(full_name.removesuffix(suffix))
-        ledger.sizes[owner] += len(content)
+        writer.sizes[owner] += len(content)
         if section.sh_type in INFO_TYPES:
             if owner is MODULE:
                 self._file_module_info(name, section, content)
@@ -118,24 +118,24 @@ class _Filer:
             patches_code = cubin.elf.get_section(section.sh_info).sh_flags & elf.SHF_EXECINSTR
             category = Category.CODE if patches_code or ".text" in name else Category.DATA
             relocations = self._name_relocations(owner, section, content)
-            ledger.add(owner, category, name, relocations)
+            writer.add(owner, category, name, relocations)
             if name.endswith(_BANKS_READ_BY_OFFSET):
-                ledger.clues[Clue.DATA_PLACEMENT].append(relocations)
+                writer.clues[Clue.DATA_PLACEMENT].append(relocations)
         elif full_name.startswith(_MERCURY_TEXT):
             # It starts with the index of its `.text` section.
-            ledger.add_layout(content[: _INDEX.size])
-            ledger.add(owner, Category.CODE, name, content[_INDEX.size :])
+            writer.add_layout(content[: _INDEX.size])
+            writer.add(owner, Category.CODE, name, content[_INDEX.size :])
         elif section.sh_flags & elf.SHF_EXECINSTR:
-            ledger.add(owner, Category.CODE, name, content)
+            writer.add(owner, Category.CODE, name, content)
         elif section.sh_flags & elf.SHF_ALLOC:
-            ledger.add(owner, Category.DATA, name, content or b"%d bytes" % section.sh_size)
+            writer.add(owner, Category.DATA, name, content or b"%d bytes" % section.sh_size)
             if name in _BANKS_READ_BY_OFFSET:
-                ledger.clues[Clue.DATA_PLACEMENT].append(content)
+                writer.clues[Clue.DATA_PLACEMENT].append(content)
             if owner is not MODULE and (resource := _SIZED_RESOURCE.fullmatch(name)):
-                figures = ledger.resources[owner]
+                figures = writer.resources[owner]
                 figures[resource[1]] = figures.get(resource[1], 0) + section.sh_size
         elif content:
-            ledger.add(owner, Category.METADATA, name, content)
+            writer.add(owner, Category.METADATA, name, content)
 
     def _file_module_info(self, name: str, section: elf.Section, content: bytes) -> None:
         names = self.cubin.get_symbols(section).names
@@ -147,12 +147,12 @@ class _Filer:
                     figures.append((owner, attribute, figure))
             else:
                 record = b"%#x %s" % (attribute, content[start:end].hex().encode())
-                self.ledger.add(MODULE, Category.METADATA, f"{name} record", record)
+                self.writer.add(MODULE, Category.METADATA, f"{name} record", record)
         part_names = {attribute: f"{name} {info.NAMES[attribute]}" for attribute in _FIGURES}
         for owner, attribute, figure in figures:
-            self.ledger.add(owner, Category.METADATA, part_names[attribute], b"%d" % figure)
+            self.writer.add(owner, Category.METADATA, part_names[attribute], b"%d" % figure)
             if section.sh_type == SHT_CUDA_INFO:
-                _note_resource(self.ledger.resources[owner], attribute, figure)
+                _note_resource(self.writer.resources[owner], attribute, figure)
 
     def _file_function_info(self, owner: Owner, name: str, section: elf.Section, content: bytes) -> None:
         records = bytearray(content)
@@ -163,9 +163,9 @@ class _Filer:
             elif not (end - start) % _INDEX.size:
                 indices = [index for (index,) in _INDEX.iter_unpack(content[start:end])]
                 externs = b"\n".join(sorted(self._name_symbol(section, index) for index in indices))
-                self.ledger.add(owner, Category.METADATA, f"{name} EXTERNS", externs)
+                self.writer.add(owner, Category.METADATA, f"{name} EXTERNS", externs)
                 records[start:end] = bytes(end - start)
-        self.ledger.add(owner, Category.METADATA, name, bytes(records))
+        self.writer.add(owner, Category.METADATA, name, bytes(records))
 
     def _name_relocations(self, owner: Owner, section: elf.Section, content: bytes) -> bytes:
         """A literal's text is its user's data, so that editing it does not read as a change of code."""
@@ -174,7 +174,7 @@ class _Filer:
         names: dict[int, bytes] = {}
         literal_count = 0
         for r_sym in dict.fromkeys(r_sym for _, _, r_sym, *_ in rows):
-            if self.ledger.version >= 2 and self._is_literal(table, r_sym):
+            if self.writer.version >= 2 and self._is_literal(table, r_sym):
                 literal_count += 1
                 names[r_sym] = b"string %d" % literal_count
                 if owner is not MODULE and section.sh_type != SHT_MERCURY_RELA:
@@ -190,7 +190,7 @@ class _Filer:
         return index < len(table.names) and bool(self.literal_name.fullmatch(table.names[index]))
 
     def _file_literal(self, owner: Owner, symbol: elf.Symbol) -> None:
-        self.ledger.add(owner, Category.DATA, "string literal", self.describe_literal(symbol))
+        self.writer.add(owner, Category.DATA, "string literal", self.describe_literal(symbol))
 
     def _file_banked_literals(self) -> None:
         """Without `-rdc`, only its instructions tell which literals a kernel uses."""
@@ -229,11 +229,11 @@ class _Filer:
                 and symbol.st_shndx not in self.owners
                 and not self.literal_name.fullmatch(name)
             ):
-                owner = self.ledger.get_owner(Role.VARIABLE, _drop_counter(name), raw_name)
+                owner = self.writer.get_owner(Role.VARIABLE, _drop_counter(name), raw_name)
                 # Aliases laid over one large section must not multiply it.
                 content = self.cubin.get_bytes(symbol) if budget > 0 else b""
                 budget -= len(content)
-                self.ledger.add(owner, Category.DATA, "value", content or b"%d bytes" % symbol.st_size)
+                self.writer.add(owner, Category.DATA, "value", content or b"%d bytes" % symbol.st_size)
 
 
 def _drop_counter(name: bytes) -> bytes:

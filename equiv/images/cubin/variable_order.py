@@ -25,14 +25,14 @@ from equiv.images.cubin.placement import (
 )
 from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
 from equiv.images.cuda_names import KEEP_ALIVE_LIST
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
 _GLOBAL_NAMES = (*INITIALISED_NAMES, b".nv.global")
 _CONSTANT_NAMES = (b".nv.constant3", b".nv.merc.nv.constant.user")
 
 
-def sort_host_only(cubin: Cubin, ledger: Ledger) -> None:
+def sort_host_only(cubin: Cubin, writer: FormWriter) -> None:
     names: set[bytes] = set()
     for table_index in cubin.get_tables_to_edit():
         statics = _find_statics(cubin, table_index)
@@ -42,7 +42,7 @@ def sort_host_only(cubin: Cubin, ledger: Ledger) -> None:
             host_only = sorted(statics - _find_reached(editor, read_slots))
             if len(host_only) > 1:
                 names.update(editor.table.names[index] for index in host_only)
-                ledger.remove(VARIABLE_ORDER, b" ".join(editor.table.names[index] for index in host_only))
+                writer.remove(VARIABLE_ORDER, b" ".join(editor.table.names[index] for index in host_only))
                 _sort_symbols(editor, host_only)
                 _sort_slots(editor, set(host_only), read_slots)
                 _sort_sections(editor)
@@ -56,7 +56,7 @@ def sort_host_only(cubin: Cubin, ledger: Ledger) -> None:
             )
 
 
-def sort_keep_alive(cubin: Cubin, ledger: Ledger) -> None:
+def sort_keep_alive(cubin: Cubin, writer: FormWriter) -> None:
     if not any(has_any(table, KEEP_ALIVE_LIST) for table in cubin.string_tables.values()):
         return
     for table_index in cubin.get_tables_to_edit():
@@ -73,7 +73,7 @@ def sort_keep_alive(cubin: Cubin, ledger: Ledger) -> None:
             ]
             for each in editor.iter_relocations(section_index):
                 for positions in _group_by_holder(each, lists):
-                    ledger.remove(
+                    writer.remove(
                         KEEP_ALIVE_ORDER, b" ".join(b"%d" % each.rows[at].r_sym for at in positions)
                     )
                     _sort_targets(each, positions)

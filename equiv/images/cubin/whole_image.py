@@ -19,7 +19,7 @@ from equiv.images.cubin.structure import (
     SHT_CUDA_RESERVED_SHARED,
     Cubin,
 )
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, FILE_LAYOUT, Rule
 from equiv.model import MODULE, Category
 
@@ -28,39 +28,39 @@ _SEGMENT_PLACEMENT = ("p_offset", "p_filesz", "p_memsz")
 _PF_W = 0x2
 
 
-def add_parts(cubin: Cubin, ledger: Ledger) -> None:
+def add_parts(cubin: Cubin, writer: FormWriter) -> None:
     header, layouts = cubin.elf.header, cubin.elf.layouts
-    ledger.add_layout(layouts.header.pack(header._replace(e_phoff=0, e_shoff=0)))
-    ledger.add_layout(_get_section_headers(cubin))
-    ledger.add_layout(b"\0".join(cubin.section_names))
-    ledger.add_layout(_get_segments(cubin.elf))
+    writer.add_layout(layouts.header.pack(header._replace(e_phoff=0, e_shoff=0)))
+    writer.add_layout(_get_section_headers(cubin))
+    writer.add_layout(b"\0".join(cubin.section_names))
+    writer.add_layout(_get_segments(cubin.elf))
     for table in cubin.string_tables.values():
-        ledger.add_layout(table)
+        writer.add_layout(table)
     for index, symbol_table in cubin.symbol_tables.items():
-        ledger.add_layout(bytes(layouts.symbol.clear_columns(cubin.contents[index], "st_name")))
-        ledger.add_layout(b"\0".join(symbol_table.names))
-    ledger.add_layout(
+        writer.add_layout(bytes(layouts.symbol.clear_columns(cubin.contents[index], "st_name")))
+        writer.add_layout(b"\0".join(symbol_table.names))
+    writer.add_layout(
         b"".join(
             cubin.contents[index]
             for index, section in enumerate(cubin.sections)
             if section.sh_type in _REWRITTEN_TYPES and index not in cubin.debug
         )
     )
-    _add_stray_bytes(cubin, ledger)
-    if ledger.version >= 2:
-        _name_structure(cubin, ledger)
+    _add_stray_bytes(cubin, writer)
+    if writer.version >= 2:
+        _name_structure(cubin, writer)
 
     for index in sorted(cubin.debug):
-        ledger.remove(DEBUG_INFO, cubin.raw_section_names[index] + cubin.contents[index])
+        writer.remove(DEBUG_INFO, cubin.raw_section_names[index] + cubin.contents[index])
     for index in sorted(cubin.stamps):
-        ledger.remove(COMPILER_STAMP, cubin.contents[index])
+        writer.remove(COMPILER_STAMP, cubin.contents[index])
         architectures = sorted({tool.architecture for tool in stamp.iter_tools(cubin.contents[index])})
-        ledger.add(MODULE, Category.METADATA, "architecture", b" ".join(architectures))
-    ledger.remove(FILE_LAYOUT, cubin.elf.section_table)
-    ledger.declare_each(_iter_declared(cubin))
+        writer.add(MODULE, Category.METADATA, "architecture", b" ".join(architectures))
+    writer.remove(FILE_LAYOUT, cubin.elf.section_table)
+    writer.declare_each(_iter_declared(cubin))
 
 
-def _name_structure(cubin: Cubin, ledger: Ledger) -> None:
+def _name_structure(cubin: Cubin, writer: FormWriter) -> None:
     """The layout part holds all this too, but a report could not tell from it what happened."""
     header = cubin.elf.header
     facts = {
@@ -80,10 +80,10 @@ def _name_structure(cubin: Cubin, ledger: Ledger) -> None:
         ),
     }
     for name, content in facts.items():
-        ledger.add(MODULE, Category.METADATA, name, content)
+        writer.add(MODULE, Category.METADATA, name, content)
 
 
-def _add_stray_bytes(cubin: Cubin, ledger: Ledger) -> None:
+def _add_stray_bytes(cubin: Cubin, writer: FormWriter) -> None:
     """On sm_110, reserved shared memory has bytes, in a type of section that otherwise has none.
 
     They are placed by that section, since their offset in the file moves with the debug information.
@@ -92,9 +92,9 @@ def _add_stray_bytes(cubin: Cubin, ledger: Ledger) -> None:
     for offset, stray in cubin.elf.iter_stray_bytes():
         padding = reserved - offset
         if 0 <= padding < len(stray) and is_zero(stray[:padding]):
-            ledger.add(MODULE, Category.DATA, "reserved shared memory", stray[padding:].rstrip(b"\0"))
+            writer.add(MODULE, Category.DATA, "reserved shared memory", stray[padding:].rstrip(b"\0"))
         else:
-            ledger.add(MODULE, Category.DATA, "bytes outside all sections", b"%d: %s" % (offset, stray))
+            writer.add(MODULE, Category.DATA, "bytes outside all sections", b"%d: %s" % (offset, stray))
 
 
 def _iter_resized(cubin: Cubin) -> Iterator[tuple[Rule, int]]:

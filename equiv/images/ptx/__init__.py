@@ -8,7 +8,7 @@ import re
 
 from equiv.binary.occurrences import iter_positions
 from equiv.binary.span import decode_name
-from equiv.images.form_writer import Kind, Ledger
+from equiv.images.form_writer import FormWriter, KindReader
 from equiv.images.signatures import PTX_HEADER
 from equiv.model import Outline, Part
 
@@ -17,12 +17,12 @@ _BANNER = re.compile(rb"Cuda compilation tools, release [\d.]+, V([\d.]+)")
 _ENTRY_NAME = re.compile(rb"\.entry\s+([\w$%]+)")
 
 
-def read(data: bytes, ledger: Ledger) -> None:
+def read(data: bytes, writer: FormWriter) -> None:
     from equiv.images.ptx import owners, text
 
-    canonical = text.canonicalise(data, ledger)
-    ledger.add_layout(canonical.renamed)
-    owners.add_parts(canonical, ledger)
+    canonical = text.canonicalise(data, writer)
+    writer.add_layout(canonical.renamed)
+    owners.add_parts(canonical, writer)
 
 
 def get_outline(data: bytes) -> Outline:
@@ -53,7 +53,7 @@ def list_part(part: Part) -> list[str] | None:
     return owners.list_part(part)
 
 
-KIND = Kind(
+KIND = KindReader(
     "ptx",
     forms={1: read, 2: read},
     get_outline=get_outline,

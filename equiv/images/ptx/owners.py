@@ -11,7 +11,7 @@ from typing import NamedTuple
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name
 from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.ptx.text import Canonical
 from equiv.model import MODULE, Category, Owner, Part, Role
 
@@ -44,7 +44,7 @@ class _Function(NamedTuple):
     """Equal to `body_start` for a declaration."""
 
 
-def add_parts(canonical: Canonical, ledger: Ledger) -> None:
+def add_parts(canonical: Canonical, writer: FormWriter) -> None:
     text = canonical.renamed
     functions = list(_iter_functions(text))
     statements = _get_statements(text, functions)
@@ -52,24 +52,24 @@ def add_parts(canonical: Canonical, ledger: Ledger) -> None:
     if text is not canonical.spelt:
         spelt_functions = list(_iter_functions(canonical.spelt))
         spelt_statements = _get_statements(canonical.spelt, spelt_functions)
-    literals = _file_statements(statements, spelt_statements, ledger)
+    literals = _file_statements(statements, spelt_statements, writer)
     for function, spelt in zip(functions, spelt_functions, strict=False):
         if function.end > function.body_start:
-            owner = ledger.get_owner(function.role, function.name, spelt.name)
+            owner = writer.get_owner(function.role, function.name, spelt.name)
             body = text[function.body_start : function.end]
             if b".loc " in body:
-                name = "line numbers" if ledger.version < 2 else ".loc lines"
-                ledger.add(MODULE, Category.METADATA, name, b"".join(_LINE_NUMBER.findall(body)))
+                name = "line numbers" if writer.version < 2 else ".loc lines"
+                writer.add(MODULE, Category.METADATA, name, b"".join(_LINE_NUMBER.findall(body)))
                 body = _LINE_NUMBER.sub(b"", body)
             signature = text[function.start : function.body_start].replace(
                 function.name + b"_param", b"param"
             )
-            ledger.add(owner, Category.METADATA, "signature", signature)
+            writer.add(owner, Category.METADATA, "signature", signature)
             body = _tidy(body, function.name)
             if literals and has_any(body, *_LITERAL_HINTS):
-                body = _name_literals(body, owner, literals, ledger)
-            ledger.add(owner, Category.CODE, "body", body)
-            ledger.sizes[owner] += function.end - function.start
+                body = _name_literals(body, owner, literals, writer)
+            writer.add(owner, Category.CODE, "body", body)
+            writer.sizes[owner] += function.end - function.start
 
 
 def list_part(part: Part) -> list[str] | None:
@@ -117,24 +117,24 @@ def _get_statements(text: bytes, functions: list[_Function]) -> list[bytes]:
     return [statement for statement in map(bytes.strip, between.split(b";")) if statement]
 
 
-def _file_statements(statements: list[bytes], spelt: list[bytes], ledger: Ledger) -> dict[bytes, bytes]:
+def _file_statements(statements: list[bytes], spelt: list[bytes], writer: FormWriter) -> dict[bytes, bytes]:
     """Returns what to call each string literal, by its numbered name."""
     literals = {}
     for statement, spelt_statement in zip(statements, spelt, strict=False):
         while directive := _DIRECTIVE.match(statement):
-            ledger.add(MODULE, Category.METADATA, f".{directive[1].decode()}", directive[2])
+            writer.add(MODULE, Category.METADATA, f".{directive[1].decode()}", directive[2])
             statement = statement[directive.end() :]
         variable = None if _FUNCTION_HEAD.search(statement) else _find_variable(statement)
         if variable is None:
             if statement:
-                ledger.add(MODULE, Category.METADATA, "declarations", statement)
-        elif (LITERAL_2 if ledger.version >= 2 else LITERAL).fullmatch(variable):
+                writer.add(MODULE, Category.METADATA, "declarations", statement)
+        elif (LITERAL_2 if writer.version >= 2 else LITERAL).fullmatch(variable):
             value = _spell_literal(statement)
-            literals[variable] = describe_literal(value) if ledger.version >= 2 else quote_literal(value)
-            ledger.add(MODULE, Category.DATA, "string literals", value)
+            literals[variable] = describe_literal(value) if writer.version >= 2 else quote_literal(value)
+            writer.add(MODULE, Category.DATA, "string literals", value)
         else:
-            owner = ledger.get_owner(Role.VARIABLE, variable, _find_variable(spelt_statement) or variable)
-            ledger.add(owner, Category.DATA, "value", statement)
+            owner = writer.get_owner(Role.VARIABLE, variable, _find_variable(spelt_statement) or variable)
+            writer.add(owner, Category.DATA, "value", statement)
     return literals
 
 
@@ -160,13 +160,13 @@ def _tidy(body: bytes, name: bytes) -> bytes:
     return body
 
 
-def _name_literals(body: bytes, owner: Owner, literals: dict[bytes, bytes], ledger: Ledger) -> bytes:
+def _name_literals(body: bytes, owner: Owner, literals: dict[bytes, bytes], writer: FormWriter) -> bytes:
     """A literal's text is its user's data, so that editing it does not read as a change of code."""
-    if ledger.version < 2:
+    if writer.version < 2:
         return LITERAL.sub(lambda literal: literals.get(literal[0], literal[0]), body)
     used = dict.fromkeys(name for name in LITERAL_2.findall(body) if name in literals)
     for name in used:
-        ledger.add(owner, Category.DATA, "string literal", literals[name])
+        writer.add(owner, Category.DATA, "string literal", literals[name])
     numbered = {name: b"{string#%d}" % number for number, name in enumerate(used, 1)}
     return LITERAL_2.sub(lambda literal: numbered.get(literal[0], literal[0]), body)
 

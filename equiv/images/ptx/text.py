@@ -12,7 +12,7 @@ from typing import NamedTuple
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.errors import ContentError
 from equiv.images import cuda_names
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.ptx import variables
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, PATH_MAP, PTX_LINES, PTX_TEXT, Rule
 from equiv.model import MODULE, Category
@@ -47,18 +47,18 @@ class Canonical(NamedTuple):
     renamed: bytes
 
 
-def canonicalise(data: bytes, ledger: Ledger) -> Canonical:
+def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
     if b"\0" in data:
         raise ContentError("expected PTX text, found a NUL inside it")
-    ledger.declare_each(_iter_declared(data, ledger.version))
-    if ledger.path_map:
-        ledger.declare(PATH_MAP, variables.iter_literal_ranges(data))
-    if ledger.version >= 2 and data.startswith(BOM_UTF8):
+    writer.declare_each(_iter_declared(data, writer.version))
+    if writer.path_map:
+        writer.declare(PATH_MAP, variables.iter_literal_ranges(data))
+    if writer.version >= 2 and data.startswith(BOM_UTF8):
         # ptxas refuses it, and a loader that reads the file as text drops it.
-        ledger.add(MODULE, Category.METADATA, "byte order mark", BOM_UTF8)
+        writer.add(MODULE, Category.METADATA, "byte order mark", BOM_UTF8)
         data = data.removeprefix(BOM_UTF8)
     banner_end = max(data.find(_BANNER_END), 0)
-    ledger.remove(COMPILER_STAMP, data[:banner_end].strip())
+    writer.remove(COMPILER_STAMP, data[:banner_end].strip())
     comments: list[bytes] = []
 
     def disguise_or_drop(match: re.Match[bytes]) -> bytes:
@@ -73,37 +73,37 @@ def canonicalise(data: bytes, ledger: Ledger) -> Canonical:
 
     def drop_debug(match: re.Match[bytes]) -> bytes:
         is_joined = match.start() > 0 and match.string[match.start() - 1] not in _TOKEN_ENDS
-        if ledger.version >= 2 and (is_joined or b";" in match[0]):
+        if writer.version >= 2 and (is_joined or b";" in match[0]):
             return match[0]
-        ledger.remove(DEBUG_INFO, match[0])
+        writer.remove(DEBUG_INFO, match[0])
         return b""
 
     pieces: list[bytes] = []
     position = 0
     has_lone_cr = False
-    for token in _iter_strings_and_comments(data, ledger.version):
+    for token in _iter_strings_and_comments(data, writer.version):
         pieces += (data[position : token.start()], disguise_or_drop(token))
         position = token.end()
         has_lone_cr |= token[0].startswith(b"//") and bool(_LONE_CR.match(data, position))
-    if ledger.version >= 2 and has_lone_cr:
+    if writer.version >= 2 and has_lone_cr:
         # For ptxas the comment runs on, and for a loader that reads the file as text it does not.
-        ledger.add(MODULE, Category.METADATA, "text with comments that end in CR alone", data)
+        writer.add(MODULE, Category.METADATA, "text with comments that end in CR alone", data)
     text = b"".join([*pieces, data[position:]]).translate(_TO_SPACES)
-    if ledger.version >= 2 and has_any(text, *_CONFLICT_MARKERS):
+    if writer.version >= 2 and has_any(text, *_CONFLICT_MARKERS):
         raise ContentError("expected PTX, found the markers of a merge conflict in it")
     spaced_size = len(text)
     text = _SPACES.sub(b" ", text)
-    ledger.remove(PTX_TEXT, b"\n".join([*comments, b"%d" % (spaced_size - len(text))]))
+    writer.remove(PTX_TEXT, b"\n".join([*comments, b"%d" % (spaced_size - len(text))]))
     for keyword, directive in ((b".file", _FILE), (b".section", _DEBUG_SECTION)):
         if has_any(text, keyword):
             text = directive.sub(drop_debug, text)
     text = text.strip(b" ")
-    if ledger.version >= 2:
-        text = variables.rewrite(_drop_positions(text, ledger), ledger)
-    return Canonical(text, cuda_names.rename(text, ledger.numbering))
+    if writer.version >= 2:
+        text = variables.rewrite(_drop_positions(text, writer), writer)
+    return Canonical(text, cuda_names.rename(text, writer.numbering))
 
 
-def _drop_positions(text: bytes, ledger: Ledger) -> bytes:
+def _drop_positions(text: bytes, writer: FormWriter) -> bytes:
     """Each `.loc` stays, with the function that it names."""
     if not has_any(text, b".loc "):
         return text
@@ -114,7 +114,7 @@ def _drop_positions(text: bytes, ledger: Ledger) -> bytes:
         return b".loc 0 0 0%s 0 0 0" % loc[2] if loc[2] else b".loc 0 0 0"
 
     text = _LOC.sub(drop, text)
-    ledger.remove(PTX_LINES, b"".join(positions))
+    writer.remove(PTX_LINES, b"".join(positions))
     return text
 
 

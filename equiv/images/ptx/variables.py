@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from equiv.binary.occurrences import has_any
 from equiv.images.clang_names import is_static
 from equiv.images.cuda_names import KEEP_ALIVE_LIST, STRING, is_one_string
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.path_map import map_literal
 from equiv.images.rules import KEEP_ALIVE_ORDER, PATH_MAP, VARIABLE_ORDER
 
@@ -31,13 +31,13 @@ _SPELT_LITERAL = re.compile(rb"(?:%s)(\[\d+\] ?= ?\{[\d, ]*+\})" % STRING.patter
 _MANGLED_NAME = re.compile(rb"_Z[\w$]++")
 
 
-def rewrite(text: bytes, ledger: Ledger) -> bytes:
+def rewrite(text: bytes, writer: FormWriter) -> bytes:
     if has_any(text, b"$str", b"_$_"):
-        text = _LITERAL.sub(lambda literal: _map_path(literal, ledger), text)
+        text = _LITERAL.sub(lambda literal: _map_path(literal, writer), text)
     if has_any(text, KEEP_ALIVE_LIST) and text.count(KEEP_ALIVE_LIST) == 1:
-        text = _KEEP_ALIVE.sub(lambda entries: _sort_keep_alive(entries, ledger), text)
+        text = _KEEP_ALIVE.sub(lambda entries: _sort_keep_alive(entries, writer), text)
     if has_any(text, b".visible .global", b".visible .const"):
-        text = _sort_host_only(text, ledger)
+        text = _sort_host_only(text, writer)
     return text
 
 
@@ -47,26 +47,26 @@ def iter_literal_ranges(data: bytes) -> Iterator[range]:
         yield range(*literal.span(1))
 
 
-def _map_path(literal: re.Match[bytes], ledger: Ledger) -> bytes:
+def _map_path(literal: re.Match[bytes], writer: FormWriter) -> bytes:
     listed = bytes(map(int, literal["bytes"].split(b",")))
     # What the list leaves out is zero, and compilers leave out the NUL.
     value = listed + b"\0" if int(literal["size"]) == len(listed) + 1 else listed
     if len(value) != int(literal["size"]) or not is_one_string(value):
         return literal[0]
-    ledger.literals.append(value[:-1])
-    mapped = map_literal(value[:-1], ledger.path_map)
+    writer.literals.append(value[:-1])
+    mapped = map_literal(value[:-1], writer.path_map)
     if mapped is None:
         return literal[0]
-    ledger.remove(PATH_MAP, value)
+    writer.remove(PATH_MAP, value)
     return b"%s[%d] = {%s};" % (literal["head"], len(mapped) + 1, b", ".join(b"%d" % byte for byte in mapped))
 
 
-def _sort_keep_alive(entries: re.Match[bytes], ledger: Ledger) -> bytes:
-    ledger.remove(KEEP_ALIVE_ORDER, entries[2])
+def _sort_keep_alive(entries: re.Match[bytes], writer: FormWriter) -> bytes:
+    writer.remove(KEEP_ALIVE_ORDER, entries[2])
     return entries[1] + b", ".join(sorted(entries[2].split(b", ")))
 
 
-def _sort_host_only(text: bytes, ledger: Ledger) -> bytes:
+def _sort_host_only(text: bytes, writer: FormWriter) -> bytes:
     """Sorts each run of neighbouring statics that nothing names but the initialisers of other statics."""
     statics = [found for found in _EXPORTED.finditer(text) if is_static(found["name"])]
     if len(statics) < 2:
@@ -87,7 +87,7 @@ def _sort_host_only(text: bytes, ledger: Ledger) -> bytes:
     position = 0
     for run in runs:
         if len(run) > 1:
-            ledger.remove(VARIABLE_ORDER, b" ".join(static["name"] for static in run))
+            writer.remove(VARIABLE_ORDER, b" ".join(static["name"] for static in run))
             ordered = sorted(run, key=lambda static: static["name"])
             pieces += [text[position : run[0].start()], *(static[0].rstrip() + b" " for static in ordered)]
             position = run[-1].end()

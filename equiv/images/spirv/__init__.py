@@ -9,7 +9,7 @@ from itertools import takewhile
 from equiv.binary.span import decode_name
 from equiv.errors import ContentError
 from equiv.images.descriptions import join_lines
-from equiv.images.form_writer import Kind, Ledger
+from equiv.images.form_writer import FormWriter, KindReader
 from equiv.images.spirv.command_line import normalise_command_line
 from equiv.images.spirv.instructions import (
     HEADER,
@@ -34,23 +34,23 @@ _PHYSICAL_TARGETS = {1: "spir", 2: "spir64"}
 """By addressing model."""
 
 
-def read(data: bytes, ledger: Ledger) -> None:
+def read(data: bytes, writer: FormWriter) -> None:
     parser = Parser(data)
     header = parser.header
     stored = list(parser)
     results = [result for item in stored if (result := item.result) is not None]
     if len(set(results)) != len(results):
         raise ContentError("expected each SPIR-V id to be defined once")
-    instructions = list(normalise_strings(parser, stored, ledger))
+    instructions = list(normalise_strings(parser, stored, writer))
     spelt = get_names(stored)
     symbols = {name: spelt[result] for result, name in get_names(instructions).items()}
     debug_offsets = {item.offset for item in stored if parser.is_debug(item)}
-    if renumbered := normalise_command_line(instructions, ledger):
+    if renumbered := normalise_command_line(instructions, writer):
         instructions, header = renumbered, header._replace(bound=0)
-    Listing([item for item in instructions if item.offset not in debug_offsets], symbols, ledger).add_parts()
+    Listing([item for item in instructions if item.offset not in debug_offsets], symbols, writer).add_parts()
     padding = len(data) - HEADER.size - sum(item.size for item in stored)
     lines = [f"{item.opcode} {item.operands}{item.strings or ''}" for item in instructions]
-    ledger.add_layout(join_lines([str(header), *lines, f"padding {padding}"]))
+    writer.add_layout(join_lines([str(header), *lines, f"padding {padding}"]))
 
 
 def get_outline(data: bytes) -> Outline:
@@ -82,7 +82,7 @@ def _get_preamble(parser: Parser) -> list[Instruction]:
     return list(takewhile(lambda item: item.opcode in _PREAMBLE, parser))
 
 
-KIND = Kind(
+KIND = KindReader(
     "spirv",
     {1: read},
     get_outline=get_outline,

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from equiv.images.descriptions import join_lines
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import SPIRV_COMMAND_LINE
 from equiv.images.spirv.instructions import (
     HEADER,
@@ -51,7 +51,7 @@ class _CommandLine(NamedTuple):
     """The types and constants that spell it."""
 
 
-def normalise_command_line(instructions: list[Instruction], ledger: Ledger) -> list[Instruction] | None:
+def normalise_command_line(instructions: list[Instruction], writer: FormWriter) -> list[Instruction] | None:
     """The module without the noise, and with its ids numbered anew.
 
     None where it has no command line, or where some operand might be an id that would go unrenamed.
@@ -69,7 +69,7 @@ def normalise_command_line(instructions: list[Instruction], ledger: Ledger) -> l
     command_line = _find(definitions[named[0]], definitions)
     if command_line is None or _is_read(named[0], instructions):
         return None
-    kept = set(_remove_arguments(command_line, ledger))
+    kept = set(_remove_arguments(command_line, writer))
     _, result, storage_class, _ = command_line.variable.operands
     bare = command_line.variable._replace(kinds="nrn", operands=(0, result, storage_class))
     remaining = [bare if item is command_line.variable else item for item in instructions]
@@ -77,13 +77,13 @@ def normalise_command_line(instructions: list[Instruction], ledger: Ledger) -> l
 
     offsets = {item.offset for item in renumbered}
     dropped = [item for result, item in defining if item.offset not in offsets and result not in kept]
-    ledger.declare(SPIRV_COMMAND_LINE, [HEADER.locate("bound")])
+    writer.declare(SPIRV_COMMAND_LINE, [HEADER.locate("bound")])
     for item in dropped:
         if item.opcode == OP_CONSTANT:
-            ledger.declare(SPIRV_COMMAND_LINE, [range(item.offset, item.offset + item.size)])
+            writer.declare(SPIRV_COMMAND_LINE, [range(item.offset, item.offset + item.size)])
     unused = (item.locate(item.kinds.index(RESULT)) for result, item in defining if not uses[result])
-    ledger.declare(SPIRV_COMMAND_LINE, (range(offset, offset + WORD_SIZE) for offset in unused))
-    ledger.remove(SPIRV_COMMAND_LINE, repr(list(definitions)).encode())
+    writer.declare(SPIRV_COMMAND_LINE, (range(offset, offset + WORD_SIZE) for offset in unused))
+    writer.remove(SPIRV_COMMAND_LINE, repr(list(definitions)).encode())
     return renumbered
 
 
@@ -140,7 +140,7 @@ def _is_read(variable_id: int, instructions: list[Instruction]) -> bool:
     )
 
 
-def _remove_arguments(command_line: _CommandLine, ledger: Ledger) -> Iterator[int]:
+def _remove_arguments(command_line: _CommandLine, writer: FormWriter) -> Iterator[int]:
     """Adds the arguments that count as a part, and yields the ids of their characters."""
     lines = []
     previous = [b"", b""]
@@ -154,12 +154,12 @@ def _remove_arguments(command_line: _CommandLine, ledger: Ledger) -> Iterator[in
         lines.append(repr(argument[:kept])[2:-1])
         yield from command_line.array.operands[index : index + kept]
         if kept < len(argument):
-            ledger.remove(SPIRV_COMMAND_LINE, argument)
+            writer.remove(SPIRV_COMMAND_LINE, argument)
             bounds = command_line.array.locate(index + kept), command_line.array.locate(index + len(argument))
-            ledger.declare(SPIRV_COMMAND_LINE, [range(*bounds)])
+            writer.declare(SPIRV_COMMAND_LINE, [range(*bounds)])
         previous = [previous[-1], argument]
         index += len(argument) + 1
-    ledger.add(MODULE, Category.METADATA, "command line", join_lines(lines))
+    writer.add(MODULE, Category.METADATA, "command line", join_lines(lines))
 
 
 def _renumber(instructions: list[Instruction], scaffold: set[int]) -> Iterator[Instruction]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from equiv.binary.span import decode_name
 from equiv.images.descriptions import Descriptions, join_lines, shorten
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.spirv import grammar
 from equiv.images.spirv import instructions as spv
 from equiv.images.spirv.command_line import VARIABLE_NAME
@@ -43,10 +43,10 @@ def get_names(instructions: Iterable[Instruction]) -> dict[int, bytes]:
 
 class Listing:
     def __init__(
-        self, instructions: list[Instruction], symbols: Mapping[bytes, bytes], ledger: Ledger
+        self, instructions: list[Instruction], symbols: Mapping[bytes, bytes], writer: FormWriter
     ) -> None:
         """`instructions` are canonical, less debug information. `symbols` gives the spelling of each name."""
-        self._ledger = ledger
+        self._ledger = writer
         self._symbols = symbols
         self._names = get_names(instructions)
         self._kernels = {item.strings[0] for item in instructions if item.opcode == spv.OP_ENTRY_POINT}
@@ -79,24 +79,24 @@ class Listing:
                 self._globals[result] = item
 
     def add_parts(self) -> None:
-        ledger, describe = self._ledger, self._descriptions.__getitem__
+        writer, describe = self._ledger, self._descriptions.__getitem__
         lines = [self._format(item, describe) for item in self._requirements]
-        ledger.add(MODULE, Category.METADATA, "requirements", join_lines(lines))
+        writer.add(MODULE, Category.METADATA, "requirements", join_lines(lines))
         initialisers: dict[int, bytes] = {}
         for result, item in self._globals.items():
             if item.opcode == spv.OP_VARIABLE and self._has_own_name(result):
                 owner = self._get_owner(Role.VARIABLE, result)
-                ledger.sizes[owner] += item.size
+                writer.sizes[owner] += item.size
                 declaration = item._replace(kinds=item.kinds[:3], operands=item.operands[:3])
                 lines = [self._format(declaration, describe), *self._list_decorations(result, describe)]
-                ledger.add(owner, Category.METADATA, "declaration", join_lines(lines))
+                writer.add(owner, Category.METADATA, "declaration", join_lines(lines))
                 for value_id in item.operands[3:4]:
                     if value_id not in initialisers:
                         initialisers[value_id] = join_lines([self._describe(value_id)])
-                        ledger.sizes[owner] += (
+                        writer.sizes[owner] += (
                             self._globals[value_id].size if value_id in self._globals else 0
                         )
-                    ledger.add(owner, Category.DATA, "initialiser", initialisers[value_id])
+                    writer.add(owner, Category.DATA, "initialiser", initialisers[value_id])
         for body in self._functions:
             if any(item.opcode == spv.OP_LABEL for item in body):
                 self._add_function(body)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from equiv.images import clang_names, sycl_names
-from equiv.images.form_writer import Ledger
+from equiv.images.form_writer import FormWriter
 from equiv.images.rules import DEBUG_INFO
 from equiv.images.spirv.instructions import (
     HOST_ACCESS_DECORATIONS,
@@ -24,7 +24,7 @@ _PATH_OPERANDS = {_DEBUG_SOURCE: slice(0, 1), _DEBUG_ENTRY_POINT: slice(3, 4)}
 
 
 def normalise_strings(
-    parser: Parser, instructions: list[Instruction], ledger: Ledger
+    parser: Parser, instructions: list[Instruction], writer: FormWriter
 ) -> Iterator[Instruction]:
     paths = _find_debug_paths(parser, instructions)
     for instruction in instructions:
@@ -35,14 +35,14 @@ def normalise_strings(
             start = instruction.locate(instruction.kinds.index(STRING))
             is_symbol = opcode in (OP_NAME, OP_ENTRY_POINT) or decoration == LINKAGE_ATTRIBUTES
             if opcode == OP_STRING and instruction.result in paths:
-                ledger.remove(DEBUG_INFO, text)
-                ledger.declare(DEBUG_INFO, [range(start, start + len(text) + 1)])
+                writer.remove(DEBUG_INFO, text)
+                writer.declare(DEBUG_INFO, [range(start, start + len(text) + 1)])
                 text = b""
             elif is_symbol or decoration in HOST_ACCESS_DECORATIONS:
                 names = clang_names if is_symbol else sycl_names
                 for rule, found in names.iter_id_ranges(text):
-                    ledger.declare(rule, [range(start + found.start, start + found.stop)])
-                text = names.rename(text, ledger.numbering)
+                    writer.declare(rule, [range(start + found.start, start + found.stop)])
+                text = names.rename(text, writer.numbering)
             instruction = instruction._replace(strings=(text, *others))
         yield instruction
 

@@ -63,7 +63,7 @@ def _span_targets(targets: set[str]) -> str:
 
 def tabulate_storage(result: Comparison) -> list[list[str]]:
     """Side, path, how many are compressed, stored bytes, ratio."""
-    review = result.details.review
+    review = result.details.storage
     sides = ((Side.LEFT, result.left, review.left), (Side.RIGHT, result.right, review.right))
     return [[side, build.path, *_describe_storage(stored)] for side, build, stored in sides]
 
@@ -105,7 +105,7 @@ def iter_facts(result: Comparison) -> Iterator[Fact]:
     if path_map := tuple(dict.fromkeys(result.left.path_map + result.right.path_map)):
         yield Fact("mapped by", describe_path_map(path_map))
     yield from _iter_skips(result)
-    yield from (Fact("warning", warning.message) for warning in details.review.warnings)
+    yield from (Fact("warning", warning.message) for warning in details.storage.warnings)
     yield from (Fact("note", note) for note in iter_notes(result))
     yield from (Fact("next", hint) for hint in iter_hints(result))
 
@@ -125,7 +125,7 @@ def _iter_renamed(result: Comparison) -> Iterator[Fact]:
 
 
 def _iter_raw(result: Comparison) -> Iterator[Fact]:
-    review = result.details.review
+    review = result.details.storage
     sides = ((Side.LEFT, review.left, review.right), (Side.RIGHT, review.right, review.left))
     for side, stored, other in sides:
         if stored.raw and stored.compressed * other.images > other.compressed * stored.images:

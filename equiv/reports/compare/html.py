@@ -21,7 +21,7 @@ from equiv.reports.compare.kernel_grid import Grid, State
 from equiv.reports.screen import is_command, printable
 from equiv.reports.words import count, cut, format_size
 from equiv.results.comparison import Comparison
-from equiv.results.gates import Answer, Review
+from equiv.results.gates import Answer, StorageReport
 
 Value = TypeVar("Value", bound=Hashable)
 
@@ -67,7 +67,7 @@ def render(result: Comparison) -> str:
         findings="\n".join(_iter_findings(result)),
         facts="\n".join(_iter_facts(result)),
         images=_tabulate(context.tabulate_images(result), text_columns=2),
-        chart=_draw_sizes(result.details.review),
+        chart=_draw_sizes(result.details.storage),
         unlisted=f"No row stands for {count(grid.unlisted, 'image')} that did not pass and "
         "in which no kernel is known." * bool(grid.unlisted),
         grid=_encode_grid(grid),
@@ -90,7 +90,7 @@ def _escape(text: str) -> str:
 
 
 def _iter_gates(result: Comparison) -> Iterator[str]:
-    review = result.details.review
+    review = result.details.storage
     if review.is_stored_alike and result.verdict.is_equivalent:
         yield f'<p class="warning">{context.STORED_ALIKE}</p>'
     for name, answer, message, details in review.gates:
@@ -144,7 +144,7 @@ def _tabulate(rows: Sequence[Sequence[str]], text_columns: int) -> str:
     return "\n".join(["<table>", *lines, "</table>"]) if lines else "<p>None.</p>"
 
 
-def _draw_sizes(review: Review) -> str:
+def _draw_sizes(review: StorageReport) -> str:
     sides = {Side.LEFT: review.left.stored_size_by_target, Side.RIGHT: review.right.stored_size_by_target}
     largest = max([1, *(size for sizes in sides.values() for size in sizes.values())])
     rows = []

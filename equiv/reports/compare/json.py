@@ -13,7 +13,7 @@ from equiv.results.gates import Stored
 
 
 def render(result: Comparison) -> str:
-    details, review = result.details, result.details.review
+    details, review = result.details, result.details.storage
     document = {
         "verdict": result.verdict,
         "passed": result.passed,

@@ -63,14 +63,14 @@ def render(result: Comparison) -> str:
 def _describe_run(result: Comparison) -> _Case:
     tag, message = _VERDICT_TAGS.get(result.verdict), findings.get_headline(result)
     if not (result.passed or tag):
-        unmet = [gate for gate in result.details.review.gates if gate.answer is not Answer.PASSED]
+        unmet = [gate for gate in result.details.storage.gates if gate.answer is not Answer.PASSED]
         tag = _FAILURE if any(gate.answer is Answer.FAILED for gate in unmet) else _ERROR
         message = "; ".join(f"--{gate.name}: {gate.message}" for gate in unmet)
     return _Case("equiv", "verdict", tag, result.verdict, message, comparison_text.render(result, False))
 
 
 def _iter_gates(result: Comparison) -> Iterator[_Case]:
-    for name, answer, message, details in result.details.review.gates:
+    for name, answer, message, details in result.details.storage.gates:
         body = [message, *_shorten([f"  {detail}" for detail in details[:_MOST_ITEMS]], len(details))]
         yield _Case("equiv.gates", f"--{name}", _ANSWER_TAGS.get(answer), answer, message, body)
 

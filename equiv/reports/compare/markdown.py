@@ -63,7 +63,7 @@ def render(result: Comparison, most_bytes: int = MOST_BYTES) -> str:
 
 
 def _iter_blocks(result: Comparison) -> Iterator[str | _Listing]:
-    review = result.details.review
+    review = result.details.storage
     if review.is_stored_alike and result.verdict.is_equivalent:
         yield f"> {context.STORED_ALIKE}"
     for gate in review.gates:

@@ -31,7 +31,7 @@ _STYLES = {Verdict.DIFFERING: Style.BAD, Verdict.INCONCLUSIVE: Style.WARNING}
 def render(result: Comparison, verbose: bool) -> Screen:
     verdict = Styled(result.verdict.upper(), _STYLES.get(result.verdict, Style.GOOD))
     head: list[Line] = [[verdict, "  ", Styled(findings.get_headline(result), Style.STRONG)]]
-    if result.details.review.is_stored_alike and result.verdict.is_equivalent:
+    if result.details.storage.is_stored_alike and result.verdict.is_equivalent:
         head.append(Styled(f"  {context.STORED_ALIKE}", Style.WARNING))
     head += _iter_gates(result, verbose)
     images = context.tabulate_images(result)
@@ -50,7 +50,7 @@ def render(result: Comparison, verbose: bool) -> Screen:
 
 
 def _iter_gates(result: Comparison, verbose: bool) -> Iterator[Line]:
-    for gate in result.details.review.gates:
+    for gate in result.details.storage.gates:
         if gate.answer is Answer.PASSED:
             yield f"  --{gate.name} passed: {gate.message}"
             continue
