@@ -9,8 +9,8 @@ from selenium.webdriver.support.select import Select
 
 from equiv.reports.screen import printable
 from scripts.toolchains import get_tool
-from tests.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 from tests.support import get_sides, run_equiv
+from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 
 FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--window-size=1280,1000"),

@@ -12,7 +12,7 @@ from equiv.containers.sycl import FORMAT as SYCL
 from equiv.errors import ContentError, Unsupported
 from equiv.model import Codec
 
-GOLDEN = Path(__file__).parent.parent / "golden"
+GOLDEN = Path(__file__).parents[2] / "golden"
 KERNELS = {"_ZTS5Scale", "_ZTS5Shift", "_ZTS4Clip"}
 BASE = 0x400000
 

@@ -16,8 +16,8 @@ import pytest
 
 import equiv
 from equiv.scan.run import Run, Settings
-from tests.processes import finish, start_equiv
 from tests.support import ROOT, get_sides, run_equiv
+from tests.support.processes import finish, start_equiv
 
 COMPRESSED, RAW = (side / "axpy.fatbin" for side in get_sides("cuda-size-vs-none"))
 BEFORE, AFTER = (side / "axpy.fatbin" for side in get_sides("cuda-one-constant-one-arch"))

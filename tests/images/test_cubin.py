@@ -12,8 +12,8 @@ from equiv.images import get_kind
 from equiv.images.cubin import address_bank
 from equiv.images.forms import get_form, take_apart
 from equiv.model import LAYOUT, Role
-from tests.golden_images import list_images
 from tests.support import CASES, get_sides, read_golden, run_equiv
+from tests.support.golden_images import list_images
 
 PATH_MAP = (tuple(CASES["cuda-path-map"]["path_map"][0].split("=")),)
 DATA = b".nv.global.init"

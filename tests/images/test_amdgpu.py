@@ -13,8 +13,8 @@ from equiv.images.forms import get_form
 from equiv.model import Owner, Role
 from equiv.scan.image_bytes import CHANGED
 from equiv.show import lookup
-from tests.golden_images import list_images
 from tests.support import CASES, get_sides, make_tree, read_golden, run_equiv
+from tests.support.golden_images import list_images
 
 TILES = read_golden("hip-diff-assembly/left/tiles.co")
 BASE, MOVED = (read_golden(f"hip-path-map/{side}/k.hsaco") for side in ("left", "right"))

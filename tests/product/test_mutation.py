@@ -17,9 +17,9 @@ from equiv.images.rules import DEBUG_INFO
 from scripts.mutation.flips import CAUGHT, CRASH, FALSE_PASS, Flip, choose_flips, try_flips
 from scripts.mutation.subjects import iter_subjects, list_cases, list_subjects
 from scripts.mutation.table import format_counts
-from tests.golden_images import list_images
+from tests.containers.test_kpack import ONE, make_archive, make_stub
 from tests.support import GOLDEN
-from tests.test_kpack import ONE, make_archive, make_stub
+from tests.support.golden_images import list_images
 
 SAMPLE_SIZE = 25
 SEGMENT = struct.Struct("<IIQQQQQQ")

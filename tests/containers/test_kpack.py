@@ -16,7 +16,7 @@ from equiv.containers.kpack_stub import FORMAT as KPACK_STUB
 from equiv.errors import ContentError
 from tests.support import make_tree
 
-GOLDEN = Path(__file__).parent.parent / "golden"
+GOLDEN = Path(__file__).parents[2] / "golden"
 BUNDLE = (GOLDEN / "hip-diff-constant/right/score.hsaco").read_bytes()
 ONE, OTHER = BUNDLE[4096:], (GOLDEN / "hip-diff-relocation/right/k.hsaco").read_bytes()[4096:]
 PATTERN = "../.kpack/a_@GFXARCH@.kpack"

@@ -6,8 +6,8 @@ import pytest
 
 import equiv
 from equiv.containers.fatbin import ENTRY_HEADER, HEADER
-from tests.stored_sides import compare_every_way
 from tests.support import get_sides, make_tree, read_golden, run_equiv
+from tests.support.stored_sides import compare_every_way
 
 CODE_OBJECT = read_golden("hip-bare-vs-bundled/right/score.co")
 ONE, OTHER = (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from equiv.cli import main
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 GOLDEN = ROOT / "golden"
 CASES = {path.parent.name: json.loads(path.read_text()) for path in sorted(GOLDEN.glob("*/expect.json"))}
 

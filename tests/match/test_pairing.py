@@ -9,8 +9,8 @@ import pytest
 import equiv
 from equiv import api
 from equiv.images.path_advice import advise
-from tests.stored_sides import compare_every_way
 from tests.support import GOLDEN, get_sides, make_tree, read_golden, run_equiv
+from tests.support.stored_sides import compare_every_way
 
 OLD, NEW = (read_golden(f"cuda-stack-frame/{side}/frame.fatbin") for side in ("left", "right"))
 BASE = read_golden("cuda-jit-options/right/axpy.fatbin")

@@ -10,7 +10,7 @@ from equiv.binary.host_foreign_elf import ForeignElfHost
 from equiv.binary.span import Span
 from equiv.errors import ContentError
 
-GOLDEN = Path(__file__).parent.parent / "golden"
+GOLDEN = Path(__file__).parents[2] / "golden"
 DLL = (GOLDEN / "pe-hip-dll/left/kern.dll").read_bytes()
 OBJECT = (GOLDEN / "pe-hip-dll/left/fill.obj").read_bytes()
 LONG_NAME = b"a_name_that_needs_the_string_table"

@@ -10,7 +10,7 @@ from elftools.elf.sections import NoteSection, SymbolTableSection
 
 from equiv.binary import elf
 from equiv.binary.span import Span
-from tests.golden_images import list_images
+from tests.support.golden_images import list_images
 
 NUMBERS = {
     name: number

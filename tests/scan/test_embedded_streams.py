@@ -20,9 +20,9 @@ import equiv
 from equiv.binary import magics
 from equiv.model import Link
 from scripts.repack import iter_entries
+from tests.scan.test_bare_images import HOST, NEW, OLD, PTX
+from tests.sources.test_packages import make_tar, make_zip
 from tests.support import make_tree, read_golden
-from tests.test_embedded import HOST, NEW, OLD, PTX
-from tests.test_packages import make_tar, make_zip
 
 [(_, OLD_CUBIN)], [(_, NEW_CUBIN)] = iter_entries(OLD), iter_entries(NEW)
 CHANGED_PTX = PTX.replace(b"ret;", b"exit;")

@@ -18,8 +18,8 @@ from equiv.reports.compare import html as comparison_html
 from equiv.reports.compare.kernel_grid import State, make_grid
 from equiv.reports.screen import printable
 from equiv.results.gates import Answer, Gate
-from tests.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 from tests.support import CASES, get_sides, run_equiv
+from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 
 COMMENT_LIMIT = 65_536
 EQUAL = State.IDENTICAL | State.NORMALISED

@@ -8,8 +8,8 @@ import jsonschema
 import pytest
 
 from equiv.audit.families import get_family
-from tests.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 from tests.support import CASES, GOLDEN, get_sides, run_equiv
+from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 
 SCHEMA = json.loads((files("equiv") / "schemas/size.json").read_text())
 CUTS = ("by_target", "by_kind", "by_section", "by_file", "by_family", "by_kernel")

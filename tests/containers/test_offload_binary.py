@@ -9,7 +9,7 @@ from equiv.containers.offload_binary import FORMAT as OFFLOAD_BINARY
 from equiv.containers.offload_binary import MAGIC
 from equiv.errors import ContentError
 
-GOLDEN = Path(__file__).parent.parent / "golden"
+GOLDEN = Path(__file__).parents[2] / "golden"
 AMD = {b"triple": b"amdgcn-amd-amdhsa", b"arch": b"gfx90a:xnack-"}
 
 

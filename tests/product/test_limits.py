@@ -20,8 +20,8 @@ from equiv.containers.search import MOST_SIGNS
 from equiv.model import Codec
 from scripts.fuzz.hosts import make_elf
 from scripts.repack import iter_entries, pack_fatbin
-from tests.processes import finish, start_equiv
 from tests.support import GOLDEN, read_golden
+from tests.support.processes import finish, start_equiv
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 FATBIN = (GOLDEN / "cuda-size-vs-none/left/axpy.fatbin").read_bytes()

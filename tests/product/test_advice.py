@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import equiv
+from tests.containers.test_sealed_files import LTCG_HEADER
 from tests.support import GOLDEN, get_sides, make_tree, read_golden, run_equiv
-from tests.test_sealed_files import LTCG_HEADER
 
 LTO_OBJECTS = [read_golden(f"cuda-lto-only-change/{side}/callee.o") for side in ("left", "right")]
 LINKED = read_golden("cuda-patch-upgrade/left/axpy.fatbin")

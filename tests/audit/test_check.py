@@ -12,8 +12,8 @@ import pytest
 import equiv
 from equiv.audit.check import check_build, parse_demands
 from equiv.gpus import floors
-from tests.made_up_builds import HOSTILE_NAMES, write_hostile_pair
 from tests.support import CASES, GOLDEN, ROOT, run_equiv
+from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair
 
 SCHEMA = json.loads((files("equiv") / "schemas/check.json").read_text())
 COMPRESSED = GOLDEN / "cuda-size-vs-none/left"
