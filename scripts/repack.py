@@ -8,9 +8,10 @@ import lz4.block
 import zstandard
 
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT, inflate
+from equiv.binary.magics import FatbinFlag as Flag
 from equiv.binary.span import round_up
 from equiv.containers import compressed_bundle, fatbin
-from equiv.containers.fatbin import ENTRY_HEADER, HEADER, Flag
+from equiv.containers.fatbin import ENTRY_HEADER, HEADER
 from equiv.model import Codec
 
 _FATBIN_FLAGS = {Codec.NONE: 0, Codec.LZ4: Flag.LZ4, Codec.ZSTD: Flag.ZSTD}

@@ -7,10 +7,10 @@ compressed as one.
 """
 
 from collections.abc import Iterator
-from enum import IntFlag
 from typing import NamedTuple
 
 from equiv.binary.layout import Layout
+from equiv.binary.magics import FatbinFlag as Flag
 from equiv.binary.span import Span, decode_name, is_zero, round_up
 from equiv.containers.accounting import check_entry_count
 from equiv.containers.format import Entry, MagicFormat, Opened
@@ -24,23 +24,6 @@ _ALIGNMENT = 8
 
 _CUBIN, _RELOCATABLE_PTX, _GROUP = 0x02, 0x40, 0x100
 _KINDS = {0x01: "ptx", _CUBIN: "cubin", 0x08: "ltoir", _RELOCATABLE_PTX: "ptx", 0x80: "tileir"}
-
-
-class Flag(IntFlag):
-    BITS_64 = 0x1
-    DEBUG = 0x2
-    PRODUCER_CUDA = 0x4
-    PRODUCER_OPENCL = 0x8
-    HOST_LINUX = 0x10
-    HOST_MAC = 0x20
-    HOST_WINDOWS = 0x40
-    LZ4 = 0x2000
-    ZSTD = 0x8000
-    OBFUSCATED = 0x10000
-    ARCH_SPECIFIC = 0x100000
-    FAMILY_SPECIFIC = 0x200000
-    MERCURY = 0x1000000
-
 
 # Plain integers, since arithmetic on an enum is slow enough to show.
 _CODECS = {0: Codec.NONE, int(Flag.LZ4): Codec.LZ4, int(Flag.ZSTD): Codec.ZSTD}
