@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from equiv.match.judge import MemberPair, ModulePart
-from equiv.match.pairing import Pairer
+from equiv.pairing import Pairer
 from equiv.model import Build, Category, Image, Member, Role, Side
 from equiv.ordering import natural
 from equiv.results.comparison import Change, ModuleChange, ResourceChange, Site, Status, TargetChange

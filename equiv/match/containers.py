@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from equiv.match.keys import Keys, get_slot
 from equiv.match.order import find_exchanged
-from equiv.match.pairing import Pairer
+from equiv.pairing import Pairer
 from equiv.model import Container, Image
 
 

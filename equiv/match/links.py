@@ -12,7 +12,7 @@ from typing import NamedTuple
 from equiv.errors import LimitExceeded
 from equiv.match.files import LONGEST_SUFFIX, Couple, pair_trees, strip_versions
 from equiv.match.keys import Keys
-from equiv.match.pairing import Pairer
+from equiv.pairing import Pairer
 from equiv.match.tree import File, Tree
 from equiv.results.comparison import Pairing
 

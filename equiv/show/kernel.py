@@ -11,7 +11,7 @@ from equiv.errors import ContentError, EquivError, Unreadable
 from equiv.images.form_writer import FormWriter
 from equiv.images.forms import take_apart
 from equiv.match.changes import compare_resources
-from equiv.match.pairing import Pairer
+from equiv.pairing import Pairer
 from equiv.model import MODULE, Category, Identity, Image, Owner, Part, Role, Selection, Verdict
 from equiv.ordering import natural
 from equiv.results.comparison import Comparison, ImagePair, Site, Status
