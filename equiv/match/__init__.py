@@ -5,7 +5,8 @@ to have a partner of its own that `judge` finds equal.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from equiv.match.changes import Changes
@@ -14,12 +15,16 @@ from equiv.match.couples import choose_couples
 from equiv.match.judge import is_identical
 from equiv.match.keys import GetForms, IsRestated, Keys
 from equiv.match.verdicts import Verdicts, get_worst
-from equiv.model import Build, Clue, Image, Problem, Verdict
-from equiv.results.comparison import FilePair
-from equiv.results.gates import Notice
+from equiv.model import Build, Clue, Image, PathMap, Problem, Role, Rule, Skip, SkipReason, Verdict
+from equiv.results.comparison import Comparison, Details, FilePair, RuleUse
+from equiv.results.gates import Answer, Gate, Notice, StorageReport
 
 
 class Matched(NamedTuple):
+    left: Build
+    right: Build
+    """Without the files that `subset` left out."""
+    subset: bool
     verdict: Verdict
     files: tuple[FilePair, ...]
     problems: tuple[Problem, ...]
@@ -55,6 +60,9 @@ def match(
     verdict = get_worst([pair.verdict for pair in files] + [Verdict.INCONCLUSIVE] * bool(court.problems))
     judgements = court.judgements.values()
     return Matched(
+        left,
+        _leave_out(right, surplus),
+        subset,
         verdict,
         tuple(files),
         tuple(dict.fromkeys(court.problems)),
@@ -67,7 +75,78 @@ def match(
     )
 
 
+def make_comparison(
+    matched: Matched,
+    storage: StorageReport,
+    rules: Mapping[str, Rule],
+    path_map_advice: PathMap,
+    exact: bool = False,
+    warnings: Iterable[Notice] = (),
+) -> Comparison:
+    """Joins what `match` found with what only other rooms know."""
+    left, right = matched.left, matched.right
+    changes = tuple(matched.changes.iter_members())
+
+    def get_symbols(role: Role) -> frozenset[str]:
+        return frozenset(change.symbol for change in changes if change.role is role)
+
+    gates = (_require_exact(matched.verdict), *storage.gates) if exact else storage.gates
+    # A snapshot may name a rule that this release lacks.
+    used = (rules.get(name, Rule(name, "")) for name in sorted(matched.rules))
+    details = Details(
+        matched.files,
+        changes,
+        tuple(matched.changes.iter_module()),
+        tuple(matched.changes.iter_targets(left, right)),
+        matched.clues,
+        {rule.name: RuleUse(rule.summary, rule.cure, matched.rules[rule.name]) for rule in used},
+        matched.subset,
+        storage._replace(gates=gates, warnings=(*matched.warnings, *storage.warnings, *warnings)),
+        path_map_advice,
+    )
+    return Comparison(
+        matched.verdict,
+        get_symbols(Role.KERNEL),
+        get_symbols(Role.FUNCTION),
+        get_symbols(Role.VARIABLE),
+        _get_changed_targets(matched.files, left.targets ^ right.targets),
+        frozenset(matched.rules),
+        matched.problems,
+        left,
+        right,
+        details,
+    )
+
+
 def _list_unexplained(pair: Partners, keys: Keys) -> Sequence[Image]:
     if pair.lacks_target or (pair.left and pair.right and is_identical(pair.left, pair.right, keys)):
         return ()
     return [image for image in (pair.left, pair.right) if image]
+
+
+def _leave_out(build: Build, files: set[str]) -> Build:
+    if not files:
+        return build
+    skipped = sorted((*build.skipped, *(Skip(file, SkipReason.SUBSET) for file in files)))
+    containers = tuple(container for container in build.containers if container.file not in files)
+    suspects = tuple(suspect for suspect in build.suspects if suspect.file not in files)
+    return replace(build, containers=containers, skipped=tuple(skipped), suspects=suspects)
+
+
+def _require_exact(verdict: Verdict) -> Gate:
+    if verdict is Verdict.IDENTICAL:
+        return Gate("exact", Answer.PASSED, "every image is byte-equal")
+    answer = Answer.UNKNOWN if verdict is Verdict.INCONCLUSIVE else Answer.FAILED
+    return Gate("exact", answer, f"only identical passes, and these builds are {verdict}")
+
+
+def _get_changed_targets(files: Iterable[FilePair], one_sided: frozenset[str]) -> frozenset[str]:
+    """A file on one side only is reported as that, unless it brings a target with it."""
+    return frozenset(
+        pair.image.target
+        for file in files
+        if file.verdict is Verdict.DIFFERING
+        for pair in file.images
+        if pair.verdict is Verdict.DIFFERING
+        and ((file.left and file.right) or pair.image.target in one_sided)
+    )

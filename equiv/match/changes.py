@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from equiv.match.judge import MemberPair, ModulePart
-from equiv.pairing import Pairer
 from equiv.model import Build, Category, Image, Member, Role, Side
 from equiv.ordering import natural
-from equiv.results.comparison import Change, ModuleChange, ResourceChange, Site, Status, TargetChange
+from equiv.pairing import Pairer
+from equiv.results.comparison import Change, ModuleChange, Site, Status, TargetChange, compare_resources
 
 _MOVED = ModulePart(Category.METADATA, "the container that a kernel is in")
 
@@ -95,9 +95,3 @@ def _make_site(kind: str, target: str, pair: MemberPair) -> Site:
         return Site(kind, target, Status.REMOVED if pair.left else Status.ADDED, frozenset(), ())
     resources = compare_resources(dict(pair.left.resources), dict(pair.right.resources))
     return Site(kind, target, Status.CHANGED, pair.categories, resources)
-
-
-def compare_resources(ours: dict[str, int], theirs: dict[str, int]) -> tuple[ResourceChange, ...]:
-    # A kernel that uses none of a resource has no figure for it.
-    figures = (ResourceChange(name, ours.get(name, 0), theirs.get(name, 0)) for name in sorted(ours | theirs))
-    return tuple(change for change in figures if change.left != change.right)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from equiv.match.keys import Keys, get_slot
 from equiv.match.order import find_exchanged
-from equiv.pairing import Pairer
 from equiv.model import Container, Image
+from equiv.pairing import Pairer
 
 
 class Partners(NamedTuple):

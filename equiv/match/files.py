@@ -10,9 +10,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from equiv.match.keys import Keys
-from equiv.pairing import Pairer
 from equiv.match.tree import File, Tree, get_path, make_tree
 from equiv.model import Build, Container, Problem
+from equiv.pairing import Pairer
 from equiv.results.comparison import Pairing
 
 _VERSION_OR_HASH = re.compile(

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from equiv.errors import LimitExceeded
 from equiv.match.files import LONGEST_SUFFIX, Couple, pair_trees, strip_versions
 from equiv.match.keys import Keys
-from equiv.pairing import Pairer
 from equiv.match.tree import File, Tree
+from equiv.pairing import Pairer
 from equiv.results.comparison import Pairing
 
 # Each link to a folder has all of that folder paired again.

@@ -69,6 +69,12 @@ class ResourceChange(NamedTuple):
         return self.name in ("stack", "dynamic stack", "local") or self.name.endswith("spills")
 
 
+def compare_resources(ours: dict[str, int], theirs: dict[str, int]) -> tuple[ResourceChange, ...]:
+    # A kernel that uses none of a resource has no figure for it.
+    figures = (ResourceChange(name, ours.get(name, 0), theirs.get(name, 0)) for name in sorted(ours | theirs))
+    return tuple(change for change in figures if change.left != change.right)
+
+
 class Site(NamedTuple):
     """What became of one kernel, function or variable in the images of one kind and target."""
 

@@ -3,18 +3,18 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 
 from equiv.binary.span import encode_name
 from equiv.demangling import demangle, get_base_name, get_short_name
 from equiv.errors import ContentError, EquivError, Unreadable
-from equiv.model import Form, Image, Role
+from equiv.model import Form, Forms, Image, Role
 from equiv.results.comparison import Comparison, ImagePair
 from equiv.results.show import Candidate, UnclearName
-from equiv.scan.form_cache import FormCache
-from equiv.scan.image_bytes import Loader
-from equiv.scan.run import Run
+
+LoadImage = Callable[[Image], bytes]
+GetForms = Callable[[Iterable[Image]], Forms]
 
 _MOST_SUGGESTIONS = 5
 
@@ -28,14 +28,14 @@ class _Fit(IntEnum):
 
 
 def find(
-    run: Run, name: str, comparison: Comparison, pairs: Sequence[ImagePair]
+    name: str, comparison: Comparison, pairs: Sequence[ImagePair], load_image: LoadImage, get_forms: GetForms
 ) -> tuple[Candidate, tuple[Candidate, ...]]:
     """The one that is meant, and those that fit as well but are unchanged or no kernels."""
     symbols = _Symbols(comparison, pairs)
     fit, fitting = symbols.get_best(name)
     if fit > _Fit.DEMANGLED:
         # Only kernels are known without taking an image apart.
-        symbols.add_members(run, _get_clue(name, is_whole=fit is not _Fit.NONE))
+        symbols.add_members(load_image, get_forms, _get_clue(name, is_whole=fit is not _Fit.NONE))
         fit, fitting = symbols.get_best(name)
     if not fitting:
         unread = ", though not everything could be read" if comparison.problems else ""
@@ -49,20 +49,21 @@ def find(
     return first, tuple(others)
 
 
-def iter_images_with(run: Run, images: Iterable[Image], clue: re.Pattern[bytes]) -> Iterator[Image]:
-    with Loader(run.size_limit) as loader:
-        has_clue: dict[str, bool] = {}
-        for image in images:
-            if image.content and image.content not in has_clue and image.location:
-                has_clue[image.content] = False
-                try:
-                    has_clue[image.content] = bool(clue.search(loader.load_image(image)))
-                except Unreadable as error:
-                    raise EquivError(f"{image.file}: {error.message}") from error
-                except ContentError:
-                    continue
-            if has_clue.get(image.content):
-                yield image
+def iter_images_with(
+    load_image: LoadImage, images: Iterable[Image], clue: re.Pattern[bytes]
+) -> Iterator[Image]:
+    has_clue: dict[str, bool] = {}
+    for image in images:
+        if image.content and image.content not in has_clue and image.location:
+            has_clue[image.content] = False
+            try:
+                has_clue[image.content] = bool(clue.search(load_image(image)))
+            except Unreadable as error:
+                raise EquivError(f"{image.file}: {error.message}") from error
+            except ContentError:
+                continue
+        if has_clue.get(image.content):
+            yield image
 
 
 def _get_clue(name: str, is_whole: bool) -> re.Pattern[bytes]:
@@ -115,11 +116,11 @@ class _Symbols:
         if pair.left and pair.right:
             self._paired.update(roles)
 
-    def add_members(self, run: Run, clue: re.Pattern[bytes]) -> None:
+    def add_members(self, load_image: LoadImage, get_forms: GetForms, clue: re.Pattern[bytes]) -> None:
         pairs = {id(image): pair for pair in self._pairs for image in (pair.left, pair.right)}
         everything = (image for pair in self._pairs for image in (pair.left, pair.right) if image)
-        images = list(iter_images_with(run, everything, clue))
-        forms = FormCache(run)(images)
+        images = list(iter_images_with(load_image, everything, clue))
+        forms = get_forms(images)
         for image in images:
             if isinstance(form := forms.get(image.identity), Form):
                 roles = {member.symbol: owner.role for owner, member in form.members.items()}
