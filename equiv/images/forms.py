@@ -14,8 +14,8 @@ from equiv.images import get_kind, recognise
 from equiv.images.attributes import add_attributes
 from equiv.images.form_writer import FormWriter, Nested
 from equiv.images.path_map import list_paths, map_literal
+from equiv.images.restated_attributes import is_restated
 from equiv.images.signatures import HEAD_SIZE
-from equiv.images.wrapping import is_restated
 from equiv.model import (
     LAYOUT,
     MODULE,

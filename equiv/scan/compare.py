@@ -7,8 +7,8 @@ from typing import NamedTuple
 from equiv.audit.storage import review
 from equiv.audit.targets import parse_targets
 from equiv.images.path_advice import advise
+from equiv.images.restated_attributes import is_always_restated
 from equiv.images.rules import RULES
-from equiv.images.wrapping import is_always_restated
 from equiv.match import Matched, match
 from equiv.model import Build, Role, Rule, Selection, Side, Skip, SkipReason, Verdict
 from equiv.results.comparison import Change, Comparison, Details, RuleUse

@@ -11,7 +11,7 @@ import re
 
 from equiv.binary import elf
 from equiv.binary.span import Span, decode_name
-from equiv.images.amdgpu import keep_alive, literals, notes, owners, whole_image
+from equiv.images.amdgpu import keep_alive_order, kernel_parts, notes, path_map, whole_image
 from equiv.images.amdgpu.references import find_references
 from equiv.images.amdgpu.structure import DESCRIPTOR_SUFFIX, STT_AMDGPU_HSA_KERNEL, CodeObject, get_version
 from equiv.images.amdgpu.targets import get_target
@@ -26,14 +26,14 @@ _LDS_TABLE = b"llvm.amdgcn.lds.offset.table"
 def read(data: bytes, writer: FormWriter) -> None:
     image = CodeObject(data, writer.numbering, writer.version)
     references = find_references(image)
-    lists = keep_alive.find_lists(image, references) if writer.version >= 2 else []
+    lists = keep_alive_order.find_lists(image, references) if writer.version >= 2 else []
     if lists:
-        references = keep_alive.sort(image, references, lists, writer)
+        references = keep_alive_order.sort(image, references, lists, writer)
     if writer.version >= 2:
-        references = literals.map_paths(image, references, writer)
+        references = path_map.map_paths(image, references, writer)
         _add_file_traits(image, writer)
     whole_image.add_parts(image, references, writer)
-    owners.add_parts(image, references, writer)
+    kernel_parts.add_parts(image, references, writer)
     notes.add_parts(image, writer, sort_kernels=bool(lists))
     if any(symbol.name == _LDS_TABLE for symbol in image.definitions):
         writer.clues[Clue.KERNEL_IDS] += [
@@ -77,5 +77,5 @@ KIND = KindReader(
     forms={1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,
-    list_part=owners.list_part,
+    list_part=kernel_parts.list_part,
 )

@@ -13,7 +13,7 @@ from equiv.binary import elf
 from equiv.binary.span import decode_name, encode_name
 from equiv.errors import ContentError
 from equiv.images import clang_names
-from equiv.images.amdgpu import version2
+from equiv.images.amdgpu import code_object_v2
 from equiv.images.amdgpu.structure import CodeObject
 from equiv.images.form_writer import FormWriter
 from equiv.images.rules import BUILD_ID, Rule
@@ -51,8 +51,8 @@ def add_parts(image: CodeObject, writer: FormWriter, sort_kernels: bool) -> None
             elif (note.name, note.n_type) == _METADATA_NOTE:
                 _add_metadata(note.description, writer, sort_kernels)
                 writer.declare_each(_iter_declared(note.description, start))
-            elif (note.name, note.n_type) == version2.METADATA_NOTE and writer.version >= 2:
-                version2.add_metadata(note.description, writer)
+            elif (note.name, note.n_type) == code_object_v2.METADATA_NOTE and writer.version >= 2:
+                code_object_v2.add_metadata(note.description, writer)
             else:
                 writer.add(MODULE, Category.METADATA, f"note {note.n_type}", note.description)
 

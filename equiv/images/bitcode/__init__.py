@@ -23,10 +23,10 @@ from equiv.images.bitcode.attributes import (
 from equiv.images.bitcode.instructions import METADATA, get_signature, iter_instructions
 from equiv.images.bitcode.listing import Listing, is_literal
 from equiv.images.bitcode.metadata import METADATA_VALUE, Metadata
-from equiv.images.bitcode.stream import IDENTIFICATION_STRING, Stream
 from equiv.images.bitcode.variable_order import sort_variables
-from equiv.images.descriptions import join_lines
+from equiv.images.bitcode.whole_image import IDENTIFICATION_STRING, Stream
 from equiv.images.form_writer import FormWriter, KindReader
+from equiv.images.hashed_text import join_lines
 from equiv.images.path_map import list_paths
 from equiv.images.rules import OPENMP_FILE_ID
 from equiv.model import MODULE, Category, Clue, Outline, Owner, Role

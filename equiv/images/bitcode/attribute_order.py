@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from equiv.binary import ir
 from equiv.binary.bitstream import Block, Record
 from equiv.errors import Unsupported
-from equiv.images.bitcode.references import Renumbering
+from equiv.images.bitcode.renumbering import Renumbering
 
 _LIST, _GROUP = 2, 3
 

@@ -20,7 +20,7 @@ from equiv.images.bitcode.instructions import (
     get_constant_kinds,
 )
 from equiv.images.bitcode.metadata import METADATA_VALUE, Metadata, String
-from equiv.images.descriptions import Descriptions
+from equiv.images.hashed_text import Descriptions
 
 _METADATA_KIND_BLOCK = 22
 _PLAIN_TYPES = {2: "void", 3: "float", 4: "double", 5: "label", 10: "half", 16: "metadata", 23: "bfloat"}

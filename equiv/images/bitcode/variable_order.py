@@ -20,9 +20,9 @@ from equiv.errors import Unsupported
 from equiv.images import clang_names
 from equiv.images.bitcode.attribute_order import sort_attributes
 from equiv.images.bitcode.metadata import GLOBAL_DECL_ATTACHMENT
-from equiv.images.bitcode.references import Renumbering
-from equiv.images.descriptions import Descriptions
+from equiv.images.bitcode.renumbering import Renumbering
 from equiv.images.form_writer import FormWriter
+from equiv.images.hashed_text import Descriptions
 from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
 _KEEP_ALIVE_LIST = b"llvm.compiler.used"

@@ -12,21 +12,21 @@ from equiv.model import Part
 
 
 def read(data: bytes, writer: FormWriter) -> None:
-    from equiv.images.cubin import literals, owners, structure, variable_order, whole_image
+    from equiv.images.cubin import kernel_parts, path_map, structure, variable_order, whole_image
 
     cubin = structure.Cubin(data, writer.numbering, writer.version)
     if writer.version >= 2 and not cubin.elf.is_32_bit:
         variable_order.sort_host_only(cubin, writer)
         variable_order.sort_keep_alive(cubin, writer)
-        literals.map_paths(cubin, writer)
+        path_map.map_paths(cubin, writer)
     whole_image.add_parts(cubin, writer)
-    owners.add_parts(cubin, writer)
+    kernel_parts.add_parts(cubin, writer)
 
 
 def list_part(part: Part) -> list[str] | None:
-    from equiv.images.cubin import owners
+    from equiv.images.cubin import kernel_parts
 
-    return owners.list_part(part)
+    return kernel_parts.list_part(part)
 
 
 KIND = KindReader(

@@ -15,7 +15,7 @@ from equiv.binary.occurrences import has_any
 from equiv.binary.span import is_zero
 from equiv.images.clang_names import is_static
 from equiv.images.cubin import address_bank
-from equiv.images.cubin.placement import (
+from equiv.images.cubin.move_variables import (
     Editor,
     Relocations,
     Variable,

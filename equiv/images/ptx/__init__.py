@@ -18,11 +18,11 @@ _ENTRY_NAME = re.compile(rb"\.entry\s+([\w$%]+)")
 
 
 def read(data: bytes, writer: FormWriter) -> None:
-    from equiv.images.ptx import owners, text
+    from equiv.images.ptx import kernel_parts, whole_image
 
-    canonical = text.canonicalise(data, writer)
+    canonical = whole_image.canonicalise(data, writer)
     writer.add_layout(canonical.renamed)
-    owners.add_parts(canonical, writer)
+    kernel_parts.add_parts(canonical, writer)
 
 
 def get_outline(data: bytes) -> Outline:
@@ -48,9 +48,9 @@ def measure(data: bytes) -> int:
 
 
 def list_part(part: Part) -> list[str] | None:
-    from equiv.images.ptx import owners
+    from equiv.images.ptx import kernel_parts
 
-    return owners.list_part(part)
+    return kernel_parts.list_part(part)
 
 
 KIND = KindReader(

@@ -8,8 +8,8 @@ from itertools import takewhile
 
 from equiv.binary.span import decode_name
 from equiv.errors import ContentError
-from equiv.images.descriptions import join_lines
 from equiv.images.form_writer import FormWriter, KindReader
+from equiv.images.hashed_text import join_lines
 from equiv.images.spirv.command_line import normalise_command_line
 from equiv.images.spirv.instructions import (
     HEADER,
@@ -24,7 +24,7 @@ from equiv.images.spirv.instructions import (
     Parser,
 )
 from equiv.images.spirv.listing import Listing, get_names
-from equiv.images.spirv.strings import normalise_strings
+from equiv.images.spirv.string_rules import normalise_strings
 from equiv.model import Outline
 
 _PREAMBLE = (OP_CAPABILITY, OP_EXTENSION, OP_EXT_INST_IMPORT, OP_MEMORY_MODEL, OP_ENTRY_POINT)

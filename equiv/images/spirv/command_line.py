@@ -9,8 +9,8 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from equiv.images.descriptions import join_lines
 from equiv.images.form_writer import FormWriter
+from equiv.images.hashed_text import join_lines
 from equiv.images.rules import SPIRV_COMMAND_LINE
 from equiv.images.spirv.instructions import (
     HEADER,

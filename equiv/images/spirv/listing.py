@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from equiv.binary.span import decode_name
-from equiv.images.descriptions import Descriptions, join_lines, shorten
 from equiv.images.form_writer import FormWriter
+from equiv.images.hashed_text import Descriptions, join_lines, shorten
 from equiv.images.spirv import grammar
 from equiv.images.spirv import instructions as spv
 from equiv.images.spirv.command_line import VARIABLE_NAME

@@ -14,8 +14,8 @@ from equiv.binary.layout import Layout
 from equiv.binary.span import decode_name
 from equiv.errors import ContentError
 from equiv.images import clang_names
-from equiv.images.amdgpu import notes, version2
-from equiv.images.amdgpu.literals import TEXT
+from equiv.images.amdgpu import code_object_v2, notes
+from equiv.images.amdgpu.path_map import TEXT
 from equiv.images.amdgpu.references import Reference, References
 from equiv.images.amdgpu.structure import (
     DESCRIPTOR_SUFFIX,
@@ -36,7 +36,7 @@ _UNPRINTABLE = re.compile(rb"[^\x20-\x7e]")
 _MOST_ALIASING = 16
 _LAYOUTS: dict[str, Layout[Any]] = {
     "descriptor": KERNEL_DESCRIPTOR,
-    version2.HEADER_PART: version2.KERNEL_CODE,
+    code_object_v2.HEADER_PART: code_object_v2.KERNEL_CODE,
 }
 
 
@@ -67,9 +67,9 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
             has_header = writer.version >= 2 and symbol.type == STT_AMDGPU_HSA_KERNEL
             role = Role.KERNEL if has_header or symbol.name in kernels else Role.FUNCTION
             owner, category = writer.get_owner(role, symbol.name, symbol.raw_name), Category.CODE
-            if has_header and len(content) >= version2.KERNEL_CODE.size:
-                version2.add_header(owner, content, writer)
-                header_size = version2.KERNEL_CODE.size
+            if has_header and len(content) >= code_object_v2.KERNEL_CODE.size:
+                code_object_v2.add_header(owner, content, writer)
+                header_size = code_object_v2.KERNEL_CODE.size
             writer.add(owner, category, ".text", content[header_size:])
             writer.resources[owner]["code"] = symbol.size - header_size
         else:

@@ -13,7 +13,7 @@ from bisect import bisect_left, bisect_right
 from itertools import pairwise
 
 from equiv.binary import elf
-from equiv.images.amdgpu.rearranging import rearrange
+from equiv.images.amdgpu.rebuild_section import rearrange
 from equiv.images.amdgpu.references import ENTRY, References
 from equiv.images.amdgpu.structure import KERNEL_DESCRIPTOR, CodeObject, Place, Symbol
 from equiv.images.form_writer import FormWriter

@@ -7,7 +7,7 @@ left alone, since code holds their offsets.
 
 from equiv.binary import elf
 from equiv.binary.occurrences import has_any
-from equiv.images.cubin.placement import Editor, Variable, find_holder, find_sections, get_binding
+from equiv.images.cubin.move_variables import Editor, Variable, find_holder, find_sections, get_binding
 from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
 from equiv.images.cuda_names import STRING, is_one_string
 from equiv.images.form_writer import FormWriter

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 from equiv.binary import elf
 from equiv.binary.span import encode_name
-from equiv.images.amdgpu.rearranging import rearrange
+from equiv.images.amdgpu.rebuild_section import rearrange
 from equiv.images.amdgpu.references import References
 from equiv.images.amdgpu.structure import CodeObject, Place
 from equiv.images.form_writer import FormWriter

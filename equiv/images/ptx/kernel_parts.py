@@ -12,7 +12,7 @@ from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name
 from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
 from equiv.images.form_writer import FormWriter
-from equiv.images.ptx.text import Canonical
+from equiv.images.ptx.whole_image import Canonical
 from equiv.model import MODULE, Category, Owner, Part, Role
 
 _NAME = rb"(?:[\w$%]|\{\w*#\d+\})++"

@@ -13,7 +13,7 @@ from equiv.binary.occurrences import has_any, iter_positions
 from equiv.errors import ContentError
 from equiv.images import cuda_names
 from equiv.images.form_writer import FormWriter
-from equiv.images.ptx import variables
+from equiv.images.ptx import declaration_rules
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, PATH_MAP, PTX_LINES, PTX_TEXT, Rule
 from equiv.model import MODULE, Category
 
@@ -52,7 +52,7 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
         raise ContentError("expected PTX text, found a NUL inside it")
     writer.declare_each(_iter_declared(data, writer.version))
     if writer.path_map:
-        writer.declare(PATH_MAP, variables.iter_literal_ranges(data))
+        writer.declare(PATH_MAP, declaration_rules.iter_literal_ranges(data))
     if writer.version >= 2 and data.startswith(BOM_UTF8):
         # ptxas refuses it, and a loader that reads the file as text drops it.
         writer.add(MODULE, Category.METADATA, "byte order mark", BOM_UTF8)
@@ -99,7 +99,7 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
             text = directive.sub(drop_debug, text)
     text = text.strip(b" ")
     if writer.version >= 2:
-        text = variables.rewrite(_drop_positions(text, writer), writer)
+        text = declaration_rules.rewrite(_drop_positions(text, writer), writer)
     return Canonical(text, cuda_names.rename(text, writer.numbering))
 
 
