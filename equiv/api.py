@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
 from equiv.errors import EquivError
 from equiv.model import Build, PathMap, Selection, Side
-from equiv.scan.run import Progress as Progress
-from equiv.scan.run import Settings
+from equiv.scan.run_context import Progress as Progress
+from equiv.scan.run_context import Settings
 
 if TYPE_CHECKING:
     from equiv.results.check import Check
@@ -105,7 +105,7 @@ def check(
 
 def extract(path: Path, folder: Path, **options: Unpack[Options]) -> tuple[Build, list[str]]:
     """Also returns the name that each image was written under, or an empty one if it could not be read."""
-    from equiv.scan import extract as engine
+    from equiv.scan import write_images as engine
 
     return engine.extract(os.fsdecode(path), os.fsdecode(folder), *_sort_out(**options))
 

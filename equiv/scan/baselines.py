@@ -8,7 +8,7 @@ from equiv.errors import ContentError, EquivError
 from equiv.model import Build, Selection
 from equiv.output import iter_inputs, require_not_inputs, write_atomically
 from equiv.scan.builds import load, mark_changed
-from equiv.scan.run import Run, Settings
+from equiv.scan.run_context import Run, Settings
 from equiv.snapshot import files
 
 

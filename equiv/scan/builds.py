@@ -25,8 +25,8 @@ from equiv.scan.changed_files import Watched, get_stamp
 from equiv.scan.equal_images import identify_by_bytes, identify_by_sha256
 from equiv.scan.find_containers import discover
 from equiv.scan.form_cache import FormCache
-from equiv.scan.narrowing import skip_kinds, skip_paths
-from equiv.scan.run import Run, Settings
+from equiv.scan.run_context import Run, Settings
+from equiv.scan.skip_unselected import skip_kinds, skip_paths
 from equiv.snapshot import files
 from equiv.sources.tree import is_within
 

@@ -14,7 +14,7 @@ from equiv.model import Build, Role, Rule, Selection, Side, Skip, SkipReason, Ve
 from equiv.results.comparison import Change, Comparison, Details, RuleUse
 from equiv.results.gates import Answer, Gate, Notice
 from equiv.scan.builds import load, mark_changed, require_apart
-from equiv.scan.run import Run, Settings
+from equiv.scan.run_context import Run, Settings
 from equiv.sources.selection import Selector
 
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from equiv.binary.span import Span
+from equiv.binary.streams import ChunkReader
 from equiv.containers.format import Child, Inflated, Opened
 from equiv.containers.search import Packed
 from equiv.errors import ContentError, LimitExceeded, Unreadable
 from equiv.model import Codec
 from equiv.scan.prefilter import spool_if_wanted
-from equiv.scan.run import Run
+from equiv.scan.run_context import Run
 from equiv.sources.embedded import Embedded, find_embedded
-from equiv.sources.streams import ChunkReader
 
 _FORMAT_NAME = "packed"
 

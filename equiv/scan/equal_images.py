@@ -18,7 +18,7 @@ from equiv.errors import ContentError
 from equiv.images import get_kind
 from equiv.model import UNKNOWN, Build, Container, Image, Location, Outline, Problem
 from equiv.scan.image_bytes import Loader, get_fingerprint, get_sha256, get_unit, make_token
-from equiv.scan.run import Run, make_batches
+from equiv.scan.run_context import Run, make_batches
 
 _PADDING = 8
 _BATCH_SIZE = 8 << 20

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from equiv.errors import Overdrawn
 from equiv.model import SEARCH_VERSION, Build, Container, Image, Problem, Selection, Skip, SkipReason, Suspect
-from equiv.scan.kpack_search import iter_missing
+from equiv.scan.kpack_references import iter_missing
 from equiv.scan.open_containers import Unwrapper
 from equiv.scan.prefilter import triage
 from equiv.scan.read_file import FileContents, Found, Reader, Source
-from equiv.scan.run import Run
+from equiv.scan.run_context import Run
 from equiv.sources import oci, tree
 from equiv.sources.selection import Selector
 from equiv.sources.suspects import has_device_name

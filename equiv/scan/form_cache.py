@@ -10,7 +10,7 @@ from equiv.errors import ContentError, Unreadable
 from equiv.images import get_kind
 from equiv.model import Form, Forms, Identity, Image, Location, Outline, PathMap, Sealed
 from equiv.scan.image_bytes import Loader, get_unit
-from equiv.scan.run import Run, make_batches
+from equiv.scan.run_context import Run, make_batches
 
 # In bytes of a large image, of which a core takes apart about 100 MB a second.
 _COST_OF_AN_IMAGE = 100_000

@@ -8,7 +8,7 @@ from equiv.binary.span import Span, open_span
 from equiv.errors import ContentError, Overdrawn
 from equiv.scan.open_containers import check_depth
 from equiv.scan.prefilter import spool_if_wanted
-from equiv.scan.run import Run
+from equiv.scan.run_context import Run
 from equiv.sources import oci
 from equiv.sources.member import PackageMember
 

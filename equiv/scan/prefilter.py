@@ -9,7 +9,7 @@ from equiv.binary.span import CHUNK_SIZE
 from equiv.containers.magic_search import OVERLAP, has_sign
 from equiv.model import SEARCH_VERSION
 from equiv.scan.changed_files import Stamp, get_stamp
-from equiv.scan.run import Run
+from equiv.scan.run_context import Run
 from equiv.sources.packages import find_reader
 from equiv.sources.suspects import LFS_POINTER
 

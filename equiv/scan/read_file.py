@@ -22,7 +22,7 @@ from equiv.scan.embedded_streams import find_packed
 from equiv.scan.oci_members import iter_with_images
 from equiv.scan.open_containers import Unwrapped, Unwrapper, check_depth
 from equiv.scan.prefilter import HEAD_SIZE, SMALL_SIZE, has_members, needs_search, spool_if_wanted
-from equiv.scan.run import Run
+from equiv.scan.run_context import Run
 from equiv.sources import links, oci, packages, suspects, tree
 from equiv.sources.selection import Selector
 

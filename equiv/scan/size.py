@@ -8,7 +8,7 @@ from equiv.match.keys import Keys
 from equiv.model import Selection
 from equiv.results.size import SizeReport
 from equiv.scan.builds import load, mark_changed, require_apart
-from equiv.scan.run import Run, Settings
+from equiv.scan.run_context import Run, Settings
 
 
 def measure(paths: Sequence[str], selection: Selection, settings: Settings) -> SizeReport:

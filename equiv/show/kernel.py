@@ -9,7 +9,7 @@ from equiv.scan.builds import require_apart
 from equiv.scan.compare import Gates, compare_in
 from equiv.scan.form_cache import FormCache
 from equiv.scan.image_bytes import Loader
-from equiv.scan.run import Run, Settings
+from equiv.scan.run_context import Run, Settings
 from equiv.show.kernel_diff import diff_kernel
 
 

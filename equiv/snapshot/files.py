@@ -11,10 +11,10 @@ from functools import partial
 import zstandard
 
 from equiv import snapshot
+from equiv.binary.streams import GZIP, ZSTD, ChunkReader
 from equiv.errors import ContentError, EquivError, LimitExceeded, Unreadable
 from equiv.model import Build, Problem
 from equiv.snapshot import Snapshot
-from equiv.sources.streams import GZIP, ZSTD, ChunkReader
 
 # pzstd starts with a skippable frame.
 _COMPRESSIONS = {

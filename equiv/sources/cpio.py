@@ -12,9 +12,9 @@ from equiv.binary.allowance import COST_OF_A_RECORD
 from equiv.binary.codecs import check_size_limit
 from equiv.binary.layout import Layout
 from equiv.binary.span import decode_name, round_up
+from equiv.binary.streams import ChunkReader, find_compression
 from equiv.errors import ContentError
 from equiv.sources.member import PackageMember, tidy_name
-from equiv.sources.streams import ChunkReader, find_compression
 
 _CRC_MAGIC, _ODC_MAGIC = b"070702", b"070707"
 SIGNATURE = rb"07070[12][0-9A-Fa-f]{104}|070707[0-7]{70}"

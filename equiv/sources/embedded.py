@@ -10,10 +10,9 @@ import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
-from equiv.binary import magics
+from equiv.binary import magics, streams
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span
-from equiv.sources import streams
 
 _HEAD_SIZE = 128
 

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
+from equiv.binary import streams
 from equiv.binary.allowance import COST_OF_A_RECORD
 from equiv.binary.span import Span
 from equiv.errors import ContentError
-from equiv.sources import streams, tar
+from equiv.sources import tar
 from equiv.sources.member import PackageMember, RefusedChunks
 
 OpenPart = Callable[[str], AbstractContextManager[Span]]

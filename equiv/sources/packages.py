@@ -9,12 +9,12 @@ from functools import partial
 from importlib import import_module
 from itertools import chain
 
-from equiv.binary import magics
+from equiv.binary import magics, streams
 from equiv.binary.codecs import skip_frames
 from equiv.binary.span import Span
 from equiv.errors import Unsupported
 from equiv.model import SEARCH_VERSION
-from equiv.sources import cpio, sqlite, streams, tar
+from equiv.sources import cpio, sqlite, tar
 from equiv.sources.member import PackageMember, PackageReader
 
 __all__ = ["PackageMember", "PackageReader", "find_reader"]

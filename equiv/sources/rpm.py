@@ -14,9 +14,10 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from equiv.binary import streams
 from equiv.binary.span import Span, decode_name, round_up
 from equiv.errors import ContentError, Unsupported
-from equiv.sources import cpio, streams
+from equiv.sources import cpio
 from equiv.sources.member import PackageMember
 
 _LEAD_SIZE = 96

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from equiv.binary.codecs import check_size_limit
 from equiv.binary.layout import Layout
 from equiv.binary.span import decode_name, is_zero, round_up
+from equiv.binary.streams import ChunkReader
 from equiv.errors import ContentError
 from equiv.sources.member import PackageMember, RefusedChunks, tidy_name
-from equiv.sources.streams import ChunkReader
 
 BLOCK_SIZE = 512
 

@@ -12,13 +12,12 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from equiv.binary import magics
+from equiv.binary import magics, streams
 from equiv.binary.codecs import check_size_limit
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span, decode_name, is_zero
 from equiv.binary.span_file import SpanFile
 from equiv.errors import ContentError, Unsupported
-from equiv.sources import streams
 from equiv.sources.member import PackageMember, tidy_name
 
 _DIRECTORY_SIGNATURE, _ZIP64_LOCATOR_SIGNATURE = b"PK\1\2", b"PK\6\7"

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 import pytest
 
 import equiv
-from equiv.scan.run import Run, Settings
+from equiv.scan.run_context import Run, Settings
 from tests.support import ROOT, get_sides, run_equiv
 from tests.support.processes import finish, start_equiv
 
@@ -37,7 +37,7 @@ form_cache._COST_WORTH_WORKERS = form_cache._BATCH_COST = 1
 # Stops the run where it has both workers and temporary files, and writes the ids of the workers.
 PAUSE_AT_FIRST_WORKER_TASK = f"""{ALWAYS_USE_WORKERS}
 import os, signal, threading
-from equiv.scan.processes import Worker
+from equiv.scan.worker_processes import Worker
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits SIG_IGN.
 call, go_on = Worker.call, threading.Event()
 def pause(worker, function, task):
@@ -406,7 +406,7 @@ def test_a_worker_that_is_suspended_in_the_middle_of_a_reply_still_sends_all_of_
     """Ctrl-Z cuts a write short, and PYTHONUNBUFFERED takes away the layer that would go on with it."""
     size = 1 << 22
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
-    command = [sys.executable, "-c", "from equiv.scan.processes import serve; serve()"]
+    command = [sys.executable, "-c", "from equiv.scan.worker_processes import serve; serve()"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, env=environment, bufsize=0, **pipes) as worker:
         worker.stdin.write(pickle.dumps((bytes, size)))

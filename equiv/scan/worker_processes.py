@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 # Ctrl-C reaches the whole process group. It is the parent's to handle.
 _START = (
     "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN);"
-    "sys.path[:] = pickle.load(sys.stdin.buffer); from equiv.scan.processes import serve; serve()"
+    "sys.path[:] = pickle.load(sys.stdin.buffer); from equiv.scan.worker_processes import serve; serve()"
 )
 
 

@@ -13,7 +13,7 @@ from equiv.scan.changed_files import Watch
 from equiv.sources.spool import Spool
 
 if TYPE_CHECKING:
-    from equiv.scan.processes import Worker
+    from equiv.scan.worker_processes import Worker
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -82,7 +82,7 @@ class Run:
         """Starting a worker takes a tenth of a second, so little work is done right here."""
         if not is_worth_it or self.jobs == 1:
             return self._map(stage, lambda _, task: function(task), tasks, 1)
-        from equiv.scan.processes import Worker
+        from equiv.scan.worker_processes import Worker
 
         for lane in range(len(self._workers), min(self.jobs, len(tasks))):
             self._workers[lane] = Worker()

@@ -11,7 +11,7 @@ from equiv.model import Build, Image, Location, Problem, Selection
 from equiv.output import iter_inputs, replace_file, require_not_inputs
 from equiv.scan.builds import load, mark_changed
 from equiv.scan.image_bytes import Loader, get_unit
-from equiv.scan.run import Run, Settings
+from equiv.scan.run_context import Run, Settings
 from equiv.snapshot import files
 from equiv.sources.tree import is_within
 
