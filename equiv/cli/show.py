@@ -5,9 +5,9 @@ from equiv import api
 from equiv.cli import options, terminal
 from equiv.reports.screen import to_text
 from equiv.reports.show import text as show_text
-from equiv.results.show import Finding, UnclearName
+from equiv.results.show import KernelVerdict, UnclearName
 
-_STATUSES = {Finding.UNCHANGED: 0, Finding.CHANGED: 1, Finding.UNPROVEN: 2}
+_STATUSES = {KernelVerdict.UNCHANGED: 0, KernelVerdict.CHANGED: 1, KernelVerdict.UNPROVEN: 2}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +42,6 @@ def run(arguments: argparse.Namespace) -> int:
             )
     except UnclearName as error:
         print(to_text(show_text.render_candidates(error, arguments.verbose)), end="", file=sys.stderr)
-        return _STATUSES[Finding.UNPROVEN]
+        return _STATUSES[KernelVerdict.UNPROVEN]
     terminal.print_screen(show_text.render(result, arguments.verbose))
-    return _STATUSES[Finding.UNPROVEN if result.has_snapshot else result.finding]
+    return _STATUSES[KernelVerdict.UNPROVEN if result.has_snapshot else result.verdict]

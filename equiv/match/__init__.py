@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from equiv.match.changes import Changes
 from equiv.match.containers import ContainerPairs, Partners
-from equiv.match.couples import choose_couples
-from equiv.match.judge import is_identical
+from equiv.match.file_choice import choose_couples
+from equiv.match.file_verdict import Verdicts, get_worst
+from equiv.match.image_verdict import is_identical
 from equiv.match.keys import GetForms, IsRestated, Keys
-from equiv.match.verdicts import Verdicts, get_worst
 from equiv.model import Build, Clue, Image, PathMap, Problem, Role, Rule, Skip, SkipReason, Verdict
 from equiv.results.comparison import Comparison, Details, FilePair, RuleUse
 from equiv.results.gates import Answer, Gate, Notice, StorageReport

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from equiv.match.judge import MemberPair, ModulePart
+from equiv.match.image_verdict import MemberPair, ModulePart
 from equiv.model import Build, Category, Image, Member, Role, Side
 from equiv.ordering import natural
 from equiv.pairing import Pairer

@@ -9,7 +9,7 @@ from equiv.model import Category, Role
 from equiv.results.comparison import Comparison, Site
 
 
-class Finding(StrEnum):
+class KernelVerdict(StrEnum):
     UNCHANGED = "unchanged"
     CHANGED = "changed"
     UNPROVEN = "inconclusive"
@@ -52,7 +52,7 @@ class Candidate(NamedTuple):
 
 
 class KernelDiff(NamedTuple):
-    finding: Finding
+    verdict: KernelVerdict
     subject: Candidate
     passed_over: tuple[Candidate, ...]
     """Others that the name fits as well."""

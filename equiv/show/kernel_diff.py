@@ -14,7 +14,7 @@ from equiv.model import MODULE, Category, Identity, Image, Owner, Part, Role, Ve
 from equiv.ordering import natural
 from equiv.pairing import Pairer
 from equiv.results.comparison import Comparison, ImagePair, Site, Status, compare_resources
-from equiv.results.show import Candidate, Finding, KernelDiff, PartDiff, Place
+from equiv.results.show import Candidate, KernelDiff, KernelVerdict, PartDiff, Place
 from equiv.show import lookup
 from equiv.show.disassemblers import Disassemblers
 from equiv.show.lookup import GetForms, LoadImage
@@ -57,11 +57,11 @@ def diff_kernel(
         survey.sites, key=lambda site: (natural(site.target), site.kind, site.status, site.resources)
     )
     return KernelDiff(
-        Finding.CHANGED
+        KernelVerdict.CHANGED
         if sites
-        else Finding.UNPROVEN
+        else KernelVerdict.UNPROVEN
         if doubts or comparison.problems
-        else Finding.UNCHANGED,
+        else KernelVerdict.UNCHANGED,
         subject,
         passed_over,
         tuple(sites),

@@ -13,7 +13,7 @@ import pytest
 
 import equiv
 from equiv.model import Verdict
-from equiv.reports.compare import context, findings, junit, markdown
+from equiv.reports.compare import differences, facts, junit, markdown
 from equiv.reports.compare import html as comparison_html
 from equiv.reports.compare.kernel_grid import State, make_grid
 from equiv.reports.screen import printable
@@ -87,11 +87,13 @@ def get_cells(result):
 @pytest.mark.parametrize("case", CASES)
 def test_every_format_tells_the_same(case):
     result = compare(case)
-    said = [result.verdict.upper(), findings.get_headline(result), context.HOST_CODE]
+    said = [result.verdict.upper(), differences.get_headline(result), facts.HOST_CODE]
     said += [
-        text for section in findings.iter_sections(result) for text in (section.title, section.items[0].name)
+        text
+        for section in differences.iter_sections(result)
+        for text in (section.title, section.items[0].name)
     ]
-    said += [fact.text for fact in context.iter_facts(result) if len(fact.text) < 500]
+    said += [fact.text for fact in facts.iter_facts(result) if len(fact.text) < 500]
     for page in (read_markdown(markdown.render(result)), Page(comparison_html.render(result))):
         assert [text for text in said if text not in page.get_text()] == []
         assert ("equiv passed" in page.get_text()) == result.passed
@@ -154,7 +156,7 @@ def test_markdown_fits_a_comment_and_says_what_was_cut(tmp_path, stem):
     listed = {text for text in page.get_texts("code") if text.startswith(stem[0])}
     assert f"Cut for lack of room: {len(names) - len(listed)} of {len(names)}." in page.get_text()
     assert "left: broken.o" in page.get_texts("code")
-    assert report.endswith(f"{context.HOST_CODE}\n")
+    assert report.endswith(f"{facts.HOST_CODE}\n")
 
 
 def test_markdown_that_fits_is_whole(tmp_path):

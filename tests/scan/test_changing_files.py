@@ -104,8 +104,8 @@ def test_show(tree, tmp_path, at, stage):
     other = make_tree(
         tmp_path / "other", {"k": RAW, "sound": read_golden("cuda-stack-frame/right/frame.fatbin")}
     )
-    assert api.show(other, tree, "other").finding.name == "UNCHANGED"
-    assert api.show(other, tree, "other", **at(stage)).finding.name == "UNPROVEN"
+    assert api.show(other, tree, "other").verdict.name == "UNCHANGED"
+    assert api.show(other, tree, "other", **at(stage)).verdict.name == "UNPROVEN"
 
 
 def test_a_file_system_whose_times_tell_nothing(tree, tmp_path, at, monkeypatch):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import equiv
 from equiv import api
 from equiv.results.comparison import Status
-from equiv.results.show import Finding
+from equiv.results.show import KernelVerdict
 from equiv.show import disassemblers, line_diff
 from equiv.show.line_diff import align, align_code, get_hunks
 from tests.support import CASES, GOLDEN, get_sides, run_equiv
@@ -64,7 +64,7 @@ def test_agrees_with_compare(case):
     comparison = equiv.compare(*get_sides(case))
     for change in comparison.details.changes:
         shown = api.show(*get_sides(case), change.symbol)
-        assert shown.finding is Finding.CHANGED
+        assert shown.verdict is KernelVerdict.CHANGED
         changed = {site for site in change.sites if site.status is Status.CHANGED}
         assert {site for site in shown.sites if site.status is Status.CHANGED} == changed
         assert {
@@ -126,7 +126,7 @@ class TestNames:
     )
     def test_finds(self, sides, name, symbol, finding):
         shown = api.show(*sides, name)
-        assert (shown.subject.symbol, shown.finding) == (symbol, finding)
+        assert (shown.subject.symbol, shown.verdict) == (symbol, finding)
 
     @pytest.mark.parametrize("name", ["mix", "tile"])
     def test_lists_the_candidates(self, sides, name):

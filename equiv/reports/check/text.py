@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from equiv.reports.build_words import advise_on_unlinked, iter_footnotes
+from equiv.reports.build_summary import advise_on_unlinked, iter_footnotes
 from equiv.reports.screen import WIDTH, Line, Screen, Style, Styled, iter_details, iter_labelled
 from equiv.reports.words import count, format_size, name_targets
 from equiv.results.check import Check

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from equiv.demangling import demangle, get_base_name, get_short_name
 from equiv.model import Clue, Image, Role, Verdict
-from equiv.reports.build_words import advise_on_unlinked, describe_path_map, describe_selections
-from equiv.reports.compare.findings import get_growth, is_only_metadata
+from equiv.reports.build_summary import advise_on_unlinked, describe_path_map, describe_selections
+from equiv.reports.compare.differences import get_growth, is_only_metadata
 from equiv.results.comparison import Comparison, Pairing, Status
 
 _NVIDIA_KINDS = frozenset({"cubin", "ptx"})

@@ -15,8 +15,8 @@ from typing import Generic, TypeVar
 from equiv import __version__
 from equiv.model import Side, Verdict
 from equiv.ordering import natural
-from equiv.reports.compare import context, findings, kernel_grid
-from equiv.reports.compare.findings import Item
+from equiv.reports.compare import differences, facts, kernel_grid
+from equiv.reports.compare.differences import Item
 from equiv.reports.compare.kernel_grid import Grid, State
 from equiv.reports.screen import is_command, printable
 from equiv.reports.words import count, cut, format_size
@@ -59,19 +59,19 @@ def render(result: Comparison) -> str:
         tone="good" if result.passed else _VERDICT_TONES.get(result.verdict, "bad"),
         verdict=result.verdict.upper(),
         verdict_tone=_VERDICT_TONES.get(result.verdict, "good"),
-        headline=_escape(findings.get_headline(result)),
+        headline=_escape(differences.get_headline(result)),
         storage=_tabulate(
-            [["side", "path", "images", "stored", "ratio"], *context.tabulate_storage(result)], 3
+            [["side", "path", "images", "stored", "ratio"], *facts.tabulate_storage(result)], 3
         ),
         gates="\n".join(_iter_gates(result)),
         findings="\n".join(_iter_findings(result)),
         facts="\n".join(_iter_facts(result)),
-        images=_tabulate(context.tabulate_images(result), text_columns=2),
+        images=_tabulate(facts.tabulate_images(result), text_columns=2),
         chart=_draw_sizes(result.details.storage),
         unlisted=f"No row stands for {count(grid.unlisted, 'image')} that did not pass and "
         "in which no kernel is known." * bool(grid.unlisted),
         grid=_encode_grid(grid),
-        host_code=context.HOST_CODE,
+        host_code=facts.HOST_CODE,
     )
     # Character references keep it right on a standard output of any encoding.
     return page.encode("ascii", "xmlcharrefreplace").decode()
@@ -92,7 +92,7 @@ def _escape(text: str) -> str:
 def _iter_gates(result: Comparison) -> Iterator[str]:
     review = result.details.storage
     if review.is_stored_alike and result.verdict.is_equivalent:
-        yield f'<p class="warning">{context.STORED_ALIKE}</p>'
+        yield f'<p class="warning">{facts.STORED_ALIKE}</p>'
     for name, answer, message, details in review.gates:
         yield (
             f'<p><b class="{_ANSWER_TONES[answer]}">{answer.upper()}</b> '
@@ -102,12 +102,12 @@ def _iter_gates(result: Comparison) -> Iterator[str]:
 
 
 def _iter_findings(result: Comparison) -> Iterator[str]:
-    for title, items, is_alarming in findings.iter_sections(result):
+    for title, items, is_alarming in differences.iter_sections(result):
         yield f'<h3 class="{"bad" * is_alarming}">{_escape(title)}</h3>{_list(items, _PREVIEW_ITEMS)}'
 
 
 def _iter_facts(result: Comparison) -> Iterator[str]:
-    for label, text, details in context.iter_facts(result):
+    for label, text, details in facts.iter_facts(result):
         said = f"<code>{_escape(text)}</code>" if is_command(text) else _escape(text)
         tone = "warning" * (label == "warning")
         yield f'<dt class="{tone}">{label}</dt><dd>{said}{_list(list(map(Item, details)), preview=0)}</dd>'
@@ -181,13 +181,13 @@ def _encode_grid(grid: Grid) -> str:
             [
                 (
                     positions[site.target, site.kind],
-                    texts.add(printable(findings.describe_resources(site.resources))),
+                    texts.add(printable(differences.describe_resources(site.resources))),
                 )
                 for site in (change.sites if change else ())
                 if site.resources
             ],
             [texts.add(printable(file)) for file in (change.files if change else ())],
-            bool(change and findings.get_growth(change)),
+            bool(change and differences.get_growth(change)),
         )
         for name, symbol, cells, change in grid.rows
     ]

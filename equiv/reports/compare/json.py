@@ -6,7 +6,7 @@ from equiv.demangling import demangle
 from equiv.model import Build, Verdict
 from equiv.ordering import natural
 from equiv.reports import json_parts
-from equiv.reports.compare import advice, context, findings
+from equiv.reports.compare import advice, differences, facts
 from equiv.reports.json_parts import Json
 from equiv.results.comparison import Change, Comparison, FilePair
 from equiv.results.gates import Stored
@@ -17,7 +17,7 @@ def render(result: Comparison) -> str:
     document = {
         "verdict": result.verdict,
         "passed": result.passed,
-        "headline": findings.get_headline(result),
+        "headline": differences.get_headline(result),
         "changed_kernels": sorted(result.changed_kernels),
         "changed_functions": sorted(result.changed_functions),
         "changed_variables": sorted(result.changed_variables),
@@ -27,7 +27,7 @@ def render(result: Comparison) -> str:
         "gates": json_parts.describe_gates(review.gates),
         "warnings": json_parts.describe_warnings(review.warnings),
         "hints": [*advice.iter_notes(result), *advice.iter_hints(result)],
-        "only_metadata": findings.is_only_metadata(result),
+        "only_metadata": differences.is_only_metadata(result),
         "stored_alike": review.is_stored_alike,
         "subset": details.subset,
         "left": _describe_side(result.left, review.left),
@@ -49,7 +49,7 @@ def render(result: Comparison) -> str:
 def _describe_side(build: Build, stored: Stored) -> Json:
     return {
         **json_parts.describe_build(build, stored),
-        "compilers": context.list_compilers(build),
+        "compilers": facts.list_compilers(build),
         **json_parts.describe_omissions(build),
     }
 

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from equiv.model import Build, Container, Problem, Side, Verdict
-from equiv.reports.build_words import describe_problem
-from equiv.reports.compare import findings
+from equiv.reports.build_summary import describe_problem
+from equiv.reports.compare import differences
 from equiv.reports.compare import text as comparison_text
 from equiv.reports.screen import Screen, printable, to_text
 from equiv.reports.words import cut
@@ -61,7 +61,7 @@ def render(result: Comparison) -> str:
 
 
 def _describe_run(result: Comparison) -> _Case:
-    tag, message = _VERDICT_TAGS.get(result.verdict), findings.get_headline(result)
+    tag, message = _VERDICT_TAGS.get(result.verdict), differences.get_headline(result)
     if not (result.passed or tag):
         unmet = [gate for gate in result.details.storage.gates if gate.answer is not Answer.PASSED]
         tag = _FAILURE if any(gate.answer is Answer.FAILED for gate in unmet) else _ERROR
@@ -85,7 +85,7 @@ def _iter_files(result: Comparison) -> Iterator[_Case]:
             continue
         # A lone file is unproven through a problem in some other file, where its partner may be.
         explained = narrowed if verdict is Verdict.DIFFERING or narrowed.problems else result
-        message = findings.get_headline(explained)
+        message = differences.get_headline(explained)
         body = list(_iter_findings(narrowed))
         yield _Case("equiv.files", pair.name, _VERDICT_TAGS[verdict], verdict, message, body)
     for problem in narrower.iter_unclaimed_problems():
@@ -94,7 +94,7 @@ def _iter_files(result: Comparison) -> Iterator[_Case]:
 
 
 def _iter_findings(result: Comparison) -> Iterator[str]:
-    for section in findings.iter_sections(result):
+    for section in differences.iter_sections(result):
         yield section.title
         lines = [
             line

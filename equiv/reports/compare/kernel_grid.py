@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from equiv.model import Category, Image, Role, Verdict
 from equiv.ordering import natural
-from equiv.reports.compare import findings
+from equiv.reports.compare import differences
 from equiv.results.comparison import Change, Comparison, ImagePair, Site, Status
 
 
@@ -56,7 +56,7 @@ _PAIRED = {
 }
 _CATEGORIES = {Category.CODE: State.CODE, Category.DATA: State.DATA, Category.METADATA: State.METADATA}
 LABELS = {
-    **{state: findings.CATEGORY_OUTCOMES[category] for category, state in _CATEGORIES.items()},
+    **{state: differences.CATEGORY_OUTCOMES[category] for category, state in _CATEGORIES.items()},
     State.REMOVED: Status.REMOVED,
     State.ADDED: Status.ADDED,
     State.UNPROVEN: "unproven",
@@ -89,7 +89,7 @@ def make_grid(result: Comparison) -> Grid:
     by_column = [cells[column] for column in columns]
     rows = [
         Row(name, symbol, tuple(states.get(symbol, 0) for states in by_column), changes.get(symbol))
-        for symbol, name in findings.name_symbols(set().union(*by_column)).items()
+        for symbol, name in differences.name_symbols(set().union(*by_column)).items()
     ]
     return Grid(columns, sorted(rows, key=_get_order), unlisted)
 
@@ -112,4 +112,4 @@ def _get_state(site: Site) -> State:
 
 def _get_order(row: Row) -> tuple[int, int, str, str]:
     most_urgent = min(cell & -cell for cell in row.cells if cell)
-    return -findings.get_growth(row.change) if row.change else 0, most_urgent, row.name, row.symbol
+    return -differences.get_growth(row.change) if row.change else 0, most_urgent, row.name, row.symbol

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from equiv.reports.compare import context, findings
-from equiv.reports.compare.findings import Item
+from equiv.reports.compare import differences, facts
+from equiv.reports.compare.differences import Item
 from equiv.reports.screen import is_command, printable
 from equiv.reports.words import cut
 from equiv.results.comparison import Comparison
@@ -42,7 +42,7 @@ def render(result: Comparison, most_bytes: int = MOST_BYTES) -> str:
     """Longer than `most_bytes` only if the headline alone is."""
     heading = (
         f"### equiv {'passed' if result.passed else 'did not pass'}\n\n"
-        f"**{result.verdict.upper()}**: {_prose(findings.get_headline(result))}"
+        f"**{result.verdict.upper()}**: {_prose(differences.get_headline(result))}"
     )
     blocks = list(_iter_blocks(result))
 
@@ -65,22 +65,22 @@ def render(result: Comparison, most_bytes: int = MOST_BYTES) -> str:
 def _iter_blocks(result: Comparison) -> Iterator[str | _Listing]:
     review = result.details.storage
     if review.is_stored_alike and result.verdict.is_equivalent:
-        yield f"> {context.STORED_ALIKE}"
+        yield f"> {facts.STORED_ALIKE}"
     for gate in review.gates:
         answer = gate.answer if gate.answer is Answer.PASSED else f"**{gate.answer.upper()}**"
         title = f"{_code('--' + gate.name)} {answer}: {_prose(gate.message)}"
         yield _Listing(title, list(map(Item, gate.details)), _PREVIEW_ITEMS)
-    for section in findings.iter_sections(result):
+    for section in differences.iter_sections(result):
         yield _Listing(f"#### {_prose(section.title)}", section.items, _PREVIEW_ITEMS)
     yield "---"
-    if images := context.tabulate_images(result):
+    if images := facts.tabulate_images(result):
         yield _tabulate(images, text_columns=2)
-    yield _tabulate([["side", "path", "images", "stored", "ratio"], *context.tabulate_storage(result)], 3)
-    for label, text, details in context.iter_facts(result):
+    yield _tabulate([["side", "path", "images", "stored", "ratio"], *facts.tabulate_storage(result)], 3)
+    for label, text, details in facts.iter_facts(result):
         title = f"**{label}**: {_code(text) if is_command(text) else _prose(text)}"
         # Which files were taken for one is a guess, and so stays in sight.
         yield _Listing(title, list(map(Item, details)), _PREVIEW_ITEMS if label == "paired" else 0)
-    yield context.HOST_CODE
+    yield facts.HOST_CODE
 
 
 def _list(listing: _Listing, share: int) -> str:

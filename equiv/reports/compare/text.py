@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from equiv.model import Verdict
-from equiv.reports.compare import context, findings
-from equiv.reports.compare.findings import Item, Section
+from equiv.reports.compare import differences, facts
+from equiv.reports.compare.differences import Item, Section
 from equiv.reports.screen import (
     WIDTH,
     Line,
@@ -30,21 +30,21 @@ _STYLES = {Verdict.DIFFERING: Style.BAD, Verdict.INCONCLUSIVE: Style.WARNING}
 
 def render(result: Comparison, verbose: bool) -> Screen:
     verdict = Styled(result.verdict.upper(), _STYLES.get(result.verdict, Style.GOOD))
-    head: list[Line] = [[verdict, "  ", Styled(findings.get_headline(result), Style.STRONG)]]
+    head: list[Line] = [[verdict, "  ", Styled(differences.get_headline(result), Style.STRONG)]]
     if result.details.storage.is_stored_alike and result.verdict.is_equivalent:
-        head.append(Styled(f"  {context.STORED_ALIKE}", Style.WARNING))
+        head.append(Styled(f"  {facts.STORED_ALIKE}", Style.WARNING))
     head += _iter_gates(result, verbose)
-    images = context.tabulate_images(result)
+    images = facts.tabulate_images(result)
     storage = [
         [side, path if verbose else cut(path, _PATH_WIDTH), *rest]
-        for side, path, *rest in context.tabulate_storage(result)
+        for side, path, *rest in facts.tabulate_storage(result)
     ]
     blocks: list[Sequence[Line]] = [
         head,
-        list(_iter_findings(list(findings.iter_sections(result)), verbose)),
+        list(_iter_findings(list(differences.iter_sections(result)), verbose)),
         tabulate(images, "<<>>>>"),
         tabulate(storage, "<<<>>"),
-        [*_iter_facts(result, verbose), Styled(f"  {context.HOST_CODE}", Style.FAINT)],
+        [*_iter_facts(result, verbose), Styled(f"  {facts.HOST_CODE}", Style.FAINT)],
     ]
     return [line for block in blocks if block for line in ("", *block)][1:]
 
@@ -93,7 +93,7 @@ def _format_item(item: Item, verbose: bool) -> list[str]:
 
 
 def _iter_facts(result: Comparison, verbose: bool) -> Iterator[Line]:
-    for label, text, details in context.iter_facts(result):
+    for label, text, details in facts.iter_facts(result):
         is_listed = verbose or label in _SHOWN_IN_FULL
         if details and not is_listed and label != "normalised":
             text += " (-v lists them)"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from equiv.model import Build, Container, Image
 from equiv.reports import json_parts
-from equiv.reports.build_words import iter_footnotes
+from equiv.reports.build_summary import iter_footnotes
 from equiv.reports.json_parts import Json
 from equiv.reports.screen import Line, Screen, Style, Styled, tabulate
 from equiv.reports.words import count, format_size, name_targets

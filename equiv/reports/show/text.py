@@ -6,25 +6,29 @@ from itertools import groupby
 
 from equiv.demangling import demangle
 from equiv.model import Category, Role, Verdict
-from equiv.reports.build_words import describe_problem, describe_selections
-from equiv.reports.compare.findings import describe_resources
+from equiv.reports.build_summary import describe_problem, describe_selections
+from equiv.reports.compare.differences import describe_resources
 from equiv.reports.screen import LABEL_WIDTH, Line, Screen, Style, Styled
 from equiv.reports.words import count, name_some, name_targets
 from equiv.results.comparison import ResourceChange, Status
-from equiv.results.show import Finding, Hunk, KernelDiff, PartDiff, Place, UnclearName
+from equiv.results.show import Hunk, KernelDiff, KernelVerdict, PartDiff, Place, UnclearName
 
 _MOST_LISTED = 8
 _MOST_CANDIDATES = 20
 _ALL = 1 << 30
 _ROLES = {Role.KERNEL: "kernel", Role.FUNCTION: "device function", Role.VARIABLE: "device variable"}
-_FINDING_STYLES = {Finding.UNCHANGED: Style.GOOD, Finding.CHANGED: Style.BAD, Finding.UNPROVEN: Style.WARNING}
+_FINDING_STYLES = {
+    KernelVerdict.UNCHANGED: Style.GOOD,
+    KernelVerdict.CHANGED: Style.BAD,
+    KernelVerdict.UNPROVEN: Style.WARNING,
+}
 _LINE_STYLES = {" ": Style.PLAIN, "-": Style.BAD, "+": Style.GOOD}
 _NO_CODE = "a snapshot holds digests and no code, so there is no diff; give two builds"
 
 
 def render(result: KernelDiff, verbose: bool) -> Screen:
     role, symbol, _ = result.subject
-    finding = Styled(result.finding.upper(), _FINDING_STYLES[result.finding])
+    finding = Styled(result.verdict.upper(), _FINDING_STYLES[result.verdict])
     screen: list[Line] = [[finding, f"  {_ROLES[role]} ", Styled(demangle(symbol), Style.STRONG)]]
     shown = {diff: places for diff, places in result.diffs.items() if verbose or not _is_echo(diff, result)}
     facts = list(_iter_facts(result, verbose))
@@ -72,7 +76,7 @@ def _iter_facts(result: KernelDiff, verbose: bool) -> Iterator[tuple[str, str]]:
     yield from _iter_sites(result, most)
     if result.unchanged_targets:
         yield "unchanged", f"on {name_targets(result.unchanged_targets, most=most)}"
-    if result.finding is not Finding.CHANGED and comparison.verdict is Verdict.DIFFERING:
+    if result.verdict is not KernelVerdict.CHANGED and comparison.verdict is Verdict.DIFFERING:
         yield "elsewhere", _describe_the_rest(result)
     if result.passed_over:
         names = [demangle(each.symbol) for each in result.passed_over]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from equiv.demangling import demangle, get_short_name
 from equiv.model import Role, Side
 from equiv.ordering import natural
-from equiv.reports.build_words import iter_footnotes
+from equiv.reports.build_summary import iter_footnotes
 from equiv.reports.screen import Line, Screen, Style, Styled, printable, tabulate
 from equiv.reports.words import count, cut, format_size, name_some, name_targets
 from equiv.results.size import REST, By, Growth, Row, SizeReport, Sizes

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from equiv.demangling import demangle, get_short_name
 from equiv.model import LAYOUT, Category, Role, Side, Verdict
-from equiv.reports.build_words import describe_problem
+from equiv.reports.build_summary import describe_problem
 from equiv.reports.words import count, name_some, name_target, name_targets
 from equiv.results.comparison import Change, Comparison, ModuleChange, ResourceChange, Status, TargetChange
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from equiv.model import Build, Image, Side, Verdict
 from equiv.ordering import natural
-from equiv.reports.build_words import count_skips, describe_path_map, describe_selections, list_skips
+from equiv.reports.build_summary import count_skips, describe_path_map, describe_selections, list_skips
 from equiv.reports.compare.advice import iter_hints, iter_notes
 from equiv.reports.words import count, format_size, name_some
 from equiv.results.comparison import Comparison, Pairing

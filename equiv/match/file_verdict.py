@@ -7,7 +7,7 @@ from dataclasses import replace
 from equiv.match.changes import Changes
 from equiv.match.containers import ContainerPairs, Partners
 from equiv.match.files import Couple, find_unread
-from equiv.match.judge import Judgement, MemberPair, ModulePart, judge
+from equiv.match.image_verdict import Judgement, MemberPair, ModulePart, judge
 from equiv.match.keys import Keys, get_slot
 from equiv.model import UNKNOWN, Build, Category, Identity, Image, Problem, Side, Verdict
 from equiv.results.comparison import FilePair, ImagePair
