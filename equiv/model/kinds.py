@@ -3,7 +3,12 @@
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class _Name(StrEnum):
+    # A record then prints alike, whether its names came from a reader or from a snapshot.
+    __repr__ = str.__repr__
+
+
+class Kind(_Name):
     CUBIN = "cubin"
     PTX = "ptx"
     AMDGPU = "amdgpu"
@@ -26,7 +31,7 @@ class Kind(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Format(StrEnum):
+class Format(_Name):
     BARE = "bare"
     FATBIN = "fatbin"
     BUNDLE = "bundle"

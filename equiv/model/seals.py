@@ -1,0 +1,65 @@
+"""Why an image cannot be inflated: a frozen code for snapshots, and free words for people."""
+
+import re
+from enum import StrEnum
+
+
+class Seal(StrEnum):
+    """Never change a value. It is part of an image's identity, and so is compared with stored snapshots.
+
+    They read as sentences because the first release stored its messages. `format` fills each `{}`.
+    """
+
+    FATBIN_VERSION = "fatbin version {} is not known"
+    FATBIN_ENTRY_KIND = "entry kind {} is not known"
+    FATBIN_ENTRY_VERSION = "entry version {} is not known"
+    FATBIN_FLAGS = "the entry's flags are not known"
+    FATBIN_OBFUSCATED = "it is obfuscated"
+    FATBIN_CODEC = "it has a compressed size and no known codec"
+    FATBIN_GROUP_VERSION = "this version of a --concat group is not known"
+    COMPRESSED_BUNDLE_VERSION = "compressed bundle version {} with method {} is not known"
+    OFFLOAD_BINARY_VERSION = "version {} of the offload binary is not read"
+    KPACK_VERSION = "version {} of the kpack archive is not read"
+    KPACK_SCHEME = "the kpack compression scheme {} is not read"
+    SYCL_FORMAT = "format {} of a SYCL image is not read"
+    SYCL_NO_SIZE = "its zstd frame does not state a size"
+    HCF = "AdaptiveCpp's HCF container is not read"
+    CLANG_LTO = "this LTO object registers device code that cannot be reached until it is linked"
+    GCC_LTO = "this GCC LTO object registers device code that cannot be reached until it is linked"
+    GCC_OFFLOAD = "GCC compiles the offloaded code of this object only when it is linked"
+    MSVC_LTO = "an object of `cl /GL` hides its device code until it is linked"
+    NO_LENGTH = "it states no length, so the host data after it may be part of it"
+    INTERRUPTED_PTX = "text that is not PTX interrupts it"
+
+
+# These words are never compared, so they may change.
+_MESSAGES = {
+    Seal.FATBIN_VERSION: "fatbin version {} is not known",
+    Seal.FATBIN_ENTRY_KIND: "entry kind {} is not known",
+    Seal.FATBIN_ENTRY_VERSION: "entry version {} is not known",
+    Seal.FATBIN_FLAGS: "the entry's flags are not known",
+    Seal.FATBIN_OBFUSCATED: "it is obfuscated",
+    Seal.FATBIN_CODEC: "it has a compressed size and no known codec",
+    Seal.FATBIN_GROUP_VERSION: "this version of a --concat group is not known",
+    Seal.COMPRESSED_BUNDLE_VERSION: "compressed bundle version {} with method {} is not known",
+    Seal.OFFLOAD_BINARY_VERSION: "version {} of the offload binary is not read",
+    Seal.KPACK_VERSION: "version {} of the kpack archive is not read",
+    Seal.KPACK_SCHEME: "the kpack compression scheme {} is not read",
+    Seal.SYCL_FORMAT: "format {} of a SYCL image is not read",
+    Seal.SYCL_NO_SIZE: "its zstd frame does not state a size",
+    Seal.HCF: "AdaptiveCpp's HCF container is not read",
+    Seal.CLANG_LTO: "this LTO object registers device code that cannot be reached until it is linked",
+    Seal.GCC_LTO: "this GCC LTO object registers device code that cannot be reached until it is linked",
+    Seal.GCC_OFFLOAD: "GCC compiles the offloaded code of this object only when it is linked",
+    Seal.MSVC_LTO: "an object of `cl /GL` hides its device code until it is linked",
+    Seal.NO_LENGTH: "it states no length, so the host data after it may be part of it",
+    Seal.INTERRUPTED_PTX: "text that is not PTX interrupts it",
+}
+
+
+def explain_seal(seal: str) -> str:
+    """The header fields that follow a code are shown as they are."""
+    for code, message in _MESSAGES.items():
+        if found := re.match("(.*?)".join(map(re.escape, code.split("{}"))), seal, re.DOTALL):
+            return message.format(*found.groups()) + seal[found.end() :]
+    return seal
