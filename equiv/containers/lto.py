@@ -8,11 +8,10 @@ each magic in each of these spellings rules them out undecoded. Checked on clang
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
-from ahocorasick_rs import BytesAhoCorasick
-
 from equiv.binary import bitstream, ir
 from equiv.binary.host import HostFile
 from equiv.binary.ir_constants import Speller
+from equiv.binary.occurrences import Search, compile_search
 from equiv.binary.span import Span, decode_name
 from equiv.containers.bare import is_host_bitcode
 from equiv.containers.format import UNKNOWN, Child, Entry, HostFormat, Opened
@@ -98,8 +97,8 @@ def _iter_children(module: ir.Module, magics: tuple[bytes, ...], span: Span) -> 
 
 
 def _may_hold_device_code(data: bytes, magics: tuple[bytes, ...]) -> bool:
-    matcher, patterns = _compile(magics)
-    for index, start, _ in matcher.find_matches_as_indexes(data, overlapping=True):
+    search, patterns = _compile(magics)
+    for index, start, _ in search(data):
         bits, size, lead = patterns[index]
         position = start * 8 - lead
         window = int.from_bytes(data[position // 8 : (position + size) // 8 + 1], "little")
@@ -110,7 +109,7 @@ def _may_hold_device_code(data: bytes, magics: tuple[bytes, ...]) -> bool:
 
 
 @cache
-def _compile(magics: tuple[bytes, ...]) -> tuple[BytesAhoCorasick, list[tuple[int, int, int]]]:
+def _compile(magics: tuple[bytes, ...]) -> tuple[Search, list[tuple[int, int, int]]]:
     """Finds the whole bytes of each spelling at each shift. Beside it: bits, size and leading bits."""
     spellings = {spelling for magic in magics for spelling in _iter_spellings(magic[:_LONGEST_PATTERN])}
     patterns = [(bits, size, lead) for bits, size in sorted(spellings) for lead in range(8)]
@@ -119,7 +118,7 @@ def _compile(magics: tuple[bytes, ...]) -> tuple[BytesAhoCorasick, list[tuple[in
         (bits >> lead).to_bytes(size // 8 + 1, "little")[: (size - lead) // 8]
         for bits, size, lead in patterns
     ]
-    return BytesAhoCorasick(needles), patterns
+    return compile_search(tuple(needles), overlapping=True), patterns
 
 
 def _iter_spellings(magic: bytes) -> Iterator[tuple[int, int]]:
