@@ -1,4 +1,4 @@
-"""The command line. Each subcommand is a module with `add_arguments` and `run`."""
+"""The command line. Each subcommand is a module with `add_arguments`, and a `run` that gives an `Answer`."""
 
 import argparse
 import gc
@@ -6,8 +6,8 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from equiv import __version__
 from equiv.errors import EquivError
 from equiv.reports.screen import printable
+from equiv.results.gates import Answer
 
 _COMMANDS = {
     "compare": "say whether two builds carry the same device code",
@@ -25,7 +26,8 @@ _COMMANDS = {
     "check": "check one build: compressed, targets, loader floor",
     "size": "show where the bytes go",
 }
-_TROUBLE = 2
+_STATUSES = {Answer.PASSED: 0, Answer.FAILED: 1, Answer.UNKNOWN: 2}
+_TROUBLE = _STATUSES[Answer.UNKNOWN]
 _KILLED = 128
 _ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
@@ -46,18 +48,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _run(sys.argv[1:] if arguments is None else [*arguments])
     except EquivError as error:
-        _complain(str(error))
+        _say(str(error))
     except BrokenPipeError:
         pass
     except KeyboardInterrupt as interruption:
-        _complain("interrupted")
+        _say("interrupted")
         return _KILLED + (interruption.number if isinstance(interruption, _Terminated) else signal.SIGINT)
     except MemoryError:
-        _complain("out of memory; a lower --jobs or --max-size needs less")
+        _say("out of memory; a lower --jobs or --max-size needs less")
     except Exception:
         import traceback
 
-        _complain("this is a bug in equiv:")
+        _say("this is a bug in equiv:")
         traceback.print_exc()
     return _TROUBLE
 
@@ -118,10 +120,34 @@ def _run(arguments: list[str]) -> int:
     if not arguments:
         parser.exit(_TROUBLE, parser.format_help())
     parsed = parser.parse_args(arguments)
-    status: int = parsed.run(parsed)
-    return status
+    with _showing_log():
+        return _STATUSES[parsed.run(parsed)]
 
 
-def _complain(message: str) -> None:
+@contextmanager
+def _showing_log() -> Iterator[None]:
+    level = os.environ.get("EQUIV_LOG")
+    if not level:
+        yield
+        return
+    if level.lower() != "debug":
+        raise EquivError(f"EQUIV_LOG is {level!r}: set it to debug, or unset it")
+    import logging
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            _say(f"debug: {record.getMessage()}")
+
+    logger, handler = logging.getLogger("equiv"), Handler()
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
+
+
+def _say(message: str) -> None:
     with suppress(OSError):
         print(f"equiv: {printable(message)}", file=sys.stderr)

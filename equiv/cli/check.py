@@ -9,7 +9,6 @@ from equiv.reports.check import json as check_json
 from equiv.reports.check import text as check_text
 from equiv.results.gates import Answer
 
-_STATUS = {Answer.PASSED: 0, Answer.FAILED: 1, Answer.UNKNOWN: 2}
 _LARGEST_STAMP = 1024
 
 
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> Answer:
     if arguments.stamp is not None:
         require_not_inputs([arguments.stamp], [arguments.path])
         # Before the work, so that no crash or interruption leaves an earlier pass standing.
@@ -45,12 +44,12 @@ def run(arguments: argparse.Namespace) -> int:
             **common,
         )
     if arguments.format == "json":
-        terminal.print_text(check_json.render(result))
+        terminal.print_report(check_json.render(result))
     else:
-        terminal.print_screen(check_text.render(result, arguments.verbose))
+        terminal.print_report(check_text.render(result, arguments.verbose))
     if result.passed and arguments.stamp is not None:
         write_atomically(arguments.stamp, b"")
-    return _STATUS[result.answer]
+    return result.answer
 
 
 def _remove_stamp(path: str) -> None:

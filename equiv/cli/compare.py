@@ -6,7 +6,6 @@ from importlib import import_module
 from equiv import api
 from equiv.cli import options, terminal
 from equiv.errors import EquivError
-from equiv.model import Verdict
 from equiv.output import iter_inputs, require_not_inputs, write_atomically
 from equiv.results.comparison import Comparison
 from equiv.results.gates import Answer
@@ -19,7 +18,7 @@ _LARGEST_STEP_SUMMARY = 1 << 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("left", metavar="LEFT", help=options.BUILD_HELP)
     parser.add_argument("right", metavar="RIGHT", help="the same")
-    parser.add_argument("--subset", action="store_true", help="RIGHT may hold files that LEFT lacks")
+    options.add_subset(parser)
     options.add_path_map(parser)
     options.add_format(parser, "markdown", "junit", "html")
     gates = parser.add_argument_group("gates, which can fail a run whatever its verdict")
@@ -38,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> Answer:
     files = {name: path for name in _FILE_FORMATS if (path := getattr(arguments, name)) is not None}
     _require_own_files(files)
     require_not_inputs(files.values(), [arguments.left, arguments.right])
@@ -63,12 +62,12 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "text":
         from equiv.reports.compare.text import render
 
-        terminal.print_screen(render(result, arguments.verbose))
+        terminal.print_report(render(result, arguments.verbose))
     else:
-        terminal.print_text(_render(arguments.format, result))
+        terminal.print_report(_render(arguments.format, result))
     if errors:
         raise EquivError("; ".join(errors))
-    return _get_status(result)
+    return result.answer
 
 
 def _require_own_files(files: Mapping[str, str]) -> None:
@@ -112,10 +111,3 @@ def _append_to_summary(name: str, path: str, result: Comparison) -> None:
 def _render(name: str, result: Comparison) -> str:
     report: str = import_module(f"equiv.reports.compare.{name}").render(result)
     return report
-
-
-def _get_status(result: Comparison) -> int:
-    if result.passed:
-        return 0
-    has_failed = any(gate.answer is Answer.FAILED for gate in result.details.storage.gates)
-    return 1 if result.verdict is Verdict.DIFFERING or (has_failed and result.verdict.is_equivalent) else 2

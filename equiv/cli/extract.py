@@ -2,8 +2,9 @@ import argparse
 
 from equiv import api
 from equiv.cli import options, terminal
-from equiv.cli.list import get_status
-from equiv.reports.list import text as listing
+from equiv.reports.list import json as list_json
+from equiv.reports.list import text as list_text
+from equiv.results.gates import Answer, get_build_answer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,12 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> Answer:
     with options.using_options(arguments) as common:
         build, names = api.extract(arguments.path, arguments.output, **common)
     if arguments.format == "json":
-        terminal.print_text(listing.render_json(build, names))
+        terminal.print_report(list_json.render(build, names))
     else:
         written = filter(None, names) if arguments.verbose else ()
-        terminal.print_screen([*written, *listing.render_totals(build, arguments.verbose, arguments.output)])
-    return get_status(build)
+        terminal.print_report(
+            [*written, *list_text.render_totals(build, arguments.verbose, arguments.output)]
+        )
+    return get_build_answer(build)

@@ -2,8 +2,9 @@ import argparse
 
 from equiv import api
 from equiv.cli import options, terminal
-from equiv.model import Build
-from equiv.reports.list import text as listing
+from equiv.reports.list import json as list_json
+from equiv.reports.list import text as list_text
+from equiv.results.gates import Answer, get_build_answer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,15 +13,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> Answer:
     with options.using_options(arguments) as common:
         build = api.scan(arguments.path, **common)
     if arguments.format == "json":
-        terminal.print_text(listing.render_json(build))
+        terminal.print_report(list_json.render(build))
     else:
-        terminal.print_screen(listing.render_table(build, arguments.verbose))
-    return get_status(build)
-
-
-def get_status(build: Build) -> int:
-    return 0 if build.images and not build.problems else 2
+        terminal.print_report(list_text.render_table(build, arguments.verbose))
+    return get_build_answer(build)

@@ -5,9 +5,8 @@ from equiv import api
 from equiv.cli import options, terminal
 from equiv.reports.screen import to_text
 from equiv.reports.show import text as show_text
-from equiv.results.show import KernelVerdict, UnclearName
-
-_STATUSES = {KernelVerdict.UNCHANGED: 0, KernelVerdict.CHANGED: 1, KernelVerdict.UNPROVEN: 2}
+from equiv.results.gates import Answer
+from equiv.results.show import UnclearName
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a kernel, device function or variable: its symbol, its demangled name or a substring",
     )
     parser.add_argument("--target", default="", help="only this target, such as sm_90 or gfx90a")
-    parser.add_argument("--subset", action="store_true", help="RIGHT may hold files that LEFT lacks")
+    options.add_subset(parser)
     options.add_path_map(parser)
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="leave out no part and cut no list short"
@@ -28,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> Answer:
     try:
         with options.using_options(arguments) as common:
             result = api.show(
@@ -42,6 +41,6 @@ def run(arguments: argparse.Namespace) -> int:
             )
     except UnclearName as error:
         print(to_text(show_text.render_candidates(error, arguments.verbose)), end="", file=sys.stderr)
-        return _STATUSES[KernelVerdict.UNPROVEN]
-    terminal.print_screen(show_text.render(result, arguments.verbose))
-    return _STATUSES[KernelVerdict.UNPROVEN if result.has_snapshot else result.verdict]
+        return Answer.UNKNOWN
+    terminal.print_report(show_text.render(result, arguments.verbose))
+    return result.answer

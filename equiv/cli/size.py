@@ -2,9 +2,9 @@ import argparse
 
 from equiv import api
 from equiv.cli import options, terminal
-from equiv.cli.list import get_status
 from equiv.reports.size import json as size_json
 from equiv.reports.size import text as size_text
+from equiv.results.gates import Answer, get_build_answer, get_worst_answer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,11 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> Answer:
     with options.using_options(arguments) as common:
         report = api.measure(arguments.path, arguments.other, **common)
     if arguments.format == "json":
-        terminal.print_text(size_json.render(report))
+        terminal.print_report(size_json.render(report))
     else:
-        terminal.print_screen(size_text.render(report, arguments.verbose))
-    return max(get_status(sizes.build) for sizes in report.builds)
+        terminal.print_report(size_text.render(report, arguments.verbose))
+    return get_worst_answer(get_build_answer(sizes.build) for sizes in report.builds)

@@ -3,11 +3,12 @@ import sys
 
 from equiv import api
 from equiv.cli import options, terminal
-from equiv.cli.list import get_status
 from equiv.errors import EquivError
 from equiv.output import is_standard_output
-from equiv.reports.list import text as listing
+from equiv.reports.list import json as list_json
+from equiv.reports.list import text as list_text
 from equiv.reports.screen import to_text
+from equiv.results.gates import Answer, get_build_answer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,26 +25,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> Answer:
     if not arguments.output:
         raise EquivError("-o was given an empty file name: is a variable not set?")
     file = None if arguments.output == "-" or is_standard_output(arguments.output) else arguments.output
     with options.using_options(arguments) as common:
         build, content, is_written = api.take_snapshot(arguments.path, file, arguments.path_map, **common)
-    screen = list(listing.render_totals(build, arguments.verbose, file if file and is_written else ""))
+    screen = list(list_text.render_totals(build, arguments.verbose, file if file and is_written else ""))
     if build.problems and (is_written or not file):
         screen.append(f"{file or 'The snapshot'} records these problems, so no comparison with it will pass.")
     if not file:
-        terminal.print_text(content.decode())
-        report = listing.render_json(build) if arguments.format == "json" else to_text(screen)
+        terminal.print_report(content.decode())
+        report = list_json.render(build) if arguments.format == "json" else to_text(screen)
         print(report, end="", file=sys.stderr)
     elif arguments.format == "json":
-        terminal.print_text(listing.render_json(build))
+        terminal.print_report(list_json.render(build))
     else:
-        terminal.print_screen(screen)
+        terminal.print_report(screen)
     if file and not is_written:
         raise EquivError(
             f"{file} was left as it was, since a snapshot with problems never replaces one without. "
             "Fix them or leave those files out with --exclude, and run this again"
         )
-    return get_status(build)
+    return get_build_answer(build)

@@ -18,18 +18,17 @@ if TYPE_CHECKING:
 _SECONDS_BEFORE_A_BAR = 0.5
 
 
-def print_screen(screen: Screen) -> None:
-    is_wanted = os.environ.get("FORCE_COLOR") or _is_terminal(sys.stdout)
-    print_text(_colour(screen) if is_wanted and not os.environ.get("NO_COLOR") else to_text(screen))
-
-
-def print_text(text: str) -> None:
-    """What the stream's encoding lacks becomes an escape."""
+def print_report(report: str | Screen) -> None:
+    """A string is a whole document, and is printed as it is."""
+    if not isinstance(report, str):
+        is_wanted = os.environ.get("FORCE_COLOR") or _is_terminal(sys.stdout)
+        report = _colour(report) if is_wanted and not os.environ.get("NO_COLOR") else to_text(report)
     if sys.stdout is None:
         raise EquivError("cannot write the report: standard output is closed")
     encoding = sys.stdout.encoding or "utf-8"
     try:
-        sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        # What the stream's encoding lacks becomes an escape.
+        sys.stdout.write(report.encode(encoding, "backslashreplace").decode(encoding))
         sys.stdout.flush()
     except BrokenPipeError:
         raise

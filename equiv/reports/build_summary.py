@@ -1,21 +1,48 @@
-"""What every command says about a build: its problems, and what was left out."""
+"""What every command says about a build: its totals, its problems, and what was left out."""
 
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from equiv.model import Build, Image, PathMap, Problem, Selection, Skip, SkipReason
-from equiv.reports.screen import Line, Style, Styled
-from equiv.reports.words import count
+from equiv.model import Build, Image, Kind, PathMap, Problem, Selection, Skip, SkipReason
+from equiv.reports.screen import Fact, Line, Style, Styled
+from equiv.reports.words import count, name_rest
+from equiv.results.gates import Notice, Stored
 
 _MOST_PROBLEMS = 8
-_HOST_LTO_KINDS = ("lto-object", "hcf")
+_HOST_LTO_KINDS = (Kind.LTO_OBJECT, Kind.HCF)
 _PLURALS = {
     SkipReason.NOT_INCLUDED: "paths not included",
     SkipReason.KIND: "images of skipped kinds",
     SkipReason.SUBSET: "files outside the subset",
     SkipReason.NOT_IN_SNAPSHOT: "files that the snapshot's release could not read",
 }
+
+
+def count_contents(build: Build, kinds: str = "") -> str:
+    files = count(len({image.file for image in build.images}), "file")
+    return f"{count(len(build.images), 'image')}{kinds}, {count(len(build.kernels), 'kernel')}, in {files}"
+
+
+def count_kinds(images: Iterable[Image]) -> str:
+    kinds = Counter(image.kind for image in images)
+    return ", ".join(f"{number} {kind}" for kind, number in sorted(kinds.items()))
+
+
+def count_compressed(stored: Stored) -> str:
+    codecs = f" ({', '.join(stored.codecs)})" if stored.codecs else ""
+    return f"{stored.compressed} of {stored.images} compressed{codecs}"
+
+
+def describe_empty(build: Build, verbose: bool) -> list[Line]:
+    return [
+        Styled(f"no device code was found in {build.path}", Style.WARNING),
+        *iter_footnotes(build, verbose),
+    ]
+
+
+def iter_warnings(warnings: Iterable[Notice]) -> Iterator[Fact]:
+    return (Fact("warning", warning.message, is_warning=True) for warning in warnings)
 
 
 def describe_problem(problem: Problem) -> tuple[str, str]:
@@ -45,11 +72,11 @@ def describe_path_map(path_map: PathMap) -> str:
 def advise_on_unlinked(unproven: Sequence[Image], build: Build) -> Iterator[str]:
     """Only a link turns these into code that can be read, so leaving them out must leave some."""
     objects = [image for image in unproven if image.kind in _HOST_LTO_KINDS]
-    has_lto_ir = any(image.kind == "ltoir" for image in unproven)
+    has_lto_ir = any(image.kind == Kind.LTO_IR for image in unproven)
     if not (objects or has_lto_ir):
         return
     has_other_code = any(
-        image.kind not in ("ltoir", *_HOST_LTO_KINDS)
+        image.kind not in (Kind.LTO_IR, *_HOST_LTO_KINDS)
         and not image.outline.empty
         and not (objects and image.file.endswith(".o"))
         for image in build.images
@@ -90,4 +117,4 @@ def iter_footnotes(build: Build, verbose: bool) -> Iterator[Line]:
     for problem in shown:
         yield [Styled("  problem      ", Style.BAD), ": ".join(describe_problem(problem))]
     if rest := len(build.problems) - len(shown):
-        yield f"               and {rest} more (-v lists them)"
+        yield f"               {name_rest(rest)}"

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from equiv.reports.words import name_rest
+from equiv.results.gates import Answer
+
 
 class Style(StrEnum):
     """The values are rich's."""
@@ -23,11 +26,27 @@ class Styled(NamedTuple):
     style: Style
 
 
+class Fact(NamedTuple):
+    """One labelled line of a report."""
+
+    label: str
+    text: str
+    details: tuple[str, ...] = ()
+    """For where there is room."""
+    is_command: bool = False
+    """A command, or options for one. It must stay whole, to be copied."""
+    is_warning: bool = False
+    always_shows_details: bool = False
+    lists_itself: bool = False
+    """Its text already names each of the details, which only explain."""
+
+
 Line = str | Styled | Sequence[str | Styled]
 Screen = Sequence[Line]
 
 WIDTH = 110
 LABEL_WIDTH = 13
+ANSWER_STYLES = {Answer.PASSED: Style.GOOD, Answer.FAILED: Style.BAD, Answer.UNKNOWN: Style.WARNING}
 
 # The runners of GitHub and Azure obey these in a log: `::` at the start of a line, the others anywhere.
 _RUNNER_COMMAND = re.compile(r"^( *):(?=:)|#(?=#(?:vso)?\[)")
@@ -79,16 +98,11 @@ def iter_details(details: Sequence[str], most: int, width: int, verbose: bool) -
         first, *rest = wrap(detail, width) or [""]
         yield from (f"    {first}", *(f"      {line}" for line in rest))
     if len(shown) < len(details):
-        yield Styled(f"    and {len(details) - len(shown)} more (-v lists them)", Style.FAINT)
+        yield Styled(f"    {name_rest(len(details) - len(shown))}", Style.FAINT)
 
 
-def is_command(text: str) -> bool:
-    """A command, or options for one. It must stay whole, to be copied."""
-    return text.startswith(("equiv ", "add --path-map ", "--path-map "))
-
-
-def iter_labelled(label: str, text: str) -> Iterator[Line]:
-    lines = [text] if is_command(text) else wrap(text, WIDTH - LABEL_WIDTH - 2)
-    style = Style.WARNING if label == "warning" else Style.FAINT
+def iter_labelled(fact: Fact) -> Iterator[Line]:
+    lines = [fact.text] if fact.is_command else wrap(fact.text, WIDTH - LABEL_WIDTH - 2)
+    style = Style.WARNING if fact.is_warning else Style.FAINT
     for number, line in enumerate(lines):
-        yield [Styled(f"  {'' if number else label:{LABEL_WIDTH}}", style), line]
+        yield [Styled(f"  {'' if number else fact.label:{LABEL_WIDTH}}", style), line]

@@ -77,3 +77,12 @@ def name_targets(targets: Set[str], among: Set[str] = frozenset(), most: int = 4
 def name_some(names: Sequence[str], most: int = 3) -> str:
     rest = len(names) - most
     return ", ".join(names) if rest <= 1 else f"{', '.join(names[:most])} and {rest} more"
+
+
+def name_rest(number: int) -> str:
+    return f"and {number} more (-v lists them)"
+
+
+def name_innermost(file: str) -> str:
+    """Without the packages that it lies in."""
+    return file.rpartition("!")[2]

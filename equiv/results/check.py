@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from equiv.model import Build, Problem
-from equiv.results.gates import Answer, Compression, Floor, Gate, Notice, Stored
+from equiv.results.gates import Answer, Compression, Floor, Gate, Notice, Stored, get_worst_answer
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,7 @@ class Check:
 
     @property
     def answer(self) -> Answer:
-        if self.problems:
-            return Answer.UNKNOWN
-        return max((gate.answer for gate in self.gates), key=list(Answer).index, default=Answer.PASSED)
+        return Answer.UNKNOWN if self.problems else get_worst_answer(gate.answer for gate in self.gates)
 
     @property
     def passed(self) -> bool:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from equiv.model import Build, Category, Clue, Image, PathMap, Problem, Role, Side, Verdict
-from equiv.results.gates import Answer, StorageReport
+from equiv.results.gates import Answer, StorageReport, get_verdict_answer, get_worst_answer
 
 
 class ImagePair(NamedTuple):
@@ -50,6 +50,10 @@ class FilePair(NamedTuple):
     def name(self) -> str:
         return self.left or self.right or ""
 
+    @property
+    def is_lone(self) -> bool:
+        return not (self.left and self.right)
+
 
 class Status(StrEnum):
     CHANGED = "changed"
@@ -81,8 +85,13 @@ class Site(NamedTuple):
     kind: str
     target: str
     status: Status
-    categories: frozenset[Category]
-    resources: tuple[ResourceChange, ...]
+    categories: frozenset[Category] = frozenset()
+    resources: tuple[ResourceChange, ...] = ()
+
+    @property
+    def growth(self) -> int:
+        """By how much the stack frame or the spills grew, or 0."""
+        return max([0, *(figure.right - figure.left for figure in self.resources if figure.is_local_memory)])
 
 
 class Change(NamedTuple):
@@ -91,6 +100,25 @@ class Change(NamedTuple):
     """The left's spelling, where both sides have one."""
     sites: tuple[Site, ...]
     files: tuple[str, ...]
+
+    @property
+    def growth(self) -> int:
+        return max((site.growth for site in self.sites if site.resources), default=0)
+
+    @property
+    def status(self) -> Status:
+        statuses = {site.status for site in self.sites}
+        return statuses.pop() if len(statuses) == 1 else Status.CHANGED
+
+    @property
+    def outcome(self) -> Status | Category:
+        """Added or removed everywhere, or else the gravest of what changed."""
+        if self.status is not Status.CHANGED:
+            return self.status
+        if any(site.status is not Status.CHANGED or Category.CODE in site.categories for site in self.sites):
+            return Category.CODE
+        has_data = any(Category.DATA in site.categories for site in self.sites)
+        return Category.DATA if has_data else Category.METADATA
 
 
 class ModuleChange(NamedTuple):
@@ -132,9 +160,21 @@ class Comparison:
     """For the reports. It is not part of the stable interface."""
 
     @property
+    def answer(self) -> Answer:
+        """The gates are heard only once the verdict passes."""
+        if not self.verdict.is_equivalent:
+            return get_verdict_answer(self.verdict)
+        return get_worst_answer(gate.answer for gate in self.details.storage.gates)
+
+    @property
     def passed(self) -> bool:
-        gates = self.details.storage.gates
-        return self.verdict.is_equivalent and all(gate.answer is Answer.PASSED for gate in gates)
+        return self.answer is Answer.PASSED
+
+    @property
+    def is_only_metadata(self) -> bool:
+        pairs = (pair for file in self.details.files for pair in file.images)
+        differing = {pair.categories for pair in pairs if not pair.verdict.is_equivalent}
+        return not self.problems and differing == {frozenset({Category.METADATA})}
 
     def __bool__(self) -> bool:
         return self.passed

@@ -1,10 +1,10 @@
-"""How two builds are stored, and the gates on that. None of it moves a verdict."""
+"""The answer that every command gives, how builds are stored, and the gates on that."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from equiv.model import Image
+from equiv.model import Build, Image, Verdict
 
 
 class Answer(StrEnum):
@@ -13,6 +13,21 @@ class Answer(StrEnum):
     PASSED = "passed"
     UNKNOWN = "not known"
     FAILED = "failed"
+
+
+def get_worst_answer(answers: Iterable[Answer]) -> Answer:
+    return max(answers, key=list(Answer).index, default=Answer.PASSED)
+
+
+def get_verdict_answer(verdict: Verdict) -> Answer:
+    if verdict.is_equivalent:
+        return Answer.PASSED
+    return Answer.FAILED if verdict is Verdict.DIFFERING else Answer.UNKNOWN
+
+
+def get_build_answer(build: Build) -> Answer:
+    """For the commands that only say what is in a build."""
+    return Answer.PASSED if build.images and not build.problems else Answer.UNKNOWN
 
 
 class Gate(NamedTuple):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from equiv.errors import EquivError
 from equiv.model import Category, Role
 from equiv.results.comparison import Comparison, Site
+from equiv.results.gates import Answer
 
 
 class KernelVerdict(StrEnum):
@@ -69,6 +70,13 @@ class KernelDiff(NamedTuple):
     @property
     def has_snapshot(self) -> bool:
         return self.comparison.left.is_snapshot or self.comparison.right.is_snapshot
+
+    @property
+    def answer(self) -> Answer:
+        """A snapshot holds no code to show, whatever its digests say."""
+        if self.has_snapshot or self.verdict is KernelVerdict.UNPROVEN:
+            return Answer.UNKNOWN
+        return Answer.FAILED if self.verdict is KernelVerdict.CHANGED else Answer.PASSED
 
 
 class UnclearName(EquivError):

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from equiv.model import Build
+from equiv.results.comparison import Status
 
 
 class By(StrEnum):
@@ -35,6 +36,8 @@ class Row(NamedTuple):
 
 
 REST = "rest"
+NO_SECTION = "(no section)"
+"""The name of the row for the containers that lie in none."""
 
 
 class Twins(NamedTuple):
@@ -80,6 +83,10 @@ class Growth(NamedTuple):
         row = self.left or self.right
         assert row is not None
         return row
+
+    @property
+    def status(self) -> Status:
+        return Status.ADDED if not self.left else Status.CHANGED if self.right else Status.REMOVED
 
     @property
     def stored_size(self) -> int:

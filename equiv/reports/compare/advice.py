@@ -5,20 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from equiv.demangling import demangle, get_base_name, get_short_name
-from equiv.model import Clue, Image, Role, Verdict
+from equiv.model import Clue, Image, Kind, Role, Verdict
 from equiv.reports.build_summary import advise_on_unlinked, describe_path_map, describe_selections
-from equiv.reports.compare.differences import get_growth, is_only_metadata
+from equiv.reports.screen import Fact
 from equiv.results.comparison import Comparison, Pairing, Status
 
-_NVIDIA_KINDS = frozenset({"cubin", "ptx"})
-_MAPPED_KINDS = frozenset({"cubin", "ptx", "amdgpu"})
+_NVIDIA_KINDS = frozenset({Kind.CUBIN, Kind.PTX})
+_MAPPED_KINDS = frozenset({Kind.CUBIN, Kind.PTX, Kind.AMDGPU})
 """Those in which `--path-map` finds string literals."""
 
 
 def iter_notes(result: Comparison) -> Iterator[str]:
     """Well-known causes. They explain a difference, and never excuse it."""
     details = result.details
-    if is_only_metadata(result):
+    if result.is_only_metadata:
         yield "metadata is not harmless: the driver reads launch bounds, options and features from it"
     if Clue.DATA_PLACEMENT in details.clues:
         yield "kernels may differ only because data moved: code holds the offsets of constants and globals"
@@ -28,7 +28,14 @@ def iter_notes(result: Comparison) -> Iterator[str]:
         yield "a source path in device data differs (assert, __FILE__ or Tile IR)"
 
 
-def iter_hints(result: Comparison) -> Iterator[str]:
+def iter_hints(result: Comparison) -> Iterator[Fact]:
+    if advice := result.details.path_map_advice:
+        yield Fact("next", f"add {describe_path_map(advice)}", is_command=True)
+    yield from (Fact("next", sentence) for sentence in _iter_sentences(result))
+    yield from (Fact("next", command, is_command=True) for command in _iter_show_command(result))
+
+
+def _iter_sentences(result: Comparison) -> Iterator[str]:
     if _has_other_paths(result):
         yield from _iter_path_hints(result)
     if result.verdict is Verdict.NORMALISED_IDENTICAL:
@@ -42,7 +49,6 @@ def iter_hints(result: Comparison) -> Iterator[str]:
     if "reordered" in codes:
         yield "compare the files before they are stripped, or link both sides in one order"
     yield from _iter_lone_file_hints(result)
-    yield from _iter_show_command(result)
 
 
 def _has_other_paths(result: Comparison) -> bool:
@@ -57,9 +63,7 @@ def _iter_path_hints(result: Comparison) -> Iterator[str]:
     advice = result.details.path_map_advice
     kinds = {image.kind for image in _list_images(result, Verdict.DIFFERING)}
     snapshots = [build for build in (result.left, result.right) if build.is_snapshot]
-    if advice:
-        yield f"add {describe_path_map(advice)}"
-    elif snapshots and kinds & _MAPPED_KINDS:
+    if not advice and snapshots and kinds & _MAPPED_KINDS:
         if len(snapshots) == 2:
             yield "take each snapshot again with --path-map DIR=/src, where DIR is the checkout of its build"
         elif snapshots[0].path_map:
@@ -70,7 +74,7 @@ def _iter_path_hints(result: Comparison) -> Iterator[str]:
                 "take the snapshot again with --path-map DIR=/src, and compare with --path-map DIR=/src, "
                 "where DIR is each time the checkout of that build"
             )
-    if "tileir" in kinds:
+    if Kind.TILE_IR in kinds:
         # It records the source's absolute path, whatever -ffile-prefix-map says.
         yield "for Tile IR, build both sides from one checkout, and name the sources by absolute paths"
         return
@@ -100,7 +104,7 @@ def _iter_cures(result: Comparison) -> Iterator[str]:
 
 def _iter_lone_file_hints(result: Comparison) -> Iterator[str]:
     files = result.details.files
-    lone = [pair for pair in files if pair.verdict is Verdict.DIFFERING and not (pair.left and pair.right)]
+    lone = [pair for pair in files if pair.verdict is Verdict.DIFFERING and pair.is_lone]
     if lone:
         is_surplus = len(lone) < len(files) and all(
             pair.right and pair.pairing is Pairing.NONE for pair in lone
@@ -116,7 +120,7 @@ def _iter_show_command(result: Comparison) -> Iterator[str]:
         if change.role is not Role.VARIABLE and any(site.status is Status.CHANGED for site in change.sites)
     ]
     if changed and not (result.left.is_snapshot or result.right.is_snapshot):
-        first = max(changed, key=lambda change: (get_growth(change), change.role is Role.KERNEL))
+        first = max(changed, key=lambda change: (change.growth, change.role is Role.KERNEL))
         name = get_base_name(get_short_name(first.symbol))
         namesakes = {demangle(each) for each in result.left.kernels | result.right.kernels if name in each}
         is_unique = sum(name in change.symbol for change in result.details.changes) == 1 and all(

@@ -5,14 +5,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from equiv.demangling import demangle, get_short_name
-from equiv.model import LAYOUT, Category, Role, Side, Verdict
+from equiv.model import LAYOUT, Category, Kind, Role, Side, Verdict
 from equiv.reports.build_summary import describe_problem
-from equiv.reports.words import count, name_some, name_target, name_targets
-from equiv.results.comparison import Change, Comparison, ModuleChange, ResourceChange, Status, TargetChange
+from equiv.reports.words import count, name_innermost, name_some, name_target, name_targets
+from equiv.results.comparison import (
+    Change,
+    Comparison,
+    ModuleChange,
+    ResourceChange,
+    Site,
+    Status,
+    TargetChange,
+)
 
-_CODE, _DATA, _METADATA = "code changed", "data changed", "only metadata changed"
-CATEGORY_OUTCOMES = {Category.CODE: _CODE, Category.DATA: _DATA, Category.METADATA: _METADATA}
-_OUTCOMES = (_CODE, _DATA, _METADATA, Status.REMOVED, Status.ADDED)
+OUTCOMES: dict[Status | Category, str] = {
+    Category.CODE: "code changed",
+    Category.DATA: "data changed",
+    Category.METADATA: "only metadata changed",
+    Status.REMOVED: "removed",
+    Status.ADDED: "added",
+}
+"""The most urgent first."""
 _TARGET_VERBS = {Side.LEFT: "dropped", Side.RIGHT: "added"}
 _IN_BYTES = {
     "stack": "stack frame",
@@ -49,22 +62,13 @@ def get_headline(result: Comparison) -> str:
             return result.problems[0].message
         unproven = count(len({problem.file for problem in result.problems}), "file")
         return f"no difference found, but no proof for {unproven}"
-    if is_only_metadata(result):
+    if result.is_only_metadata:
         return "only metadata changed; machine code and data are equal"
-    differing = [pair for pair in files if pair.verdict is Verdict.DIFFERING and pair.left and pair.right]
-    where = differing[0].name.rpartition("!")[2] if len(differing) == 1 else count(len(differing), "file")
+    differing = [pair for pair in files if pair.verdict is Verdict.DIFFERING and not pair.is_lone]
+    where = name_innermost(differing[0].name) if len(differing) == 1 else count(len(differing), "file")
     within = "; ".join(_iter_claims(result))
-    lone = [
-        f"{count(len(names), 'file')} with device code only on the {side}"
-        for side in Side
-        if (names := _list_lone_files(result, side))
-    ]
+    lone = [section.title for section in _iter_lone_files(result)]
     return "; ".join([f"{within} in {where}"] * bool(differing) + lone)
-
-
-def is_only_metadata(result: Comparison) -> bool:
-    pairs = (pair for file in result.details.files for pair in file.images if not pair.verdict.is_equivalent)
-    return not result.problems and {pair.categories for pair in pairs} == {frozenset({Category.METADATA})}
 
 
 def _iter_claims(result: Comparison) -> Iterator[str]:
@@ -72,7 +76,7 @@ def _iter_claims(result: Comparison) -> Iterator[str]:
     for side, verb in _TARGET_VERBS.items():
         if targets := {change.target for change in _list_targets(result, side, is_whole=True)}:
             yield f"{name_targets(targets, most=2)} {verb}"
-    kernels = Counter(_get_status(change) for change in details.changes if change.role is Role.KERNEL)
+    kernels = Counter(change.status for change in details.changes if change.role is Role.KERNEL)
     if changed := kernels.pop(Status.CHANGED, 0):
         total = count(max(len(result.left.kernels), changed), "kernel")
         yield ", ".join(
@@ -126,20 +130,11 @@ def _iter_lone_targets(result: Comparison) -> Iterator[Section]:
             yield Section(f"{what} only on the {side}", items, is_alarming=side is Side.LEFT)
 
 
-def _list_lone_files(result: Comparison, side: Side) -> list[str]:
-    return [
-        pair.name
-        for pair in result.details.files
-        if pair.verdict is Verdict.DIFFERING and not getattr(pair, side.other)
-    ]
-
-
 def _iter_lone_files(result: Comparison) -> Iterator[Section]:
+    differing = [pair for pair in result.details.files if pair.verdict is Verdict.DIFFERING]
     for side in Side:
-        names = _list_lone_files(result, side)
-        yield Section(
-            f"{count(len(names), 'file')} with device code only on the {side}", list(map(Item, names))
-        )
+        if items := [Item(pair.name) for pair in differing if not getattr(pair, side.other)]:
+            yield Section(f"{count(len(items), 'file')} with device code only on the {side}", items)
 
 
 def _list_problems(result: Comparison) -> Section:
@@ -151,20 +146,20 @@ def _list_problems(result: Comparison) -> Section:
 def _iter_kernels(result: Comparison) -> Iterator[Section]:
     kernels = [change for change in result.details.changes if change.role is Role.KERNEL]
     names = name_symbols(change.symbol for change in kernels)
-    slowed = [change for change in kernels if get_growth(change)]
+    slowed = [change for change in kernels if change.growth]
     items = [
         Item(names[change.symbol], _get_notes(change, result, with_outcome=True))
-        for change in sorted(slowed, key=get_growth, reverse=True)
+        for change in sorted(slowed, key=lambda change: change.growth, reverse=True)
     ]
     yield Section(f"stack frame or spills grew in {count(len(items), 'kernel')}", items, is_alarming=True)
-    groups: defaultdict[str, list[Change]] = defaultdict(list)
+    groups: defaultdict[Status | Category, list[Change]] = defaultdict(list)
     for change in kernels:
-        if not get_growth(change):
-            groups[get_outcome(change)].append(change)
-    for outcome in filter(groups.__contains__, _OUTCOMES):
+        if not change.growth:
+            groups[change.outcome].append(change)
+    for outcome in filter(groups.__contains__, OUTCOMES):
         changes = sorted(groups[outcome], key=lambda change: (-_get_weight(change), names[change.symbol]))
         number = count(len(changes), "kernel")
-        title = f"{number} {outcome}" if outcome in list(Status) else f"{outcome} in {number}"
+        title = f"{number} {outcome}" if isinstance(outcome, Status) else f"{OUTCOMES[outcome]} in {number}"
         is_uniform = len({_get_targets(change) for change in changes}) == 1
         if is_uniform:
             title += f", on {_name_sites(changes[0], result)}"
@@ -183,10 +178,10 @@ def _list_members(result: Comparison, role: Role) -> Section:
     items = [
         Item(names[change.symbol], _get_notes(change, result, with_outcome=True))
         for change in sorted(
-            changes, key=lambda change: (-get_growth(change), _OUTCOMES.index(get_outcome(change)))
+            changes, key=lambda change: (-change.growth, list(OUTCOMES).index(change.outcome))
         )
     ]
-    statuses = set(map(_get_status, changes))
+    statuses = {change.status for change in changes}
     status = statuses.pop() if len(statuses) == 1 else Status.CHANGED
     return Section(f"{count(len(items), f'device {role}')} {status}", items)
 
@@ -206,17 +201,8 @@ def name_symbols(symbols: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def get_growth(change: Change) -> int:
-    """By how much its stack frame or its spills grew at most."""
-    return max([0, *(_get_growth(site.resources) for site in change.sites if site.resources)])
-
-
-def _get_growth(resources: Iterable[ResourceChange]) -> int:
-    return max((figure.right - figure.left for figure in resources if figure.is_local_memory), default=0)
-
-
-def _get_urgency(resources: Sequence[ResourceChange]) -> tuple[int, bool, int]:
-    return max(_get_growth(resources), 0), any(figure.is_local_memory for figure in resources), len(resources)
+def _get_urgency(site: Site) -> tuple[int, bool, int]:
+    return site.growth, any(figure.is_local_memory for figure in site.resources), len(site.resources)
 
 
 def _get_weight(change: Change) -> int:
@@ -227,51 +213,38 @@ def _get_weight(change: Change) -> int:
     )
 
 
-def _get_status(change: Change) -> Status:
-    statuses = {site.status for site in change.sites}
-    return statuses.pop() if len(statuses) == 1 else Status.CHANGED
-
-
-def get_outcome(change: Change) -> str:
-    if (status := _get_status(change)) is not Status.CHANGED:
-        return status
-    if any(site.status is not Status.CHANGED or Category.CODE in site.categories for site in change.sites):
-        return _CODE
-    return _DATA if any(Category.DATA in site.categories for site in change.sites) else _METADATA
-
-
 def _get_targets(change: Change) -> frozenset[tuple[str, str]]:
     return frozenset((site.kind, site.target) for site in change.sites)
 
 
 def _name_sites(change: Change, result: Comparison) -> str:
     targets = name_targets({site.target for site in change.sites}, result.left.targets & result.right.targets)
-    return f"{targets}, in PTX only" if {site.kind for site in change.sites} == {"ptx"} else targets
+    return f"{targets}, in PTX only" if {site.kind for site in change.sites} == {Kind.PTX} else targets
 
 
 def _name_files(files: Sequence[str]) -> str:
-    return name_some([file.rpartition("!")[2] for file in files], most=1)
+    return name_some(list(map(name_innermost, files)), most=1)
 
 
 def _get_notes(
     change: Change, result: Comparison, with_targets: bool = True, with_outcome: bool = False
 ) -> tuple[str, ...]:
     targets: defaultdict[tuple[ResourceChange, ...], set[str]] = defaultdict(set)
-    for site in change.sites:
+    for site in sorted(change.sites, key=_get_urgency, reverse=True):
         if site.resources:
             targets[site.resources].add(site.target)
     all_targets = {site.target for site in change.sites}
     notes = [
         describe_resources(resources) + ("" if on == all_targets else f" ({name_targets(on, most=2)})")
-        for resources, on in sorted(targets.items(), key=lambda item: _get_urgency(item[0]), reverse=True)
+        for resources, on in targets.items()
     ]
     for status in (Status.REMOVED, Status.ADDED):
-        if _get_status(change) is not status and (
+        if change.status is not status and (
             on := {site.target for site in change.sites if site.status is status}
         ):
             notes.append(f"{status} on {name_targets(on)}")
     if with_targets:
-        where = f"{get_outcome(change) + ' ' if with_outcome else ''}on {_name_sites(change, result)}"
+        where = f"{OUTCOMES[change.outcome] + ' ' if with_outcome else ''}on {_name_sites(change, result)}"
         notes[:1] = ["; ".join([*notes[:1], where])]
     return tuple(notes)
 

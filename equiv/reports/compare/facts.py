@@ -1,18 +1,27 @@
-"""What a comparison says around its findings: counts, storage, rules, what was left out, what to try next."""
+"""What a comparison says beside the differences: counts, storage, rules, omissions, what to try next."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from equiv.model import Build, Image, Side, Verdict
+from equiv.model import Build, Side, Verdict
 from equiv.ordering import natural
-from equiv.reports.build_summary import count_skips, describe_path_map, describe_selections, list_skips
+from equiv.reports.build_summary import (
+    count_compressed,
+    count_kinds,
+    count_skips,
+    describe_path_map,
+    describe_selections,
+    iter_warnings,
+    list_skips,
+)
 from equiv.reports.compare.advice import iter_hints, iter_notes
+from equiv.reports.screen import Fact
 from equiv.reports.words import count, format_size, name_some
 from equiv.results.comparison import Comparison, Pairing
 from equiv.results.gates import Stored
 
 HOST_CODE = "Host code is not compared."
+STORAGE_TITLES = ["side", "path", "images", "stored", "ratio"]
 STORED_ALIKE = "Both sides are stored alike: if one was to be compressed, the option did nothing."
 
 _COLUMNS = {
@@ -22,13 +31,6 @@ _COLUMNS = {
     Verdict.INCONCLUSIVE: "unproven",
 }
 _MOST_TARGETS = 4
-
-
-class Fact(NamedTuple):
-    label: str
-    text: str
-    details: tuple[str, ...] = ()
-    """For where there is room."""
 
 
 def tabulate_images(result: Comparison) -> list[list[str]]:
@@ -62,22 +64,17 @@ def _span_targets(targets: set[str]) -> str:
 
 
 def tabulate_storage(result: Comparison) -> list[list[str]]:
-    """Side, path, how many are compressed, stored bytes, ratio."""
-    review = result.details.storage
-    sides = ((Side.LEFT, result.left, review.left), (Side.RIGHT, result.right, review.right))
+    """The rows under `STORAGE_TITLES`."""
+    storage = result.details.storage
+    sides = ((Side.LEFT, result.left, storage.left), (Side.RIGHT, result.right, storage.right))
     return [[side, build.path, *_describe_storage(stored)] for side, build, stored in sides]
 
 
 def _describe_storage(stored: Stored) -> list[str]:
     if not stored.images:
         return ["no images", "", ""]
-    codecs = f" ({', '.join(stored.codecs)})" if stored.codecs else ""
     ratio = f"{stored.size / stored.stored_size:.1f}x" if stored.compressed and stored.stored_size else ""
-    return [
-        f"{stored.compressed} of {stored.images} compressed{codecs}",
-        format_size(stored.stored_size),
-        ratio,
-    ]
+    return [count_compressed(stored), format_size(stored.stored_size), ratio]
 
 
 def list_compilers(build: Build) -> list[str]:
@@ -103,11 +100,11 @@ def iter_facts(result: Comparison) -> Iterator[Fact]:
         yield Fact("narrowed by", " ".join(narrowing).strip())
     # A snapshot has the map that it was taken with, and a live side that one joined with the caller's.
     if path_map := tuple(dict.fromkeys(result.left.path_map + result.right.path_map)):
-        yield Fact("mapped by", describe_path_map(path_map))
+        yield Fact("mapped by", describe_path_map(path_map), is_command=True)
     yield from _iter_skips(result)
-    yield from (Fact("warning", warning.message) for warning in details.storage.warnings)
+    yield from iter_warnings(details.storage.warnings)
     yield from (Fact("note", note) for note in iter_notes(result))
-    yield from (Fact("next", hint) for hint in iter_hints(result))
+    yield from iter_hints(result)
 
 
 def _iter_renamed(result: Comparison) -> Iterator[Fact]:
@@ -121,31 +118,25 @@ def _iter_renamed(result: Comparison) -> Iterator[Fact]:
             f"{ours} with {theirs}, by {pair.pairing}": None for ours, theirs in levels if ours != theirs
         }
     if renamed:
-        yield Fact("paired", f"{count(len(renamed), 'file')} under other paths", tuple(lines))
+        # Which files were taken for one is a guess, and so stays in sight.
+        text = f"{count(len(renamed), 'file')} under other paths"
+        yield Fact("paired", text, tuple(lines), always_shows_details=True)
 
 
 def _iter_raw(result: Comparison) -> Iterator[Fact]:
-    review = result.details.storage
-    sides = ((Side.LEFT, review.left, review.right), (Side.RIGHT, review.right, review.left))
+    storage = result.details.storage
+    sides = ((Side.LEFT, storage.left, storage.right), (Side.RIGHT, storage.right, storage.left))
     for side, stored, other in sides:
         if stored.raw and stored.compressed * other.images > other.compressed * stored.images:
-            kinds = Counter(image.kind for image in stored.raw)
-            summary = ", ".join(f"{number} {kind}" for kind, number in sorted(kinds.items()))
-            yield Fact(
-                "still raw", f"{summary} on the {side}", tuple(dict.fromkeys(map(_name_image, stored.raw)))
-            )
-
-
-def _name_image(image: Image) -> str:
-    return f"{image.file}: {image.kind} for {image.target}"
+            names = dict.fromkeys(f"{image.file}: {image.kind} for {image.target}" for image in stored.raw)
+            yield Fact("still raw", f"{count_kinds(stored.raw)} on the {side}", tuple(names))
 
 
 def _iter_rules(result: Comparison) -> Iterator[Fact]:
     rules = result.details.rules
     uses = ", ".join(f"{name} ({count(use.images, 'image')})" for name, use in rules.items())
-    yield Fact(
-        "normalised", uses or "nothing", tuple(f"{name}: {use.summary}" for name, use in rules.items())
-    )
+    summaries = tuple(f"{name}: {use.summary}" for name, use in rules.items())
+    yield Fact("normalised", uses or "nothing", summaries, lists_itself=True)
 
 
 def _iter_skips(result: Comparison) -> Iterator[Fact]:

@@ -10,25 +10,24 @@ import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from importlib.resources import files
 from string import Template
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from equiv import __version__
-from equiv.model import Side, Verdict
+from equiv.model import Side
 from equiv.ordering import natural
 from equiv.reports.compare import differences, facts, kernel_grid
 from equiv.reports.compare.differences import Item
 from equiv.reports.compare.kernel_grid import Grid, State
-from equiv.reports.screen import is_command, printable
+from equiv.reports.screen import printable
 from equiv.reports.words import count, cut, format_size
 from equiv.results.comparison import Comparison
-from equiv.results.gates import Answer, StorageReport
+from equiv.results.gates import Answer, StorageReport, get_verdict_answer
 
 Value = TypeVar("Value", bound=Hashable)
 
 _PREVIEW_ITEMS = 4
 _MOST_ITEMS = 1000
 _LONGEST_NAME = 260
-_VERDICT_TONES = {Verdict.DIFFERING: "bad", Verdict.INCONCLUSIVE: "warning"}
 _ANSWER_TONES = {Answer.PASSED: "good", Answer.UNKNOWN: "warning", Answer.FAILED: "bad"}
 # Colour alone would not do for everyone.
 _MARKS = {
@@ -49,6 +48,7 @@ _MARKS = {
 def render(result: Comparison) -> str:
     style, script = _read_asset("comparison.css"), _read_asset("comparison.js")
     grid = kernel_grid.make_grid(result)
+    verdict_tone = _ANSWER_TONES[get_verdict_answer(result.verdict)]
     page = Template(_read_asset("comparison.html")).substitute(
         style=style,
         script=script,
@@ -56,15 +56,13 @@ def render(result: Comparison) -> str:
         script_hash=_hash(script),
         version=__version__,
         state="passed" if result.passed else "did not pass",
-        tone="good" if result.passed else _VERDICT_TONES.get(result.verdict, "bad"),
+        tone="bad" if result.verdict.is_equivalent and not result.passed else verdict_tone,
         verdict=result.verdict.upper(),
-        verdict_tone=_VERDICT_TONES.get(result.verdict, "good"),
+        verdict_tone=verdict_tone,
         headline=_escape(differences.get_headline(result)),
-        storage=_tabulate(
-            [["side", "path", "images", "stored", "ratio"], *facts.tabulate_storage(result)], 3
-        ),
+        storage=_tabulate([facts.STORAGE_TITLES, *facts.tabulate_storage(result)], 3),
         gates="\n".join(_iter_gates(result)),
-        findings="\n".join(_iter_findings(result)),
+        findings="\n".join(_iter_differences(result)),
         facts="\n".join(_iter_facts(result)),
         images=_tabulate(facts.tabulate_images(result), text_columns=2),
         chart=_draw_sizes(result.details.storage),
@@ -90,10 +88,10 @@ def _escape(text: str) -> str:
 
 
 def _iter_gates(result: Comparison) -> Iterator[str]:
-    review = result.details.storage
-    if review.is_stored_alike and result.verdict.is_equivalent:
+    storage = result.details.storage
+    if storage.is_stored_alike and result.verdict.is_equivalent:
         yield f'<p class="warning">{facts.STORED_ALIKE}</p>'
-    for name, answer, message, details in review.gates:
+    for name, answer, message, details in storage.gates:
         yield (
             f'<p><b class="{_ANSWER_TONES[answer]}">{answer.upper()}</b> '
             f"<code>--{name}</code>: {_escape(message)}</p>"
@@ -101,16 +99,16 @@ def _iter_gates(result: Comparison) -> Iterator[str]:
         yield _list(list(map(Item, details)), _PREVIEW_ITEMS)
 
 
-def _iter_findings(result: Comparison) -> Iterator[str]:
+def _iter_differences(result: Comparison) -> Iterator[str]:
     for title, items, is_alarming in differences.iter_sections(result):
         yield f'<h3 class="{"bad" * is_alarming}">{_escape(title)}</h3>{_list(items, _PREVIEW_ITEMS)}'
 
 
 def _iter_facts(result: Comparison) -> Iterator[str]:
-    for label, text, details in facts.iter_facts(result):
-        said = f"<code>{_escape(text)}</code>" if is_command(text) else _escape(text)
-        tone = "warning" * (label == "warning")
-        yield f'<dt class="{tone}">{label}</dt><dd>{said}{_list(list(map(Item, details)), preview=0)}</dd>'
+    for fact in facts.iter_facts(result):
+        said = f"<code>{_escape(fact.text)}</code>" if fact.is_command else _escape(fact.text)
+        details = _list(list(map(Item, fact.details)), preview=0)
+        yield f'<dt class="{"warning" * fact.is_warning}">{fact.label}</dt><dd>{said}{details}</dd>'
 
 
 def _list(items: Sequence[Item], preview: int) -> str:
@@ -144,8 +142,8 @@ def _tabulate(rows: Sequence[Sequence[str]], text_columns: int) -> str:
     return "\n".join(["<table>", *lines, "</table>"]) if lines else "<p>None.</p>"
 
 
-def _draw_sizes(review: StorageReport) -> str:
-    sides = {Side.LEFT: review.left.stored_size_by_target, Side.RIGHT: review.right.stored_size_by_target}
+def _draw_sizes(storage: StorageReport) -> str:
+    sides = {Side.LEFT: storage.left.stored_size_by_target, Side.RIGHT: storage.right.stored_size_by_target}
     largest = max([1, *(size for sizes in sides.values() for size in sizes.values())])
     rows = []
     for target in sorted({target for sizes in sides.values() for target in sizes}, key=natural):
@@ -159,35 +157,30 @@ def _draw_sizes(review: StorageReport) -> str:
     return "\n".join(['<table id="sizes">', *rows, "</table>"]) if rows else "<p>None.</p>"
 
 
-class _Pool(Generic[Value]):
-    """Numbers values, so that each is written once."""
-
-    def __init__(self) -> None:
-        self.numbers: dict[Value, int] = {}
-
-    def add(self, value: Value) -> int:
-        return self.numbers.setdefault(value, len(self.numbers))
+def _number(value: Value, numbers: dict[Value, int]) -> int:
+    """So that each value is written once."""
+    return numbers.setdefault(value, len(numbers))
 
 
 def _encode_grid(grid: Grid) -> str:
-    texts: _Pool[str] = _Pool()
-    patterns: _Pool[tuple[int, ...]] = _Pool()
+    texts: dict[str, int] = {}
+    patterns: dict[tuple[int, ...], int] = {}
     positions = {(column.target, column.kind): position for position, column in enumerate(grid.columns)}
     rows = [
         (
             printable(name),
             printable(symbol) if symbol != name else "",
-            patterns.add(cells),
+            _number(cells, patterns),
             [
                 (
                     positions[site.target, site.kind],
-                    texts.add(printable(differences.describe_resources(site.resources))),
+                    _number(printable(differences.describe_resources(site.resources)), texts),
                 )
                 for site in (change.sites if change else ())
                 if site.resources
             ],
-            [texts.add(printable(file)) for file in (change.files if change else ())],
-            bool(change and differences.get_growth(change)),
+            [_number(printable(file), texts) for file in (change.files if change else ())],
+            bool(change and change.growth),
         )
         for name, symbol, cells, change in grid.rows
     ]
@@ -197,8 +190,8 @@ def _encode_grid(grid: Grid) -> str:
             for state, mark in _MARKS.items()
         ],
         "columns": [{"target": printable(target), "kind": printable(kind)} for target, kind in grid.columns],
-        "patterns": list(patterns.numbers),
-        "texts": list(texts.numbers),
+        "patterns": list(patterns),
+        "texts": list(texts),
         "rows": rows,
     }
     # Within a script element only these two mean anything to the parser, and templates are full of `<`.

@@ -13,7 +13,7 @@ from equiv.results.gates import Stored
 
 
 def render(result: Comparison) -> str:
-    details, review = result.details, result.details.storage
+    details, storage = result.details, result.details.storage
     document = {
         "verdict": result.verdict,
         "passed": result.passed,
@@ -24,14 +24,14 @@ def render(result: Comparison) -> str:
         "changed_targets": sorted(result.changed_targets, key=natural),
         "rules": sorted(result.rules),
         "problems": json_parts.describe_problems(result.problems),
-        "gates": json_parts.describe_gates(review.gates),
-        "warnings": json_parts.describe_warnings(review.warnings),
-        "hints": [*advice.iter_notes(result), *advice.iter_hints(result)],
-        "only_metadata": differences.is_only_metadata(result),
-        "stored_alike": review.is_stored_alike,
+        "gates": json_parts.describe_gates(storage.gates),
+        "warnings": json_parts.describe_warnings(storage.warnings),
+        "hints": [*advice.iter_notes(result), *(hint.text for hint in advice.iter_hints(result))],
+        "only_metadata": result.is_only_metadata,
+        "stored_alike": storage.is_stored_alike,
         "subset": details.subset,
-        "left": _describe_side(result.left, review.left),
-        "right": _describe_side(result.right, review.right),
+        "left": _describe_side(result.left, storage.left),
+        "right": _describe_side(result.right, storage.right),
         "changes": list(map(_describe_change, details.changes)),
         "module_changes": [
             {"category": category, "name": name, "detail": detail, "targets": targets, "files": files}
@@ -74,7 +74,7 @@ def _describe_files(pair: FilePair) -> Json:
     return {
         "left": pair.left,
         "right": pair.right,
-        "paired_by": pair.pairing.name.lower() if pair.left and pair.right else None,
+        "paired_by": pair.pairing.name.lower() if not pair.is_lone else None,
         "verdict": pair.verdict,
         "reordered": pair.is_reordered,
         "images": {verdict.value: verdicts[verdict] for verdict in Verdict},

@@ -56,7 +56,7 @@ _PAIRED = {
 }
 _CATEGORIES = {Category.CODE: State.CODE, Category.DATA: State.DATA, Category.METADATA: State.METADATA}
 LABELS = {
-    **{state: differences.CATEGORY_OUTCOMES[category] for category, state in _CATEGORIES.items()},
+    **{state: differences.OUTCOMES[category] for category, state in _CATEGORIES.items()},
     State.REMOVED: Status.REMOVED,
     State.ADDED: Status.ADDED,
     State.UNPROVEN: "unproven",
@@ -112,4 +112,4 @@ def _get_state(site: Site) -> State:
 
 def _get_order(row: Row) -> tuple[int, int, str, str]:
     most_urgent = min(cell & -cell for cell in row.cells if cell)
-    return -differences.get_growth(row.change) if row.change else 0, most_urgent, row.name, row.symbol
+    return -row.change.growth if row.change else 0, most_urgent, row.name, row.symbol

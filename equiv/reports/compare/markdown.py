@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from equiv.reports.compare import differences, facts
 from equiv.reports.compare.differences import Item
-from equiv.reports.screen import is_command, printable
+from equiv.reports.screen import printable
 from equiv.reports.words import cut
 from equiv.results.comparison import Comparison
 from equiv.results.gates import Answer
@@ -63,10 +63,10 @@ def render(result: Comparison, most_bytes: int = MOST_BYTES) -> str:
 
 
 def _iter_blocks(result: Comparison) -> Iterator[str | _Listing]:
-    review = result.details.storage
-    if review.is_stored_alike and result.verdict.is_equivalent:
+    storage = result.details.storage
+    if storage.is_stored_alike and result.verdict.is_equivalent:
         yield f"> {facts.STORED_ALIKE}"
-    for gate in review.gates:
+    for gate in storage.gates:
         answer = gate.answer if gate.answer is Answer.PASSED else f"**{gate.answer.upper()}**"
         title = f"{_code('--' + gate.name)} {answer}: {_prose(gate.message)}"
         yield _Listing(title, list(map(Item, gate.details)), _PREVIEW_ITEMS)
@@ -75,11 +75,12 @@ def _iter_blocks(result: Comparison) -> Iterator[str | _Listing]:
     yield "---"
     if images := facts.tabulate_images(result):
         yield _tabulate(images, text_columns=2)
-    yield _tabulate([["side", "path", "images", "stored", "ratio"], *facts.tabulate_storage(result)], 3)
-    for label, text, details in facts.iter_facts(result):
-        title = f"**{label}**: {_code(text) if is_command(text) else _prose(text)}"
-        # Which files were taken for one is a guess, and so stays in sight.
-        yield _Listing(title, list(map(Item, details)), _PREVIEW_ITEMS if label == "paired" else 0)
+    yield _tabulate([facts.STORAGE_TITLES, *facts.tabulate_storage(result)], 3)
+    for fact in facts.iter_facts(result):
+        title = f"**{fact.label}**: {_code(fact.text) if fact.is_command else _prose(fact.text)}"
+        yield _Listing(
+            title, list(map(Item, fact.details)), _PREVIEW_ITEMS if fact.always_shows_details else 0
+        )
     yield facts.HOST_CODE
 
 

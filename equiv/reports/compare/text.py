@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from equiv.model import Verdict
 from equiv.reports.compare import differences, facts
 from equiv.reports.compare.differences import Item, Section
 from equiv.reports.screen import (
+    ANSWER_STYLES,
     WIDTH,
     Line,
     Screen,
@@ -19,17 +19,15 @@ from equiv.reports.screen import (
 )
 from equiv.reports.words import cut
 from equiv.results.comparison import Comparison
-from equiv.results.gates import Answer
+from equiv.results.gates import Answer, get_verdict_answer
 
 _PATH_WIDTH = 48
-_LINES_OF_FINDINGS = 20
+_LINES_OF_DIFFERENCES = 20
 _MOST_DETAILS = 4
-_SHOWN_IN_FULL = ("paired",)
-_STYLES = {Verdict.DIFFERING: Style.BAD, Verdict.INCONCLUSIVE: Style.WARNING}
 
 
 def render(result: Comparison, verbose: bool) -> Screen:
-    verdict = Styled(result.verdict.upper(), _STYLES.get(result.verdict, Style.GOOD))
+    verdict = Styled(result.verdict.upper(), ANSWER_STYLES[get_verdict_answer(result.verdict)])
     head: list[Line] = [[verdict, "  ", Styled(differences.get_headline(result), Style.STRONG)]]
     if result.details.storage.is_stored_alike and result.verdict.is_equivalent:
         head.append(Styled(f"  {facts.STORED_ALIKE}", Style.WARNING))
@@ -41,7 +39,7 @@ def render(result: Comparison, verbose: bool) -> Screen:
     ]
     blocks: list[Sequence[Line]] = [
         head,
-        list(_iter_findings(list(differences.iter_sections(result)), verbose)),
+        list(_iter_differences(list(differences.iter_sections(result)), verbose)),
         tabulate(images, "<<>>>>"),
         tabulate(storage, "<<<>>"),
         [*_iter_facts(result, verbose), Styled(f"  {facts.HOST_CODE}", Style.FAINT)],
@@ -54,8 +52,7 @@ def _iter_gates(result: Comparison, verbose: bool) -> Iterator[Line]:
         if gate.answer is Answer.PASSED:
             yield f"  --{gate.name} passed: {gate.message}"
             continue
-        style = Style.BAD if gate.answer is Answer.FAILED else Style.WARNING
-        yield [Styled(gate.answer.upper(), style), f"  --{gate.name}: {gate.message}"]
+        yield [Styled(gate.answer.upper(), ANSWER_STYLES[gate.answer]), f"  --{gate.name}: {gate.message}"]
         yield from _iter_details(gate.details, verbose)
 
 
@@ -63,7 +60,7 @@ def _iter_details(details: Sequence[str], verbose: bool) -> Iterator[Line]:
     return iter_details(details, _MOST_DETAILS, WIDTH - 6, verbose)
 
 
-def _iter_findings(sections: Sequence[Section], verbose: bool) -> Iterator[Line]:
+def _iter_differences(sections: Sequence[Section], verbose: bool) -> Iterator[Line]:
     shares = [len(section.items) for section in sections] if verbose else _share_out(sections)
     for section, share in zip(sections, shares, strict=True):
         title = Styled(f"  {section.title}", Style.BAD if section.is_alarming else Style.STRONG)
@@ -75,8 +72,8 @@ def _iter_findings(sections: Sequence[Section], verbose: bool) -> Iterator[Line]
 def _share_out(sections: Sequence[Section]) -> list[int]:
     """How many items of each section to show: in turns, until the room is used up."""
     shares = [0] * len(sections)
-    room = _LINES_OF_FINDINGS - len(sections)
-    for turn in range(_LINES_OF_FINDINGS):
+    room = _LINES_OF_DIFFERENCES - len(sections)
+    for turn in range(_LINES_OF_DIFFERENCES):
         for index, section in enumerate(sections):
             if turn < len(section.items) and (room > 0 or not turn):
                 shares[index] += 1
@@ -93,10 +90,11 @@ def _format_item(item: Item, verbose: bool) -> list[str]:
 
 
 def _iter_facts(result: Comparison, verbose: bool) -> Iterator[Line]:
-    for label, text, details in facts.iter_facts(result):
-        is_listed = verbose or label in _SHOWN_IN_FULL
-        if details and not is_listed and label != "normalised":
-            text += " (-v lists them)"
-        yield from iter_labelled(label, text)
+    for fact in facts.iter_facts(result):
+        is_listed = verbose or fact.always_shows_details
+        is_pointed_to = fact.details and not (is_listed or fact.lists_itself)
+        yield from iter_labelled(
+            fact._replace(text=f"{fact.text} (-v lists them)") if is_pointed_to else fact
+        )
         if is_listed:
-            yield from _iter_details(details, verbose)
+            yield from _iter_details(fact.details, verbose)

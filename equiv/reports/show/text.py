@@ -9,7 +9,7 @@ from equiv.model import Category, Role, Verdict
 from equiv.reports.build_summary import describe_problem, describe_selections
 from equiv.reports.compare.differences import describe_resources
 from equiv.reports.screen import LABEL_WIDTH, Line, Screen, Style, Styled
-from equiv.reports.words import count, name_some, name_targets
+from equiv.reports.words import count, name_innermost, name_rest, name_some, name_targets
 from equiv.results.comparison import ResourceChange, Status
 from equiv.results.show import Hunk, KernelDiff, KernelVerdict, PartDiff, Place, UnclearName
 
@@ -17,7 +17,7 @@ _MOST_LISTED = 8
 _MOST_CANDIDATES = 20
 _ALL = 1 << 30
 _ROLES = {Role.KERNEL: "kernel", Role.FUNCTION: "device function", Role.VARIABLE: "device variable"}
-_FINDING_STYLES = {
+_VERDICT_STYLES = {
     KernelVerdict.UNCHANGED: Style.GOOD,
     KernelVerdict.CHANGED: Style.BAD,
     KernelVerdict.UNPROVEN: Style.WARNING,
@@ -28,8 +28,8 @@ _NO_CODE = "a snapshot holds digests and no code, so there is no diff; give two 
 
 def render(result: KernelDiff, verbose: bool) -> Screen:
     role, symbol, _ = result.subject
-    finding = Styled(result.verdict.upper(), _FINDING_STYLES[result.verdict])
-    screen: list[Line] = [[finding, f"  {_ROLES[role]} ", Styled(demangle(symbol), Style.STRONG)]]
+    verdict = Styled(result.verdict.upper(), _VERDICT_STYLES[result.verdict])
+    screen: list[Line] = [[verdict, f"  {_ROLES[role]} ", Styled(demangle(symbol), Style.STRONG)]]
     shown = {diff: places for diff, places in result.diffs.items() if verbose or not _is_echo(diff, result)}
     facts = list(_iter_facts(result, verbose))
     if left_out := sorted({diff.name for diff in result.diffs if diff not in shown}):
@@ -51,7 +51,7 @@ def render_candidates(error: UnclearName, verbose: bool) -> Screen:
         if demangle(symbol) != symbol:
             screen.append(f"    {symbol}")
     if rest := len(error.candidates) - len(shown):
-        screen.append(f"  and {rest} more (-v lists them)")
+        screen.append(f"  {name_rest(rest)}")
     return screen
 
 
@@ -86,7 +86,7 @@ def _iter_facts(result: KernelDiff, verbose: bool) -> Iterator[tuple[str, str]]:
     troubles = [*(": ".join(describe_problem(problem)) for problem in comparison.problems), *result.doubts]
     yield from (("problem", trouble) for trouble in troubles[:most])
     if len(troubles) > most:
-        yield "problem", f"and {len(troubles) - most} more (-v lists them)"
+        yield "problem", name_rest(len(troubles) - most)
     yield from (("not decoded", notice) for notice in result.notices)
     if result.has_snapshot:
         yield "snapshot", _NO_CODE
@@ -132,7 +132,7 @@ def _get_title(diff: PartDiff, places: Sequence[Place], verbose: bool) -> str:
     most = _ALL if verbose else _MOST_LISTED
     kinds = ", ".join(dict.fromkeys(place.kind for place in places))
     targets = name_targets({place.target for place in places}, most=most)
-    paths = dict.fromkeys(place.file if verbose else place.file.rpartition("!")[2] for place in places)
+    paths = dict.fromkeys(place.file if verbose else name_innermost(place.file) for place in places)
     files = name_some(list(paths), _ALL if verbose else 1)
     return f"{diff.category} of the {kinds} for {targets}, in {files}"
 

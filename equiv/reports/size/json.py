@@ -52,7 +52,7 @@ def _describe_growth(growth: Growth) -> Json:
     return {
         "name": growth.row.name,
         "role": growth.row.role or None,
-        "status": "added" if not growth.left else "changed" if growth.right else "removed",
+        "status": growth.status,
         "stored_size": growth.stored_size,
         "size": growth.size,
         "estimate": growth.is_estimate,

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from equiv.demangling import demangle, get_short_name
 from equiv.model import Role, Side
 from equiv.ordering import natural
-from equiv.reports.build_summary import iter_footnotes
+from equiv.reports.build_summary import describe_empty, iter_footnotes
 from equiv.reports.screen import Line, Screen, Style, Styled, printable, tabulate
 from equiv.reports.words import count, cut, format_size, name_some, name_targets
-from equiv.results.size import REST, By, Growth, Row, SizeReport, Sizes
+from equiv.results.comparison import Status
+from equiv.results.size import NO_SECTION, REST, By, Growth, Row, SizeReport, Sizes
 
 _BAR_WIDTH = 14
 _NAME_WIDTH = 64
@@ -41,8 +42,7 @@ def render(report: SizeReport, verbose: bool) -> Screen:
 def _iter_one(sizes: Sizes, verbose: bool) -> Iterator[Line]:
     build, rows = sizes.build, sizes.rows
     if not build.images:
-        yield Styled(f"no device code was found in {build.path}", Style.WARNING)
-        yield from iter_footnotes(build, verbose)
+        yield from describe_empty(build, verbose)
         return
     found = f"{count(len(build.images), 'image')}, {count(len(build.kernels), 'kernel')}"
     yield Styled(f"{found}, in {count(len(rows[By.FILE]), 'file')}: {_describe_total(sizes)}", Style.STRONG)
@@ -50,7 +50,7 @@ def _iter_one(sizes: Sizes, verbose: bool) -> Iterator[Line]:
     has_room = len(rows[By.FAMILY]) <= _MOST_ROWS[By.FAMILY]
     for by in By:
         if not verbose and by in (By.KIND, By.SECTION):
-            if any(not row.name.startswith("(") for row in rows[by]):
+            if any(row.role != REST and row.name != NO_SECTION for row in rows[by]):
                 yield f"  {by + 's':10}{_summarise(by, rows[by])}"
         elif verbose or (_adds_something(by, sizes) and (by is not By.KERNEL or has_room)):
             entries = [_describe_row(by, row, verbose) for row in rows[by] if row.role != REST]
@@ -166,9 +166,7 @@ def _describe_row(by: By, row: Row, verbose: bool) -> _Entry:
 
 def _describe_growth(by: By, growth: Growth, verbose: bool) -> _Entry:
     row, (before, after) = growth.row, (each.number if each else 0 for each in growth)
-    suffix = (
-        "" if row.role == REST else " (added)" if not growth.left else "" if growth.right else " (removed)"
-    )
+    suffix = "" if row.role == REST or growth.status is Status.CHANGED else f" ({growth.status})"
     number = "" if row.role == REST or before == after else f"{after - before:+}"
     name = _get_name(by, row, verbose, suffix)
     weight = None if row.role == REST else growth.size if row.role else growth.stored_size
