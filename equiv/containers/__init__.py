@@ -1,4 +1,7 @@
-"""Finds and opens what device images are wrapped in. A new format is one module and one line here."""
+"""Finds and opens what device images are wrapped in.
+
+A new format is one module that ends in a `FORMAT`, one name in `model.Format`, and one line in a list here.
+"""
 
 from equiv.containers import (
     bare,

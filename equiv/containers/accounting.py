@@ -1,9 +1,11 @@
 """The checks that container readers share: no byte goes unexplained, and none is read over and over."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from equiv.binary.span import Span, is_zero
+from equiv.binary.span import Span
+from equiv.containers.format import Entry, Opened
 from equiv.errors import ContentError, LimitExceeded
+from equiv.model import UNKNOWN, Kind, Storage
 
 # Records share names and tables, so honest ones can add up to more than their file. Not by this much.
 _MOST_REUSE = 16
@@ -29,19 +31,19 @@ class Budget:
             raise ContentError(f"expected {self._what} that fit their file, found them overlapping")
 
 
-def iter_stray_bytes(span: Span, explained: Iterable[range]) -> Iterator[Span]:
-    """Each gap between the explained ranges that is not all zero."""
+def require_explained(span: Span, explained: Iterable[range], what: str) -> None:
+    """Only zeros may lie between the explained ranges."""
     position = 0
     bounds = sorted((part.start, part.stop) for part in explained if part)
     for start, stop in [*bounds, (span.size, span.size)]:
-        if start > position:
-            gap = span.slice(position, start - position)
-            if not all(map(is_zero, gap.iter_chunks())):
-                yield gap
+        if start > position and (stray := span.slice(0, start).skip_zeros(position)) < start:
+            message = f"expected zeros, found bytes of {what} that nothing accounts for"
+            raise ContentError(message, span.start + stray)
         position = max(position, stop)
 
 
-def require_explained(span: Span, explained: Iterable[range], what: str) -> None:
-    for gap in iter_stray_bytes(span, explained):
-        offset = gap.start + gap.skip_zeros(0)
-        raise ContentError(f"expected zeros, found bytes of {what} that nothing accounts for", offset)
+def seal_whole(
+    name: str, span: Span, seal: str, kind: Kind = Kind.UNKNOWN, storage: Storage | None = None
+) -> Opened:
+    """A container of the format `name` that cannot be opened is one sealed image, so all its bytes count."""
+    return Opened(name, span, [Entry(span, kind, UNKNOWN, storage=storage, seal=seal)])

@@ -7,30 +7,26 @@ import re
 import struct
 from collections.abc import Iterator
 
-from equiv.binary import bitstream, elf
+from equiv.binary import bitstream, elf, magics
 from equiv.binary.span import Span
-from equiv.containers.format import UNKNOWN, Entry, MagicFormat, Opened
+from equiv.containers.accounting import seal_whole
+from equiv.containers.format import Entry, MagicFormat, Opened
 from equiv.errors import ContentError, Overdrawn
-
-FORMAT_NAME = "bare"
+from equiv.model import Format, Kind, Seal
 
 _DEVICE_MACHINES = (elf.EM_CUDA, elf.EM_AMDGPU, elf.EM_INTELGT)
-_ET_OPENCL_EXECUTABLE = 0xFF04
 _DEVICE_TRIPLES = ("amdgcn", "nvptx", "spir", "r600")
 
-_NVVM_MAGIC = b"\xed\x43\x4e\x7f"
-# Version 1.x, the versions of the IR, of its debug data and of LLVM, and the size of this header.
-_NVVM_HEAD = re.compile(rb"%s\x01.{7}\x18\0" % re.escape(_NVVM_MAGIC), re.DOTALL)
-_TILE_IR_MAGIC = b"\x7fTileIR\0"
-# The toolkit's major and minor version, a tag, and the id of the first section.
-_TILE_IR_HEAD = re.compile(rb"%s[\x0d-\x1f].\0\0[\x01-\x1f\x81-\x9f]" % re.escape(_TILE_IR_MAGIC), re.DOTALL)
+_IR_HEADS = {
+    # Version 1.x, the versions of the IR, of its debug data and of LLVM, and the size of this header.
+    Kind.LTO_IR: re.compile(rb"(?s)%s\x01.{7}\x18\0" % re.escape(magics.LTO_IR)),
+    # The toolkit's major and minor version, a tag, and the id of the first section.
+    Kind.TILE_IR: re.compile(rb"(?s)%s[\x0d-\x1f].\0\0[\x01-\x1f\x81-\x9f]" % re.escape(magics.TILE_IR)),
+}
 _IR_HEAD_SIZE = 16
 
-_SPIRV_MAGIC = b"\x03\x02\x23\x07"
 # Magic, version 1.x, generator, id bound, a zero schema, and OpCapability as the first instruction.
-_SPIRV_HEAD = re.compile(
-    rb"%s\0[\0-\x0f]\x01\0.{8}\0{4}(?=\x11\0\x02\0)" % re.escape(_SPIRV_MAGIC), re.DOTALL
-)
+_SPIRV_HEAD = re.compile(rb"(?s)%s\0[\0-\x0f]\x01\0.{8}\0{4}(?=\x11\0\x02\0)" % re.escape(magics.SPIRV))
 _SPIRV_HEAD_SIZE = 24
 _SPIRV_INSTRUCTION = struct.Struct("<HH")
 _OP_LINE, _OP_EXT_INST, _OP_FUNCTION, _OP_FUNCTION_END, _OP_NO_LINE = 8, 12, 54, 56, 317
@@ -38,11 +34,11 @@ _OPS_BETWEEN_FUNCTIONS = (_OP_LINE, _OP_EXT_INST, _OP_FUNCTION, _OP_NO_LINE)
 
 
 def wrap(image: Span, kind: str = "") -> Opened:
-    return Opened(FORMAT_NAME, image, [Entry(image, kind)])
+    return Opened(Format.BARE, image, [Entry(image, kind)])
 
 
 def is_device_elf(header: elf.Header) -> bool:
-    return header.e_machine in _DEVICE_MACHINES or header.e_type == _ET_OPENCL_EXECUTABLE
+    return header.e_machine in _DEVICE_MACHINES or header.e_type == magics.ET_OPENCL_EXECUTABLE
 
 
 def is_host_elf(head: bytes) -> bool:
@@ -83,15 +79,17 @@ def _open_elf(span: Span) -> Opened:
     return wrap(span.slice(0, max([image.extent, *ends]), "a device ELF"))
 
 
-def _open_unmeasured(span: Span) -> Opened:
-    seal = "it states no length, so the host data after it may be part of it"
-    return Opened(FORMAT_NAME, span, [Entry(span, _get_ir_kind(span), UNKNOWN, seal=seal)])
+def _is_plausible_ir(span: Span) -> bool:
+    return _get_ir_kind(span) is not Kind.UNKNOWN
 
 
-def _get_ir_kind(span: Span) -> str:
-    """Empty unless it is Tile IR or NVIDIA's container for LTO-IR and OptiX-IR."""
+def _open_ir(span: Span) -> Opened:
+    return seal_whole(Format.BARE, span, Seal.NO_LENGTH, _get_ir_kind(span))
+
+
+def _get_ir_kind(span: Span) -> Kind:
     head = span.peek(0, _IR_HEAD_SIZE)
-    return "ltoir" if _NVVM_HEAD.match(head) else "tileir" if _TILE_IR_HEAD.match(head) else ""
+    return next((kind for kind, pattern in _IR_HEADS.items() if pattern.match(head)), Kind.UNKNOWN)
 
 
 def _is_plausible_bitcode(span: Span) -> bool:
@@ -118,7 +116,7 @@ def _open_spirv(span: Span) -> Opened:
             between_functions = opcode == _OP_FUNCTION_END
         if opcode not in (_OP_LINE, _OP_NO_LINE):
             end = following
-    return wrap(span.slice(0, end), "spirv")
+    return wrap(span.slice(0, end), Kind.SPIRV)
 
 
 def _iter_spirv_instructions(span: Span) -> Iterator[tuple[int, int]]:
@@ -136,8 +134,6 @@ def _iter_spirv_instructions(span: Span) -> Iterator[tuple[int, int]]:
 ELF = MagicFormat((elf.MAGIC_64_LITTLE, elf.MAGIC_32_LITTLE), _is_plausible_elf, _open_elf)
 BITCODE = MagicFormat((bitstream.MAGIC,), _is_plausible_bitcode, _open_bitcode)
 SPIRV = MagicFormat(
-    (_SPIRV_MAGIC,), lambda span: _SPIRV_HEAD.match(span.peek(0, _SPIRV_HEAD_SIZE)) is not None, _open_spirv
+    (magics.SPIRV,), lambda span: _SPIRV_HEAD.match(span.peek(0, _SPIRV_HEAD_SIZE)) is not None, _open_spirv
 )
-NVIDIA_IR = MagicFormat(
-    (_NVVM_MAGIC, _TILE_IR_MAGIC), lambda span: bool(_get_ir_kind(span)), _open_unmeasured, is_open_ended=True
-)
+NVIDIA_IR = MagicFormat((magics.LTO_IR, magics.TILE_IR), _is_plausible_ir, _open_ir, is_open_ended=True)

@@ -6,15 +6,18 @@ It states no total size: it ends with its furthest image.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from equiv.binary import elf
 from equiv.binary.layout import Layout
-from equiv.binary.span import Span, decode_name
-from equiv.containers.accounting import check_entry_count
-from equiv.containers.bundle_id import MAGIC, BundleId, Lookup, parse_id
+from equiv.binary.span import Span
+from equiv.containers.accounting import check_entry_count, require_explained
+from equiv.containers.bundle_id import MAGIC, BundleId, Lookup, require_id
 from equiv.containers.format import Child, Entry, MagicFormat, Opened
 from equiv.errors import ContentError
+from equiv.model import Format
 
 SECTIONS = (".hip_fatbin", ".hip_fat")
 _LONGEST_ID = 1024
@@ -63,13 +66,13 @@ def measure(span: Span) -> int:
 def open_bundle(span: Span) -> Opened:
     stored = span.slice(0, measure(span), "offload bundle")
     rows = list(_iter_rows(stored))
-    position = rows[-1].end if rows else HEADER.size
-    for offset, size in sorted((row.header.offset, row.header.size) for row in rows if row.header.size):
-        if offset < position:
-            raise ContentError("expected bundle entries that do not overlap", stored.start + offset)
-        if (stray := stored.slice(0, offset).skip_zeros(position)) < offset:
-            raise ContentError("expected zeros between bundle entries", stored.start + stray)
-        position = offset + size
+    table = range(rows[-1].end if rows else HEADER.size)
+    images = [range(row.header.offset, row.image_end) for row in rows if row.header.size]
+    explained = [table, *sorted(images, key=attrgetter("start"))]
+    for earlier, later in pairwise(explained):
+        if later.start < earlier.stop:
+            raise ContentError("expected bundle entries that do not overlap", stored.start + later.start)
+    require_explained(stored, explained, "an offload bundle")
     entries, children, labels = [], [], []
     lookup = Lookup()
     for row in rows:
@@ -86,7 +89,7 @@ def open_bundle(span: Span) -> Opened:
         labels += [range(row.start, row.end), stored.locate(content)]
         if content.size:
             children.append(Child(content))
-    return Opened("bundle", stored, entries, children, labels=labels)
+    return Opened(Format.BUNDLE, stored, entries, children, labels=labels)
 
 
 def _iter_rows(span: Span) -> Iterator[_Row]:
@@ -95,16 +98,10 @@ def _iter_rows(span: Span) -> Iterator[_Row]:
         check_entry_count(count, span)
         header = ENTRY_HEADER.read(span, offset)
         id_start = offset + ENTRY_HEADER.size
-        text = (
-            span.read(id_start, header.id_length, "an entry id") if header.id_length <= _LONGEST_ID else b""
-        )
-        bundle_id = parse_id(decode_name(text))
-        if bundle_id is None:
-            raise ContentError(
-                "expected a bundle entry id: a kind, a triple and a target", span.start + id_start
-            )
-        yield _Row(offset, id_start + header.id_length, header, bundle_id)
-        offset = id_start + header.id_length
+        end = id_start + header.id_length
+        text = span.read(id_start, end - id_start, "an entry id") if header.id_length <= _LONGEST_ID else b""
+        yield _Row(offset, end, header, require_id(text, span.start + id_start))
+        offset = end
 
 
 FORMAT = MagicFormat((MAGIC,), is_plausible, open_bundle, SECTIONS, measure=measure)

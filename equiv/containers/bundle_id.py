@@ -7,6 +7,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from equiv.binary.span import decode_name
+from equiv.errors import ContentError
 from equiv.model import Attributes
 
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
@@ -35,6 +37,12 @@ def parse_id(text: str) -> BundleId | None:
     return BundleId(kind == "host", target or architecture, attributes, bool(target) and fields[5] is None)
 
 
+def require_id(text: bytes, offset: int) -> BundleId:
+    if bundle_id := parse_id(decode_name(text)):
+        return bundle_id
+    raise ContentError("expected a bundle entry id: a kind, a triple and a target", offset)
+
+
 class Lookup:
     """What the HIP runtime makes of one bundle's ids, taken in their order. Measured with comgr 6.3.3."""
 
@@ -42,7 +50,7 @@ class Lookup:
         self._firsts: defaultdict[tuple[Attributes, str], dict[tuple[str, ...], str]] = defaultdict(dict)
 
     def describe(self, bundle_id: BundleId) -> Attributes:
-        """Load attributes for what sets this entry apart from one that a compiler of today writes."""
+        """What sets this entry apart from one that a compiler of today writes. Hashed, and so frozen."""
         attributes = []
         if bundle_id.lacks_environment:
             attributes.append(("bundle id", "one dash before the processor"))

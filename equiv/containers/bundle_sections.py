@@ -13,6 +13,7 @@ from equiv.containers.accounting import Budget, check_entry_count
 from equiv.containers.bare import is_device_elf
 from equiv.containers.bundle_id import MAGIC, parse_id
 from equiv.containers.format import Child, Entry, HostFormat, Opened
+from equiv.model import Format
 
 _PREFIX = MAGIC.decode()
 
@@ -37,7 +38,7 @@ def open_sections(host: HostFile) -> Iterator[Opened]:
             else:
                 entries.append(Entry(piece, target=bundle_id.target, attributes=bundle_id.attributes))
     if contents:
-        yield Opened("object-bundle", contents[0], entries, children)
+        yield Opened(Format.OBJECT_BUNDLE, contents[0], entries, children)
 
 
 def _iter_pieces(section: Span) -> Iterator[Span]:

@@ -10,12 +10,14 @@ from equiv.binary import magics
 from equiv.binary.codecs import check_size_limit, measure_stream
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span
+from equiv.containers.accounting import seal_whole
 from equiv.containers.bundle import SECTIONS
 from equiv.containers.format import Entry, MagicFormat, Opened
 from equiv.errors import ContentError
-from equiv.model import UNKNOWN, Codec, Storage
+from equiv.model import Codec, Format, Seal, Storage
 
 MAGIC = b"CCOB"
+_FORMATS = {1: Format.COMPRESSED_BUNDLE_1, 2: Format.COMPRESSED_BUNDLE_2, 3: Format.COMPRESSED_BUNDLE_3}
 _METHODS = {0: Codec.ZLIB, 1: Codec.ZSTD}
 _STREAM_STARTS = (magics.ZSTD, *magics.SKIPPABLE_FRAMES, b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _LONGEST_HEADER = 64
@@ -53,7 +55,7 @@ def is_plausible(span: Span) -> bool:
     if len(head) < PREAMBLE.size:
         return False
     preamble = PREAMBLE.unpack(head)
-    if preamble.version == 1 or preamble.version in SIZES:
+    if preamble.version in _FORMATS:
         header_size = PREAMBLE.size + SIZES.get(preamble.version, SIZES_V1).size
         return head.startswith(_STREAM_STARTS, header_size)
     return preamble.version < 0x100 and preamble.method in _METHODS and magics.ZSTD in head
@@ -66,14 +68,12 @@ def measure(span: Span) -> int | None:
 
 def open_compressed_bundle(span: Span) -> Opened:
     _, version, method = PREAMBLE.read(span)
-    name = f"ccob-v{version}"
+    name = _FORMATS.get(version, f"ccob-v{version}")
     codec = _METHODS.get(method)
-    if codec is None or (version != 1 and version not in SIZES):
+    if codec is None or version not in _FORMATS:
         stored = span.slice(0, measure(span) or None, "compressed bundle")
-        seal = f"compressed bundle version {version} with method {method} is not known"
-        return Opened(
-            name, stored, [Entry(stored, UNKNOWN, UNKNOWN, (), Storage(Codec.UNKNOWN, stored.size), seal)]
-        )
+        seal = Seal.COMPRESSED_BUNDLE_VERSION.format(version, method)
+        return seal_whole(name, stored, seal, storage=Storage(Codec.UNKNOWN, stored.size))
     if version == 1:
         header_size = PREAMBLE.size + SIZES_V1.size
         size, expected_hash = SIZES_V1.read(span, PREAMBLE.size)

@@ -12,18 +12,20 @@ from typing import NamedTuple
 from equiv.binary.layout import Layout
 from equiv.binary.magics import FatbinFlag as Flag
 from equiv.binary.span import Span, decode_name, is_zero, round_up
-from equiv.containers.accounting import check_entry_count
+from equiv.containers.accounting import check_entry_count, seal_whole
 from equiv.containers.format import Entry, MagicFormat, Opened
 from equiv.errors import ContentError
-from equiv.model import UNKNOWN, Attributes, Codec, Storage
+from equiv.model import UNKNOWN, Attributes, Codec, Format, Kind, Seal, Storage
 
 MAGIC = b"\x50\xed\x55\xba"
+# The second of each pair is the name in a PE image, cut to eight characters.
+SECTIONS = (".nv_fatbin", ".nv_fatb", "__nv_relfatbin", "__nv_rel")
 _VERSION = 1
 _ENTRY_VERSION = 0x0101
 _ALIGNMENT = 8
 
 _CUBIN, _RELOCATABLE_PTX, _GROUP = 0x02, 0x40, 0x100
-_KINDS = {0x01: "ptx", _CUBIN: "cubin", 0x08: "ltoir", _RELOCATABLE_PTX: "ptx", 0x80: "tileir"}
+_KINDS = {1: Kind.PTX, _CUBIN: Kind.CUBIN, 8: Kind.LTO_IR, _RELOCATABLE_PTX: Kind.PTX, 0x80: Kind.TILE_IR}
 
 # Plain integers, since arithmetic on an enum is slow enough to show.
 _CODECS = {0: Codec.NONE, int(Flag.LZ4): Codec.LZ4, int(Flag.ZSTD): Codec.ZSTD}
@@ -32,6 +34,10 @@ _OBFUSCATED = int(Flag.OBFUSCATED)
 _KNOWN_FLAGS = sum(Flag)
 _LOAD_FLAGS = _KNOWN_FLAGS & ~_CODEC_FLAGS & ~_OBFUSCATED
 _SUFFIXES = ((int(Flag.ARCH_SPECIFIC), "a"), (int(Flag.FAMILY_SPECIFIC), "f"))
+
+# Frozen, as `Seal` is: snapshots hold this text. It spells the storage fields, so that they count too.
+_ENTRY_SEAL = "{} (flags {flags:#x}, sizes {compressed_size} and {inflated_size}, key {obfuscation:#x})"
+_GROUP_SEAL = "{}, header {}"
 
 
 class Header(NamedTuple):
@@ -94,10 +100,8 @@ def measure(span: Span) -> int | None:
 def open_fatbin(span: Span) -> Opened:
     header = HEADER.read(span)
     if header.version != _VERSION:
-        seal = f"fatbin version {header.version} is not known"
-        return Opened(
-            "fatbin", span, [Entry(span, UNKNOWN, UNKNOWN, (), Storage(Codec.UNKNOWN, span.size), seal)]
-        )
+        seal = Seal.FATBIN_VERSION.format(header.version)
+        return seal_whole(Format.FATBIN, span, seal, storage=Storage(Codec.UNKNOWN, span.size))
     if header.header_size != HEADER.size:
         raise ContentError(
             f"expected a fatbin header of {HEADER.size} bytes, found {header.header_size}", span.start
@@ -125,7 +129,7 @@ def open_fatbin(span: Span) -> Opened:
         for start, fields in headers
         for label in _get_labels(fields)
     )
-    return Opened("fatbin", stored, entries, labels=labels)
+    return Opened(Format.FATBIN, stored, entries, labels=labels)
 
 
 def _open_entry(fields: EntryHeader, head: bytes, payload: Span) -> list[Entry]:
@@ -133,7 +137,7 @@ def _open_entry(fields: EntryHeader, head: bytes, payload: Span) -> list[Entry]:
     storage = Storage(codec, payload.size)
     if seal := _get_seal(fields, codec):
         if fields.kind == _GROUP:
-            return [Entry(payload, UNKNOWN, UNKNOWN, (), storage, f"{seal}, header {head.hex()}")]
+            return [Entry(payload, Kind.UNKNOWN, UNKNOWN, (), storage, _GROUP_SEAL.format(seal, head.hex()))]
         return [_describe(fields, head, payload, storage)._replace(seal=seal)]
     if codec is not Codec.NONE:
         compressed = payload.slice(0, fields.compressed_size, "compressed data")
@@ -146,23 +150,22 @@ def _open_entry(fields: EntryHeader, head: bytes, payload: Span) -> list[Entry]:
 
 
 def _get_seal(fields: EntryHeader, codec: Codec) -> str:
-    """Why the payload cannot be inflated. It spells the storage fields, so that they count too."""
+    """Why the payload cannot be inflated. Empty if it can."""
     if fields.kind not in _KINDS and fields.kind != _GROUP:
-        why = f"entry kind {fields.kind:#x} is not known"
+        why = Seal.FATBIN_ENTRY_KIND.format(hex(fields.kind))
     elif fields.version != _ENTRY_VERSION:
-        why = f"entry version {fields.version:#x} is not known"
+        why = Seal.FATBIN_ENTRY_VERSION.format(hex(fields.version))
     elif fields.flags & ~_KNOWN_FLAGS or codec is Codec.UNKNOWN:
-        why = "the entry's flags are not known"
+        why = Seal.FATBIN_FLAGS
     elif fields.flags & _OBFUSCATED or fields.obfuscation:
-        why = "it is obfuscated"
+        why = Seal.FATBIN_OBFUSCATED
     elif codec is Codec.NONE and (fields.compressed_size or fields.inflated_size):
-        why = "it has a compressed size and no known codec"
+        why = Seal.FATBIN_CODEC
     elif fields.kind == _GROUP and (fields.architecture, fields.code_major, fields.code_minor) != (0, 0, 1):
-        why = "this version of a --concat group is not known"
+        why = Seal.FATBIN_GROUP_VERSION
     else:
         return ""
-    sizes = f"sizes {fields.compressed_size} and {fields.inflated_size}"
-    return f"{why} (flags {fields.flags:#x}, {sizes}, key {fields.obfuscation:#x})"
+    return _ENTRY_SEAL.format(why, **fields._asdict())
 
 
 def _iter_members(group_head: bytes, payloads: Span, storage: Storage) -> Iterator[Entry]:
@@ -193,11 +196,12 @@ def _iter_members(group_head: bytes, payloads: Span, storage: Storage) -> Iterat
 
 def _describe(fields: EntryHeader, head: bytes, payload: Span, storage: Storage) -> Entry:
     suffix = "".join(letter for flag, letter in _SUFFIXES if fields.flags & flag)
-    kind = _KINDS.get(fields.kind, UNKNOWN)
+    kind = _KINDS.get(fields.kind, Kind.UNKNOWN)
     return Entry(payload, kind, f"sm_{fields.architecture}{suffix}", _get_attributes(fields, head), storage)
 
 
 def _get_attributes(fields: EntryHeader, head: bytes) -> Attributes:
+    """Names and values are hashed, so their spelling is frozen."""
     attributes = {
         "code version": f"{fields.code_major}.{fields.code_minor}",
         "flags": f"{fields.flags & _LOAD_FLAGS:#x}",
@@ -234,11 +238,4 @@ def _get_labels(fields: EntryHeader) -> list[range]:
     return [*placing, range(fields.identifier_offset, fields.identifier_offset + fields.identifier_length)]
 
 
-FORMAT = MagicFormat(
-    magics=(MAGIC,),
-    is_plausible=is_plausible,
-    open=open_fatbin,
-    # The second of each pair is the name in a PE image, cut to eight characters.
-    sections=(".nv_fatbin", ".nv_fatb", "__nv_relfatbin", "__nv_rel"),
-    measure=measure,
-)
+FORMAT = MagicFormat((MAGIC,), is_plausible, open_fatbin, SECTIONS, measure=measure)

@@ -19,10 +19,11 @@ from equiv.binary.host import HostFile
 from equiv.binary.layout import Layout
 from equiv.binary.magics import ZSTD
 from equiv.binary.span import Span
+from equiv.containers.accounting import seal_whole
 from equiv.containers.format import Child, HostFormat, Opened
-from equiv.containers.lto import FORMAT_NAME, REGISTRATION_FUNCTIONS, seal
+from equiv.containers.lto import REGISTRATION_FUNCTIONS
 from equiv.errors import ContentError
-from equiv.model import Codec
+from equiv.model import Codec, Format, Kind, Seal
 
 _PREFIX = ".gnu.lto_"
 _OFFLOAD_PREFIX = ".gnu.offload_lto_"
@@ -61,7 +62,7 @@ def make_format(magics: Sequence[bytes]) -> HostFormat:
 
 def _open(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
     if any(section.name.startswith(_OFFLOAD_PREFIX) and section.size for section in host.sections):
-        yield seal(host.span, "GCC compiles the offloaded code of this object only when it is linked")
+        yield seal_whole(Format.LTO_OBJECT, host.span, Seal.GCC_OFFLOAD, Kind.LTO_OBJECT)
         return
     sections = [
         (section.name, host.span.slice(section.offset, section.size, "an LTO section"))
@@ -76,9 +77,7 @@ def _open(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
     )
     symbols = b"".join(span.read_all() for name, span in sections if name.startswith(_SYMBOLS_PREFIX))
     if is_slim and any(name in symbols for name in REGISTRATION_FUNCTIONS):
-        yield seal(
-            host.span, "this GCC LTO object registers device code that cannot be reached until it is linked"
-        )
+        yield seal_whole(Format.LTO_OBJECT, host.span, Seal.GCC_LTO, Kind.LTO_OBJECT)
         return
     for name, span in sections:
         body = _BODY_NAME.fullmatch(name)
@@ -95,7 +94,7 @@ def _open(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
                 for constant in constants
                 if len(constant) >= _SMALLEST_IMAGE and any(magic in constant for magic in magics)
             ]
-        yield Opened(FORMAT_NAME, span, children=children)
+        yield Opened(Format.LTO_OBJECT, span, children=children)
 
 
 def _inflate(span: Span) -> bytes:

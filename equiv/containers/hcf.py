@@ -11,12 +11,13 @@ from collections.abc import Iterator
 
 from equiv.binary.host import HostFile
 from equiv.binary.occurrences import iter_occurrences
-from equiv.containers.format import UNKNOWN, Entry, HostFormat, Opened
+from equiv.containers.accounting import seal_whole
+from equiv.containers.format import HostFormat, Opened
+from equiv.model import Format, Kind, Seal
 
 _MARKERS = (b"\n__acpp_hcf_binary_appendix", b"\n__hipsycl_hcf_binary_appendix")
 _END_OF_NODE = re.compile(rb"\n\}\.[^\0\n]*\Z")
 _LONGEST_LAST_LINE = 256
-_SEAL = "AdaptiveCpp's HCF container is not read"
 
 
 def _open(host: HostFile) -> Iterator[Opened]:
@@ -25,7 +26,7 @@ def _open(host: HostFile) -> Iterator[Opened]:
         start = max(marker - _LONGEST_LAST_LINE, 0)
         # The runtime holds the marker too, but with no node in front of it.
         if _END_OF_NODE.search(span.read(start, marker - start)):
-            yield Opened("hcf", span, [Entry(span, "hcf", UNKNOWN, seal=_SEAL)])
+            yield seal_whole(Format.HCF, span, Seal.HCF, Kind.HCF)
             return
 
 

@@ -7,16 +7,18 @@ the table, or are zstd frames, each after its size and all after their count. Th
 and the runtime in shared/kpack of ROCm/rocm-systems, and is not checked on a ROCm release.
 """
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from equiv.binary.codecs import get_zstd_size
 from equiv.binary.host import HostFile
 from equiv.binary.layout import Layout
+from equiv.binary.magics import LONGEST_ZSTD_HEADER
 from equiv.binary.span import Span
-from equiv.containers.accounting import Budget, require_explained
-from equiv.containers.format import UNKNOWN, Entry, HostFormat, Opened
+from equiv.containers.accounting import Budget, require_explained, seal_whole
+from equiv.containers.format import Entry, HostFormat, Opened
+from equiv.containers.kpack_fields import describe_fields, expect, unpack_map
 from equiv.errors import ContentError
-from equiv.model import Codec, Storage
+from equiv.model import Codec, Format, Seal, Storage
 
 MAGIC = b"KPAK"
 
@@ -25,9 +27,6 @@ _LATEST_PLAUSIBLE_VERSION = 15
 _RAW, _ZSTD = "none", "zstd-per-kernel"
 _STORAGE_FIELDS = ("toc", "compression_scheme", "blobs", "zstd_offset", "zstd_size")
 _BLOB_FIELDS = ("ordinal", "original_size")
-_LONGEST_ZSTD_HEADER = 18
-
-Value = TypeVar("Value")
 
 
 class Header(NamedTuple):
@@ -44,33 +43,6 @@ HEADER = Layout(Header, "4s I Q", "a kpack header")
 COUNT = Layout(Count, "I", "a count or a size in a kpack archive")
 
 
-def unpack_map(data: bytes, what: str) -> tuple[dict[str, Any], bytes]:
-    """A MessagePack map, and what follows it."""
-    import msgpack
-
-    try:
-        value, rest = msgpack.unpackb(data, object_pairs_hook=_build_map), b""
-    except msgpack.ExtraData as extra:
-        value, rest = extra.unpacked, extra.extra
-    except (ValueError, TypeError, msgpack.UnpackException) as error:
-        raise ContentError(f"expected MessagePack as {what}: {error}") from error
-    return expect(value, dict, what), rest
-
-
-def expect(value: object, expected: type[Value], what: str) -> Value:
-    if not isinstance(value, expected):
-        raise ContentError(f"expected {expected.__name__} as {what}, found {type(value).__name__}")
-    return value
-
-
-def _build_map(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
-    """Readers disagree on which of two equal keys wins."""
-    fields = {expect(key, str, "a key in a kpack map"): value for key, value in pairs}
-    if len(fields) < len(pairs):
-        raise ContentError("expected each key once in a kpack map")
-    return fields
-
-
 def _open(host: HostFile) -> list[Opened]:
     span = host.span
     # Text and other formats start with these four letters too, but not with a small version after them.
@@ -79,21 +51,17 @@ def _open(host: HostFile) -> list[Opened]:
     if magic != MAGIC or not 0 < version <= _LATEST_PLAUSIBLE_VERSION:
         return []
     if version != _VERSION:
-        return _seal(span, f"version {version} of the kpack archive is not read")
+        return [seal_whole(Format.KPACK, span, Seal.KPACK_VERSION.format(version))]
     toc_offset = HEADER.read(span).toc_offset
     toc, rest = unpack_map(span.slice(toc_offset, what="a kpack table").read_all(), "a kpack table")
     scheme = expect(toc.get("compression_scheme", _RAW), str, "the compression scheme")
     if scheme not in (_RAW, _ZSTD):
-        return _seal(span, f"the kpack compression scheme {scheme} is not read")
+        return [seal_whole(Format.KPACK, span, Seal.KPACK_SCHEME.format(scheme))]
     explained = [range(HEADER.size), range(toc_offset, span.size - len(rest))]
     blobs = _list_raw_blobs(span, toc) if scheme == _RAW else _list_frames(span, toc, explained)
     containers = _Reader(span, toc, blobs, explained, is_compressed=scheme == _ZSTD).read_containers()
     require_explained(span, explained, "a kpack archive")
     return containers
-
-
-def _seal(span: Span, reason: str) -> list[Opened]:
-    return [Opened("kpack", span, [Entry(span, UNKNOWN, UNKNOWN, seal=reason)])]
 
 
 def _list_raw_blobs(span: Span, toc: dict[str, Any]) -> list[Span]:
@@ -125,7 +93,7 @@ class _Reader(NamedTuple):
 
     def read_containers(self) -> list[Opened]:
         # The runtime chooses among archives by `gfx_arches`, so the fields of the whole archive count.
-        shared = _describe_fields("archive", self.toc, _STORAGE_FIELDS)
+        shared = describe_fields("archive", self.toc, _STORAGE_FIELDS)
         budget = Budget(self.span, "kpack entries")
         containers = []
         for key, targets in sorted(expect(self.toc.get("toc"), dict, "toc").items()):
@@ -133,13 +101,13 @@ class _Reader(NamedTuple):
             for target, value in sorted(expect(targets, dict, f"the targets of {key}").items()):
                 fields = expect(value, dict, f"the entry of {key} for {target}")
                 blobs.append(self._take_blob(fields))
-                attributes = (("key", key), *_describe_fields("entry", fields, _BLOB_FIELDS), *shared)
+                attributes = (("key", key), *describe_fields("entry", fields, _BLOB_FIELDS), *shared)
                 budget.spend(blobs[-1].size + sum(len(name) + len(text) for name, text in attributes))
                 entries.append(
                     self._make_entry(blobs[-1], fields)._replace(target=target, attributes=attributes)
                 )
             if entries:
-                containers.append(Opened("kpack", blobs[0], entries, symbol=key))
+                containers.append(Opened(Format.KPACK, blobs[0], entries, symbol=key))
         return containers
 
     def _take_blob(self, fields: dict[str, Any]) -> Span:
@@ -147,25 +115,17 @@ class _Reader(NamedTuple):
         if not 0 <= ordinal < len(self.blobs):
             raise ContentError(f"expected one of {len(self.blobs)} kpack blobs, found the ordinal {ordinal}")
         blob = self.blobs[ordinal]
-        offset = blob.start - self.span.start
-        self.explained.append(range(offset, offset + blob.size))
+        self.explained.append(self.span.locate(blob))
         return blob
 
     def _make_entry(self, blob: Span, fields: dict[str, Any]) -> Entry:
-        stated = get_zstd_size(blob.peek(0, _LONGEST_ZSTD_HEADER)) if self.is_compressed else blob.size
+        stated = get_zstd_size(blob.peek(0, LONGEST_ZSTD_HEADER)) if self.is_compressed else blob.size
         size = expect(fields.get("original_size", stated), int, "original_size")
         if size < 0 or stated not in (None, size):
             raise ContentError(f"expected a kpack blob of {size} bytes, found {stated}", blob.start)
         if not self.is_compressed:
             return Entry(blob)
         return Entry(blob.inflated(Codec.ZSTD, size), storage=Storage(Codec.ZSTD, blob.size))
-
-
-def _describe_fields(owner: str, fields: dict[str, Any], left_out: tuple[str, ...]) -> list[tuple[str, str]]:
-    try:
-        return [(f"{owner} {name}", repr(fields[name])) for name in sorted(fields) if name not in left_out]
-    except RecursionError as error:
-        raise ContentError(f"expected plain fields in a kpack {owner}, found them nested too deep") from error
 
 
 FORMAT = HostFormat((MAGIC,), _open)

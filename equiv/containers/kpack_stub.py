@@ -11,16 +11,16 @@ from typing import NamedTuple
 from equiv.binary.host import HostFile, HostSection
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span
+from equiv.containers import bundle
 from equiv.containers.accounting import Budget
-from equiv.containers.format import UNKNOWN, Entry, HostFormat, Opened
-from equiv.containers.kpack import expect, unpack_map
+from equiv.containers.format import Entry, HostFormat, Opened
+from equiv.containers.kpack_fields import expect, unpack_map
 from equiv.errors import ContentError
+from equiv.model import UNKNOWN, Format, Kind
 
-_NAME = "kpack-stub"
 _STUB_START, _BUNDLE_START = b"HIPK\1\0\0\0", b"FPIH\1\0\0\0"
-# A PE image has the second of each.
+# A PE image has the second.
 _REFERENCE_SECTIONS = (".rocm_kpack_ref", ".kpackrf")
-_BUNDLE_SECTIONS = (".hip_fatbin", ".hip_fat")
 _SEARCH_PATHS = b"kpack_search_paths"
 _LONGEST_REFERENCE = 1 << 16
 _MOST_LEFT_OVER = 2 * 4096
@@ -62,9 +62,9 @@ def _open(host: HostFile) -> Iterator[Opened]:
         )
     yield from stubs
     if stubs and not has_bundles:
-        bundles = next((section for section in host.sections if section.name in _BUNDLE_SECTIONS), None)
+        bundles = next((section for section in host.sections if section.name in bundle.SECTIONS), None)
         if bundles and (left_over := _find_left_over(host, bundles)).size:
-            yield Opened(_NAME, left_over)
+            yield Opened(Format.KPACK_STUB, left_over)
 
 
 def _open_stub(span: Span, indices: list[int], budget: Budget) -> Opened:
@@ -73,15 +73,14 @@ def _open_stub(span: Span, indices: list[int], budget: Budget) -> Opened:
     name = expect(fields.get("kernel_name"), str, "kernel_name")
     keys = sorted(set(indices))
     budget.spend(len(name) * len(keys))
-    entry = Entry(reference, "kpack-ref", UNKNOWN, (("indices", " ".join(map(str, indices))),))
+    entry = Entry(reference, Kind.KPACK_REFERENCE, UNKNOWN, (("indices", " ".join(map(str, indices))),))
     paths = [
         expect(path, str, "a search path")
         for path in expect(fields.get("kpack_search_paths"), list, "kpack_search_paths")
     ]
     budget.spend(sum(map(len, paths)) * len(keys))
-    return Opened(
-        _NAME, reference, [entry], requires=[f"{name}#{index}" for index in keys], search_paths=paths
-    )
+    requires = [f"{name}#{index}" for index in keys]
+    return Opened(Format.KPACK_STUB, reference, [entry], requires=requires, search_paths=paths)
 
 
 def _find_left_over(host: HostFile, bundles: HostSection) -> Span:
@@ -92,11 +91,8 @@ def _find_left_over(host: HostFile, bundles: HostSection) -> Span:
         section.offset for section in host.sections if section.size and section.offset >= bundles.offset
     ]
     size = min(following, default=bundles.offset) - bundles.offset
-    return (
-        host.span.slice(bundles.offset, min(size, _MOST_LEFT_OVER))
-        if size and bundles.offset
-        else host.span.slice(0, 0)
-    )
+    is_placed = size and bundles.offset
+    return host.span.slice(bundles.offset, min(size, _MOST_LEFT_OVER)) if is_placed else host.span.slice(0, 0)
 
 
 FORMAT = HostFormat((_STUB_START,), _open)

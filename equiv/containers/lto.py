@@ -13,11 +13,12 @@ from equiv.binary.host import HostFile
 from equiv.binary.ir_constants import Speller
 from equiv.binary.occurrences import Search, compile_search
 from equiv.binary.span import Span, decode_name
+from equiv.containers.accounting import seal_whole
 from equiv.containers.bare import is_host_bitcode
-from equiv.containers.format import UNKNOWN, Child, Entry, HostFormat, Opened
+from equiv.containers.format import Child, HostFormat, Opened
 from equiv.errors import ContentError
+from equiv.model import Format, Kind, Seal
 
-FORMAT_NAME = "lto-object"
 REGISTRATION_FUNCTIONS = (
     b"__cudaRegisterFatBinary",
     b"__cudaRegisterLinkedBinary",
@@ -30,10 +31,6 @@ _DEVICE_SECTIONS = (b".hip_fatbin", b".nv_fatbin", b"__nv_relfatbin", b".llvm.of
 _TABLES = (bitstream.MODULE_BLOCK, bitstream.STRTAB_BLOCK, ir.TYPE_BLOCK, ir.CONSTANTS_BLOCK)
 _LONGEST_PATTERN = 12
 _DATA_WIDTH = 6
-
-
-def seal(span: Span, reason: str) -> Opened:
-    return Opened(FORMAT_NAME, span, [Entry(span, FORMAT_NAME, UNKNOWN, seal=reason)])
 
 
 def make_format(magics: Sequence[bytes]) -> HostFormat:
@@ -52,12 +49,10 @@ def _open(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
     for module in ir.iter_modules(bitstream.read_blocks(data, _TABLES)):
         found = list(_iter_children(module, magics, span))
         if _registers_unreachable_code(module, bool(found)):
-            yield seal(
-                span, "this LTO object registers device code that cannot be reached until it is linked"
-            )
+            yield seal_whole(Format.LTO_OBJECT, span, Seal.CLANG_LTO, Kind.LTO_OBJECT)
             return
         children += found
-    yield Opened(FORMAT_NAME, span, children=children)
+    yield Opened(Format.LTO_OBJECT, span, children=children)
 
 
 def _registers_unreachable_code(module: ir.Module, has_children: bool) -> bool:

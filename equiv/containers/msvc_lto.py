@@ -8,16 +8,16 @@ from collections.abc import Iterator
 
 from equiv.binary import coff
 from equiv.binary.host import HostFile
-from equiv.containers.format import UNKNOWN, Entry, HostFormat, Opened
+from equiv.containers.accounting import seal_whole
+from equiv.containers.format import HostFormat, Opened
 from equiv.containers.lto import REGISTRATION_FUNCTIONS
-
-_SEAL = "an object of `cl /GL` hides its device code until it is linked"
+from equiv.model import Format, Kind, Seal
 
 
 def _open(host: HostFile) -> Iterator[Opened]:
     span = host.span
     if coff.get_anonymous_class(span.peek(0, coff.ANONYMOUS_HEADER.size)) == coff.LTCG_OBJECT_CLASS:
-        yield Opened("lto-object", span, [Entry(span, "lto-object", UNKNOWN, seal=_SEAL)])
+        yield seal_whole(Format.LTO_OBJECT, span, Seal.MSVC_LTO, Kind.LTO_OBJECT)
 
 
 FORMAT = HostFormat(REGISTRATION_FUNCTIONS, _open)

@@ -11,17 +11,20 @@ from typing import NamedTuple
 
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span, decode_name
-from equiv.containers.accounting import Budget, check_entry_count, require_explained
-from equiv.containers.format import UNKNOWN, Entry, MagicFormat, Opened
+from equiv.containers.accounting import Budget, check_entry_count, require_explained, seal_whole
+from equiv.containers.format import Entry, MagicFormat, Opened
 from equiv.errors import ContentError
+from equiv.model import UNKNOWN, Format, Kind, Seal
 
 MAGIC = b"\x10\xff\x10\xad"
+# A PE image cuts section names to 8 bytes.
+SECTIONS = (".llvm.offloading", ".llvm.offloading.relocatable", ".llvm.of")
 SHT_LLVM_OFFLOADING = 0x6FFF4C0B
 
-_NAME = "offload-binary"
 _VERSIONS = (1, 2)
 _LATEST_PLAUSIBLE_VERSION = 15
 _OIF_METADATA = 0x1
+# These names are hashed as attributes, so they are frozen.
 _IMAGE_KINDS = {0: "none", 1: "object", 2: "bitcode", 3: "cubin", 4: "fatbin", 5: "ptx", 6: "spirv"}
 # HIP is 3 in clang 19 and 4 in clang 22, where the values became bits.
 _PRODUCERS = {0: "none", 1: "openmp", 2: "cuda", 3: "hip", 4: "hip", 8: "sycl"}
@@ -86,9 +89,8 @@ def _open(span: Span) -> Opened:
     header = HEADER.read(span)
     stored = span.slice(0, _measure(span), "an offload binary")
     if header.Version not in _VERSIONS:
-        seal = f"version {header.Version} of the offload binary is not read"
-        return Opened(_NAME, stored, [Entry(stored, UNKNOWN, UNKNOWN, seal=seal)])
-    return Opened(_NAME, stored, _Reader(stored, header).read_entries())
+        return seal_whole(Format.OFFLOAD_BINARY, stored, Seal.OFFLOAD_BINARY_VERSION.format(header.Version))
+    return Opened(Format.OFFLOAD_BINARY, stored, _Reader(stored, header).read_entries())
 
 
 class _Reader:
@@ -128,7 +130,7 @@ class _Reader:
             *((f"string {key}", value) for key, value in sorted(strings.items())),
         )
         if record.Flags & _OIF_METADATA and not image.size:
-            return Entry(image, "metadata", target or UNKNOWN, attributes)
+            return Entry(image, Kind.METADATA, target or UNKNOWN, attributes)
         return Entry(image, target=target, attributes=attributes)
 
     def _read_strings(self, record: EntryRecord) -> dict[str, str]:
@@ -161,12 +163,4 @@ class _Reader:
         return part
 
 
-FORMAT = MagicFormat(
-    magics=(MAGIC,),
-    is_plausible=_is_plausible,
-    open=_open,
-    # A PE image cuts section names to 8 bytes.
-    sections=(".llvm.offloading", ".llvm.offloading.relocatable", ".llvm.of"),
-    section_types=(SHT_LLVM_OFFLOADING,),
-    measure=_measure,
-)
+FORMAT = MagicFormat((MAGIC,), _is_plausible, _open, SECTIONS, (SHT_LLVM_OFFLOADING,), _measure)

@@ -15,17 +15,19 @@ from equiv.binary.addresses import AddressSpace
 from equiv.binary.codecs import get_zstd_size
 from equiv.binary.host import HostFile, HostSection
 from equiv.binary.layout import Layout
+from equiv.binary.magics import LONGEST_ZSTD_HEADER
 from equiv.binary.span import Span
+from equiv.containers import bundle_id
 from equiv.containers.accounting import Budget, require_explained
-from equiv.containers.format import UNKNOWN, Entry, HostFormat, Opened
+from equiv.containers.format import Entry, HostFormat, Opened
 from equiv.containers.sycl_descriptors import START, AttributeReader, Descriptor, read_descriptor
 from equiv.errors import ContentError, Unsupported
-from equiv.model import Attributes, Codec, Storage
+from equiv.model import Attributes, Codec, Format, Kind, Seal, Storage
 
 _INDEX_SECTION = ".tgtimg"
-_OPENMP_SECTION = "__CLANG_OFFLOAD_BUNDLE__openmp-"
+_OPENMP_SECTION = f"{bundle_id.MAGIC.decode()}openmp-"
 # The new driver names a section after the target alone, and a PE image cuts names to 8 bytes.
-_IMAGE_SECTIONS = ("__CLANG_OFFLOAD_BUNDLE__sycl-", _OPENMP_SECTION, "spir64")
+_IMAGE_SECTIONS = (f"{bundle_id.MAGIC.decode()}sycl-", _OPENMP_SECTION, "spir64")
 _CUT_SECTION = "__CLANG_"
 _TARGETS = (b"spir", b"nvptx", b"amdgcn", b"native_cpu", b"fpga_", b"llvm_", b"<unknown>")
 
@@ -33,7 +35,6 @@ _TARGETS = (b"spir", b"nvptx", b"amdgcn", b"native_cpu", b"fpga_", b"llvm_", b"<
 _OFFLOAD_KINDS = (4, 8)
 _FORMAT_ZSTD = 4
 _PLAUSIBLE_FORMATS = range(8)
-_LONGEST_ZSTD_HEADER = 18
 # The first word of a descriptor without its first byte, so that any version is found.
 _SIGNATURES = [bytes((0, kind, form, 0, 0, 0, 0)) for kind in _OFFLOAD_KINDS for form in _PLAUSIBLE_FORMATS]
 
@@ -64,8 +65,8 @@ def _open(host: HostFile) -> list[Opened]:
     for image in images:
         groups.setdefault(image.names, []).append(image)
     return [
-        *(Opened("sycl", group[0].stored, [image.entry for image in group]) for group in groups.values()),
-        *(Opened("intel-openmp", entry.span, [entry]) for entry in openmp),
+        *(Opened(Format.SYCL, group[0].stored, [each.entry for each in group]) for group in groups.values()),
+        *(Opened(Format.INTEL_OPENMP, entry.span, [entry]) for entry in openmp),
     ]
 
 
@@ -119,13 +120,13 @@ def _make_entry(descriptor: Descriptor, stored: Span, target: str, attributes: A
     if descriptor.Format < _FORMAT_ZSTD:
         return Entry(stored, target=target, attributes=attributes)
     if descriptor.Format > _FORMAT_ZSTD:
-        codec, seal = Codec.UNKNOWN, f"format {descriptor.Format} of a SYCL image is not read"
-    elif (size := get_zstd_size(stored.peek(0, _LONGEST_ZSTD_HEADER))) is None:
-        codec, seal = Codec.ZSTD, "its zstd frame does not state a size"
+        codec, seal = Codec.UNKNOWN, Seal.SYCL_FORMAT.format(descriptor.Format)
+    elif (size := get_zstd_size(stored.peek(0, LONGEST_ZSTD_HEADER))) is None:
+        codec, seal = Codec.ZSTD, Seal.SYCL_NO_SIZE
     else:
         storage = Storage(Codec.ZSTD, stored.size)
         return Entry(stored.inflated(Codec.ZSTD, size), target=target, attributes=attributes, storage=storage)
-    return Entry(stored, UNKNOWN, target, attributes, Storage(codec, stored.size), seal)
+    return Entry(stored, Kind.UNKNOWN, target, attributes, Storage(codec, stored.size), seal)
 
 
 def _check_index(index: list[IndexRecord], images: list[_Image]) -> list[IndexRecord]:

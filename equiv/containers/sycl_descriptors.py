@@ -128,7 +128,7 @@ class AttributeReader:
         self._texts = {0: ""}
 
     def read(self, descriptor: Descriptor) -> tuple[list[str], Attributes]:
-        """The names of the entries, and the attributes."""
+        """The names of the entries, and the attributes. Those are hashed, so their spelling is frozen."""
         entries = list(self._iter_entries(descriptor.EntriesBegin, descriptor.EntriesEnd))
         names = [name for name, _ in entries]
         if any("\n" in name for name in names):
@@ -140,9 +140,9 @@ class AttributeReader:
             ("entries", "\n".join(names)),
         ]
         attributes += [
-            (f"entry {index} size, flags and data", str(fields))
-            for index, (_, fields) in enumerate(entries)
-            if any(fields)
+            (f"entry {index} size, flags and data", f"({size}, {flags}, {data})")
+            for index, (_, (size, flags, data)) in enumerate(entries)
+            if size or flags or data
         ]
         if size := descriptor.ManifestEnd - descriptor.ManifestStart:
             attributes.append(("manifest", decode_name(self._read_bytes(descriptor.ManifestStart, size))))

@@ -6,14 +6,17 @@ Each entry is a blank line, `<c> __CLANG_OFFLOAD_BUNDLE____START__ <id>`, its te
 
 import re
 
+from equiv.binary.occurrences import iter_occurrences
 from equiv.binary.span import Span, decode_name
 from equiv.containers.accounting import check_entry_count
-from equiv.containers.bundle_id import MAGIC, parse_id
+from equiv.containers.bundle_id import MAGIC, parse_id, require_id
 from equiv.containers.format import Entry, MagicFormat, Opened
 from equiv.errors import ContentError
+from equiv.model import Format, Kind
 
-_KINDS = {b"#": "assembly", b";": "llvm-ir", b"//": "source"}
+_KINDS = {b"#": Kind.ASSEMBLY, b";": Kind.LLVM_IR, b"//": Kind.SOURCE}
 _START = re.compile(rb"\s*\n(#|;|//) %s__START__ (\S{1,1024})\r?\n" % MAGIC)
+_END = MAGIC + b"__END__ "
 _LONGEST_START = 2048
 
 
@@ -25,15 +28,17 @@ def is_plausible(span: Span) -> bool:
 def open_text_bundle(span: Span) -> Opened:
     entries, labels = [], []
     position = 0
+    ends = iter_occurrences(span, [_END])
     while start := _START.match(span.peek(position, _LONGEST_START)):
-        bundle_id = parse_id(decode_name(start[2]))
-        if bundle_id is None:
-            raise ContentError(
-                "expected a bundle entry id: a kind, a triple and a target", span.start + position
-            )
-        end_line = b"\n%s %s__END__ %s" % (start[1], MAGIC, start[2])
+        bundle_id = require_id(start[2], span.start + position)
+        end_line = b"\n%s %s%s" % (start[1], _END, start[2])
         text_start = position + start.end()
-        text_end = _find(span, end_line, text_start)
+        for end in ends:
+            text_end = end - end_line.index(_END)
+            if text_end >= text_start and span.peek(text_end, len(end_line)) == end_line:
+                break
+        else:
+            raise ContentError("expected the line that ends a text bundle entry", span.start + span.size)
         if bundle_id.is_host:
             labels.append(range(position, text_end + len(end_line)))
         else:
@@ -44,17 +49,7 @@ def open_text_bundle(span: Span) -> Opened:
         check_entry_count(len(labels), span)
     if not position:
         raise ContentError("expected the first line of a text bundle", span.start)
-    return Opened("text-bundle", span.slice(0, position), entries, labels=labels)
-
-
-def _find(span: Span, line: bytes, offset: int) -> int:
-    tail = b""
-    for chunk in span.iter_chunks(offset):
-        if (found := (tail + chunk).find(line)) >= 0:
-            return offset - len(tail) + found
-        offset += len(chunk)
-        tail = (tail + chunk)[-len(line) :]
-    raise ContentError("expected the line that ends a text bundle entry", span.start + offset)
+    return Opened(Format.TEXT_BUNDLE, span.slice(0, position), entries, labels=labels)
 
 
 FORMAT = MagicFormat(
