@@ -7,8 +7,9 @@ from equiv.audit import loading
 from equiv.audit.compression import require_compressed, survey
 from equiv.audit.contents import allow_for, list_problems, warn_of_no_kernels, warn_of_suspects
 from equiv.audit.storage import summarise
-from equiv.audit.targets import Wanted, parse_targets, require_targets
-from equiv.gpus.floors import CUDA, ROCM
+from equiv.audit.targets import parse_targets, require_targets
+from equiv.gpus.runtimes import CUDA, ROCM, RUNTIMES
+from equiv.gpus.targets import Wanted
 from equiv.model import Build
 from equiv.results.check import Check, Details
 
@@ -39,7 +40,7 @@ def check_build(build: Build, demands: Demands) -> Check:
     gates += (loading.require_loading(needs, *demand) for demand in demands.versions.items())
     if CUDA in demands.versions:
         warnings += loading.warn_of_ptx(build, demands.versions[CUDA])
-    floors = tuple(filter(None, (loading.get_highest(needs, runtime) for runtime in (CUDA, ROCM))))
+    floors = tuple(filter(None, (loading.get_highest(needs, runtime) for runtime in RUNTIMES)))
     return Check(
         tuple(allow_for(problems, gate) for gate in gates),
         problems,

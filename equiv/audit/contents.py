@@ -2,30 +2,29 @@
 
 from collections.abc import Iterator
 
-from equiv.model import Build, Container, Image, Problem, SkipReason
+from equiv.gpus.kinds import JUDGED_WHEN_SEALED, MACHINE_CODE, WITHOUT_CODE
+from equiv.model import Build, Container, Image, Problem, SkipReason, explain_seal
 from equiv.results.gates import Answer, Gate, Notice
-
-_KINDS_WITHOUT_CODE = ("kpack-ref", "metadata")
 
 
 def is_stub(container: Container) -> bool:
     """A link by nvcc adds one, with the link line's own architecture and compression. A .dwo is another."""
-    return all(image.kind in ("cubin", "amdgpu") and image.outline.empty for image in container.images)
+    return all(image.kind in MACHINE_CODE and image.outline.empty for image in container.images)
 
 
 def iter_code(container: Container) -> Iterator[Image]:
-    return (image for image in container.images if image.kind not in _KINDS_WITHOUT_CODE)
+    return (image for image in container.images if image.kind not in WITHOUT_CODE)
 
 
 def is_opaque(image: Image) -> bool:
-    """Sealed LTO-IR is not: its header tells the target and the codec, and no driver loads it."""
-    return bool(image.seal) and image.kind != "ltoir"
+    return bool(image.seal) and image.kind not in JUDGED_WHEN_SEALED
 
 
 def list_problems(build: Build) -> tuple[Problem, ...]:
     """Every reason why no gate can pass."""
-    sealed = (Problem("sealed", image.file, image.seal) for image in build.images if is_opaque(image))
-    problems = (*build.problems, *dict.fromkeys(sealed), *_iter_pointers(build))
+    seals = dict.fromkeys((image.file, image.seal) for image in build.images if is_opaque(image))
+    sealed = (Problem("sealed", file, explain_seal(seal)) for file, seal in seals)
+    problems = (*build.problems, *sealed, *_iter_pointers(build))
     if problems or any(any(iter_code(each)) and not is_stub(each) for each in build.containers):
         return problems
     but = ", only images that define nothing" if build.images else ""

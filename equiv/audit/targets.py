@@ -1,45 +1,15 @@
 """The gate on targets: these and no others, for each vendor that is named."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from itertools import filterfalse
 
 from equiv.audit.contents import is_stub, iter_code
 from equiv.errors import EquivError
-from equiv.model import Build, Container
+from equiv.gpus.targets import ONE_TARGET_FORMATS, Wanted, get_vendor, parse_target
+from equiv.model import Build, Container, Format, Kind
 from equiv.ordering import natural
 from equiv.results.gates import Answer, Gate, Notice
-
-NVIDIA, AMD, INTEL = "NVIDIA", "AMD", "Intel"
-_PREFIXES = {NVIDIA: ("sm_", "nvptx"), AMD: ("gfx", "amdgcn"), INTEL: ("spir",)}
-
-# As nvcc, CMAKE_CUDA_ARCHITECTURES and TORCH_CUDA_ARCH_LIST spell them.
-_CUDA_NAME = re.compile(r"(?:(sm|compute|lto)_?)?([0-9]{1,2})\.?([0-9][af]?)(-real|-virtual|\+ptx)?")
-_OTHER_NAME = re.compile(
-    r"(gfx[0-9a-f]{3,4}|gfx[0-9-]+-generic)(:[a-z]+[+-])*|amdgcnspirv|amdgcn|nvptx(64)?|spirv?(32|64)?(_\w+)?"
-)
-_ONE_TARGET_FORMATS = ("bare", "kpack")
-_ONE_TARGET_FILES = "the files for one target each"
-
-
-class Wanted(NamedTuple):
-    target: str
-    needs_ptx: bool = False
-
-    def __str__(self) -> str:
-        return self.target.replace("sm_", "compute_") if self.needs_ptx else self.target
-
-    def is_met_by(self, target: str) -> bool:
-        """Features that were not typed may have any setting."""
-        (processor, *features), (found, *found_features) = self.target.split(":"), target.split(":")
-        return processor == found and set(features) <= set(found_features)
-
-
-@lru_cache(maxsize=1024)
-def get_vendor(target: str) -> str:
-    return next((vendor for vendor, prefixes in _PREFIXES.items() if target.startswith(prefixes)), "")
 
 
 def parse_targets(names: Iterable[str]) -> tuple[Wanted, ...]:
@@ -47,24 +17,22 @@ def parse_targets(names: Iterable[str]) -> tuple[Wanted, ...]:
 
 
 def _parse(name: str) -> Wanted:
-    plain = name.lower().removesuffix("-unknown-unknown")
-    if cuda := _CUDA_NAME.fullmatch(plain):
-        return Wanted(f"sm_{cuda[2]}{cuda[3]}", cuda[1] == "compute" or cuda[4] in ("-virtual", "+ptx"))
-    if _OTHER_NAME.fullmatch(plain):
-        return Wanted(plain)
+    if wanted := parse_target(name):
+        return wanted
     raise EquivError(f"expected a target such as sm_90a, compute_80, gfx90a:xnack- or spir64, found {name!r}")
 
 
 def require_targets(build: Build, wanted: Sequence[Wanted]) -> tuple[Gate, list[Notice]]:
-    containers = [container for container in build.containers if not is_stub(container)]
+    files: dict[str, list[Container]] = {}
     kinds: defaultdict[str, set[str]] = defaultdict(set)
-    for container in containers:
+    for container in filterfalse(is_stub, build.containers):
+        files.setdefault(container.file, []).append(container)
         for image in iter_code(container):
             kinds[image.target].add(image.kind)
     vendors = {get_vendor(each.target) for each in wanted}
     found = _Found(wanted, kinds)
     absent = [each for each in wanted if not found.has(each, kinds)]
-    without_ptx = [each for each in wanted if each.needs_ptx and "ptx" not in kinds.get(each.target, {"ptx"})]
+    without_ptx = [it for it in wanted if it.needs_ptx and Kind.PTX not in kinds.get(it.target, {Kind.PTX})]
     extra = {target for target in kinds if get_vendor(target) in vendors and not found.is_wanted(target)}
 
     details = [
@@ -72,7 +40,6 @@ def require_targets(build: Build, wanted: Sequence[Wanted]) -> tuple[Gate, list[
     ]
     details += (f"no file has PTX for {each.target}" for each in without_ptx)
     lacked = {*absent, *without_ptx}
-    files = _group_by_file(containers)
     for file, targets in _pool(files).items():
         lacking = found.list_lacking(targets)
         lacked.update(lacking)
@@ -108,11 +75,8 @@ class _Found:
         return [each for each in self.wanted if each not in met and get_vendor(each.target) in vendors]
 
 
-def _group_by_file(containers: Iterable[Container]) -> dict[str, list[Container]]:
-    files: dict[str, list[Container]] = {}
-    for container in containers:
-        files.setdefault(container.file, []).append(container)
-    return files
+def _get_targets(*containers: Container) -> set[str]:
+    return {image.target for container in containers for image in iter_code(container)}
 
 
 def _pool(files: dict[str, list[Container]]) -> dict[str, set[str]]:
@@ -120,15 +84,15 @@ def _pool(files: dict[str, list[Container]]) -> dict[str, set[str]]:
     pooled: dict[str, set[str]] = {}
     singles: dict[str, set[str]] = {}
     for file, containers in files.items():
-        targets = {image.target for container in containers for image in iter_code(container)}
+        targets = _get_targets(*containers)
         processors = {target.partition(":")[0] for target in targets}
         is_single = len(processors) == 1 and (
-            processors.pop() in file or all(each.format in _ONE_TARGET_FORMATS for each in containers)
+            processors.pop() in file or all(each.format in ONE_TARGET_FORMATS for each in containers)
         )
         (singles if is_single else pooled)[file] = targets
     if singles:
         first, *rest = singles
-        name = f"{_ONE_TARGET_FILES} ({first} and {len(rest)} more)" if rest else first
+        name = f"the files for one target each ({first} and {len(rest)} more)" if rest else first
         pooled[name] = set[str]().union(*singles.values())
     return pooled
 
@@ -137,17 +101,17 @@ def _iter_warnings(
     found: _Found, files: dict[str, list[Container]], kinds: dict[str, set[str]]
 ) -> Iterator[Notice]:
     as_ptx = {each.target for each in found.wanted if each.needs_ptx}
-    only_ptx = {each.target for each in found.wanted if kinds.get(each.target) == {"ptx"}}
+    only_ptx = {each.target for each in found.wanted if kinds.get(each.target) == {Kind.PTX}}
     if unexpected := only_ptx - as_ptx:
         yield Notice("only-ptx", f"there is PTX and no cubin for {_join(unexpected)}")
     # No failure, since libraries build some sources for one architecture on purpose.
     partial, lacked = Counter[str](), set[Wanted]()
     for file, containers in files.items():
-        in_file = found.list_lacking({image.target for each in containers for image in iter_code(each)})
+        in_file = found.list_lacking(_get_targets(*containers))
         for container in containers:
-            if container.registered and container.format != "sycl":
-                targets = {image.target for image in iter_code(container)}
-                lacking = {each for each in found.list_lacking(targets) if not each.needs_ptx} - set(in_file)
+            if container.registered and container.format != Format.SYCL:
+                in_container = found.list_lacking(_get_targets(container))
+                lacking = {each for each in in_container if not each.needs_ptx} - set(in_file)
                 partial[file] += bool(lacking)
                 lacked |= lacking
     if lacked:

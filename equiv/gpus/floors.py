@@ -1,8 +1,12 @@
 """The one table of what loads where. `docs/check.md` prints it, and a test keeps the two in step."""
 
-from equiv.results.gates import Floor
+from collections.abc import Iterator
+from functools import lru_cache
 
-CUDA, ROCM = "CUDA driver", "ROCm"
+from equiv.gpus.runtimes import CUDA, ROCM, VERSION, rank
+from equiv.gpus.targets import AMD, NVIDIA, get_vendor
+from equiv.model import Codec, Floor, Format, Image, Kind
+
 EARLIER = "earlier"
 """Stands in `Floor.fails` where the source says that every version before `loads` fails."""
 
@@ -28,12 +32,14 @@ CONCAT = Floor(
 )
 
 _CCOB_V2_CURE = "clang 19 and later write version 2 under COMPRESSED_BUNDLE_FORMAT_VERSION=2"
-BUNDLES = {
-    "ccob-v1": Floor(ROCM, "compressed bundle version 1", "6.2.3", "", "ROCm/clr issue 99", _CCOB_V2_CURE),
-    "ccob-v2": Floor(
+BUNDLES: dict[str, Floor] = {
+    Format.COMPRESSED_BUNDLE_1: Floor(
+        ROCM, "compressed bundle version 1", "6.2.3", "", "ROCm/clr issue 99", _CCOB_V2_CURE
+    ),
+    Format.COMPRESSED_BUNDLE_2: Floor(
         ROCM, "compressed bundle version 2", "6.1", "6.2", "ROCm/clr, hip_code_object.cpp at 6.1.2 and 6.2.0"
     ),
-    "ccob-v3": Floor(
+    Format.COMPRESSED_BUNDLE_3: Floor(
         *(ROCM, "compressed bundle version 3", "6.2", "7.2.3"),
         source="llvm/llvm-project pull 122307 is later than ROCm 6.2; warpfront/hipfire issue 569",
         cure=_CCOB_V2_CURE,
@@ -80,3 +86,55 @@ PTX_DRIVERS = {
     "9.4": "615",
 }
 """The first driver branch that compiles each version of PTX."""
+
+
+def iter_floors(image: Image, container_format: str) -> Iterator[Floor]:
+    """Of an image that a runtime loads. That of its PTX version is left out, since PTX may be a fallback."""
+    vendor, is_zstd = get_vendor(image.target), image.storage.codec is Codec.ZSTD
+    if vendor == NVIDIA:
+        if image.kind != Kind.PTX:
+            yield _get_cuda_floor(image.kind, image.outline.abi)
+        if container_format == Format.FATBIN:
+            if image.storage.joint:
+                yield CONCAT
+            if is_zstd:
+                yield ZSTD
+        elif image.storage.joint or is_zstd:
+            yield NESTED_FATBIN
+    elif vendor == AMD:
+        yield _get_amd_floor(image.kind, image.outline.abi)
+        if container_format in BUNDLES:
+            yield BUNDLES[container_format]
+        elif container_format == Format.KPACK:
+            yield Floor(ROCM, "a kpack archive")
+
+
+@lru_cache(maxsize=256)
+def _get_cuda_floor(kind: str, toolkit: str) -> Floor:
+    if kind != Kind.CUBIN:
+        return Floor(CUDA, f"an image of the kind {kind}")
+    if not VERSION.fullmatch(toolkit):
+        return Floor(CUDA, "a cubin from an unknown toolkit")
+    major = int(toolkit.partition(".")[0])
+    if major < min(TOOLKITS):
+        return OLD_TOOLKIT
+    return TOOLKITS.get(major) or Floor(CUDA, f"a cubin from CUDA {major}")
+
+
+@lru_cache(maxsize=256)
+def get_ptx_floor(version: str) -> Floor:
+    if not VERSION.fullmatch(version):
+        return Floor(CUDA, "PTX of an unknown version")
+    form, (oldest, *_, newest) = f"PTX {version} with no cubin", PTX_DRIVERS
+    if version in PTX_DRIVERS:
+        return Floor(CUDA, form, EARLIER, PTX_DRIVERS[version], PTX_SOURCE)
+    if rank(version) < rank(oldest):
+        return Floor(CUDA, form, "", PTX_DRIVERS[oldest], PTX_SOURCE)
+    fails = PTX_DRIVERS[newest] if rank(version) > rank(newest) else ""
+    return Floor(CUDA, form, fails, "", PTX_SOURCE)
+
+
+def _get_amd_floor(kind: str, version: str) -> Floor:
+    if kind != Kind.AMDGPU:
+        return Floor(ROCM, f"an image of the kind {kind}")
+    return CODE_OBJECTS.get(version) or Floor(ROCM, f"code object version {version or '?'}")

@@ -8,9 +8,9 @@ class Floor(NamedTuple):
 
     runtime: str
     form: str
-    fails: str
+    fails: str = ""
     """The newest version that is known to fail; empty if none is."""
-    loads: str
+    loads: str = ""
     """The oldest version that is known to load; empty if none is."""
     source: str = ""
     cure: str = ""

@@ -1,0 +1,43 @@
+"""The targets of each vendor, and how people and build systems spell them."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from equiv.model import Format
+
+NVIDIA, AMD, INTEL = "NVIDIA", "AMD", "Intel"
+_PREFIXES = {NVIDIA: ("sm_", "nvptx"), AMD: ("gfx", "amdgcn"), INTEL: ("spir",)}
+
+# As nvcc, CMAKE_CUDA_ARCHITECTURES and TORCH_CUDA_ARCH_LIST spell them.
+_CUDA_NAME = re.compile(r"(?:(sm|compute|lto)_?)?([0-9]{1,2})\.?([0-9][af]?)(-real|-virtual|\+ptx)?")
+_OTHER_NAME = re.compile(
+    r"(gfx[0-9a-f]{3,4}|gfx[0-9-]+-generic)(:[a-z]+[+-])*|amdgcnspirv|amdgcn|nvptx(64)?|spirv?(32|64)?(_\w+)?"
+)
+ONE_TARGET_FORMATS = (Format.BARE, Format.KPACK)
+"""Builds write a file of these formats for each target."""
+
+
+class Wanted(NamedTuple):
+    target: str
+    needs_ptx: bool = False
+
+    def __str__(self) -> str:
+        return self.target.replace("sm_", "compute_") if self.needs_ptx else self.target
+
+    def is_met_by(self, target: str) -> bool:
+        """Features that were not typed may have any setting."""
+        (processor, *features), (found, *found_features) = self.target.split(":"), target.split(":")
+        return processor == found and set(features) <= set(found_features)
+
+
+@lru_cache(maxsize=1024)
+def get_vendor(target: str) -> str:
+    return next((vendor for vendor, prefixes in _PREFIXES.items() if target.startswith(prefixes)), "")
+
+
+def parse_target(name: str) -> Wanted | None:
+    plain = name.lower().removesuffix("-unknown-unknown")
+    if cuda := _CUDA_NAME.fullmatch(plain):
+        return Wanted(f"sm_{cuda[2]}{cuda[3]}", cuda[1] == "compute" or cuda[4] in ("-virtual", "+ptx"))
+    return Wanted(plain) if _OTHER_NAME.fullmatch(plain) else None
