@@ -14,7 +14,7 @@ from equiv.results.gates import Answer, Compression, Gate, Notice, StorageReport
 _NOISE_IN_STORED_SIZE = 0.03
 
 
-def review(
+def report_storage(
     left: Build, right: Build, expect_compressed: Side | None, targets: Sequence[str]
 ) -> StorageReport:
     builds = {Side.LEFT: left, Side.RIGHT: right}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from equiv.audit.storage import review
+from equiv.audit.storage import report_storage
 from equiv.audit.targets import parse_targets
 from equiv.images.path_advice import advise
 from equiv.images.restated_attributes import is_always_restated
@@ -44,7 +44,7 @@ def compare_in(
         builds, matched = marked, match(marked[0], marked[1], describe, subset, is_always_restated)
     left, right = builds
     right = _leave_out(right, matched.surplus)
-    reviewed = review(left, right, gates.expect_compressed, gates.targets)
+    reviewed = report_storage(left, right, gates.expect_compressed, gates.targets)
     if gates.exact:
         reviewed = reviewed._replace(gates=(_require_exact(matched.verdict), *reviewed.gates))
     warnings = (*matched.warnings, *reviewed.warnings, *_warn_of_idle_globs(left, right))

@@ -17,7 +17,7 @@ from equiv.containers import bare, bare_ptx
 from equiv.containers.format import Child, Inflated
 from equiv.containers.search import Find, Search, require_more_than_magic, search
 from equiv.errors import ContentError, LimitExceeded, Overdrawn
-from equiv.model import Codec, Link, Problem, Skip, SkipReason, Storage, Suspect
+from equiv.model import Codec, Format, Link, Problem, Skip, SkipReason, Storage, Suspect
 from equiv.scan.embedded_streams import find_packed
 from equiv.scan.oci_members import iter_with_images
 from equiv.scan.open_containers import Unwrapped, Unwrapper, check_depth
@@ -321,7 +321,7 @@ def _mark_compressed(held: Sequence[Found], codec: Codec, stream: Found) -> Iter
     """A stream around bare images is how they are stored. Containers and members have their own."""
     total = sum(each.content.stored_size for each in held) or 1
     for found in held:
-        if found.file == stream.file and found.content.format == bare.FORMAT_NAME:
+        if found.file == stream.file and found.content.format == Format.BARE:
             share = stream.content.stored_size * found.content.stored_size // total
             storage = Storage(codec, share, joint=len(held) > 1)
             payloads = [payload._replace(storage=storage) for payload in found.content.payloads]

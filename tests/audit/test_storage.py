@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import equiv
-from equiv.audit.storage import review
+from equiv.audit.storage import report_storage
 from tests.support import GOLDEN, get_sides, run_equiv
 
 
@@ -21,7 +21,7 @@ def edit(build, change):
 
 
 def list_warnings(left, right):
-    return [warning.message for warning in review(left, right, None, ()).warnings]
+    return [warning.message for warning in report_storage(left, right, None, ()).warnings]
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
@@ -120,8 +120,8 @@ def test_another_compression_level_is_not_stored_alike():
     def rename(image):
         return replace(shrink(image), content=f"other {image.content}")
 
-    assert not review(build, edit(build, shrink), None, ()).is_stored_alike
-    assert review(build, edit(build, rename), None, ()).is_stored_alike
+    assert not report_storage(build, edit(build, shrink), None, ()).is_stored_alike
+    assert report_storage(build, edit(build, rename), None, ()).is_stored_alike
 
 
 def test_still_raw_holds_only_what_a_flag_could_compress():
@@ -129,7 +129,7 @@ def test_still_raw_holds_only_what_a_flag_could_compress():
         equiv.scan(GOLDEN / case / "left")
         for case in ("sycl-per-kernel-mixed", "sycl-aot-nordc-compile-flag-only")
     )
-    found = review(mixed, flag_only, None, ())
+    found = report_storage(mixed, flag_only, None, ())
     assert found.left.compressed < found.left.images
     assert found.left.raw == ()
     assert {image.kind for image in found.right.raw} == {"spirv"}
