@@ -1,20 +1,16 @@
 """A `Build` to and from JSON. Every later release must open the format in `docs/snapshots.md`."""
 
-import codecs
-import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from equiv.errors import ContentError, Unsupported
-from equiv.json_text import escape_stray_bytes, has_stray_bytes, hide_runner_commands, restore_stray_bytes
 from equiv.model import Build, Forms
-from equiv.snapshot import reading, writing
 
 HEAD_SIZE = 4096
 
-_MARKER = "equiv_snapshot"
-_QUOTED_MARKER = f'"{_MARKER}"'
+_MARKER = b'"equiv_snapshot"'
 _VERSION = 1
+_WIDENING = b"\0\xef\xbb\xbf\xfe\xff"
+"""Without the zeros of UTF-16 and the bytes of a byte order mark, ASCII reads the same in every encoding."""
 
 
 class Snapshot(NamedTuple):
@@ -23,45 +19,27 @@ class Snapshot(NamedTuple):
 
 
 def may_start(head: bytes) -> bool:
-    start = head.decode(json.detect_encoding(head), "replace")
     # A bad merge may put any text in front of one. A tar may start with one, and is not text.
-    return start.lstrip().startswith("{") or (_QUOTED_MARKER in start and "\0" not in start)
+    return head.translate(None, _WIDENING).lstrip().startswith(b"{") or (_MARKER in head and 0 not in head)
 
 
-def has_marker(head: bytes, chunks: Iterable[bytes]) -> bool:
-    """In whatever encoding and key order an editor left it. `chunks` start with `head`."""
-    decoder, text = codecs.getincrementaldecoder(json.detect_encoding(head))("replace"), ""
+def has_marker(chunks: Iterable[bytes]) -> bool:
+    """Wherever an editor that sorts keys has left it."""
+    text = b""
     for chunk in chunks:
-        text = text[-len(_QUOTED_MARKER) :] + decoder.decode(chunk)
-        if _QUOTED_MARKER in text:
+        if _MARKER in (text := text[-len(_MARKER) :] + chunk.translate(None, _WIDENING)):
             return True
     return False
 
 
 def read(path: str, content: bytes) -> Snapshot:
     """Raises `ContentError` for one that cannot be used."""
-    try:
-        document = reading.Node(json.loads(content, object_pairs_hook=_refuse_repeats), "")
-        if (version := document[_MARKER].as_number()) != _VERSION:
-            raise Unsupported(
-                f"it has format version {version}, and this equiv reads {_VERSION}: upgrade equiv"
-            )
-        if document.get("escaped", False).as_flag():
-            document = reading.Node(restore_stray_bytes(document.value), "")
-    except (ValueError, RecursionError) as error:
-        raise ContentError(f"expected JSON: {error}") from error
-    return Snapshot(*reading.read(path, document))
+    from equiv.snapshot import reading
+
+    return Snapshot(*reading.read(path, content, _VERSION))
 
 
 def write(build: Build, forms: Forms) -> bytes:
-    document = {_MARKER: _VERSION, **writing.describe(build, forms)}
-    if has_stray_bytes(text := writing.format_json(document)):
-        text = escape_stray_bytes(writing.format_json({**document, "escaped": True}), is_reversible=True)
-    return hide_runner_commands(text).encode() + b"\n"
+    from equiv.snapshot import writing
 
-
-def _refuse_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """A bad merge leaves both sides' entries, and the last would silently win."""
-    if len(by_key := dict(pairs)) != len(pairs):
-        raise ValueError("a key is repeated")
-    return by_key
+    return writing.write(build, forms, _VERSION)

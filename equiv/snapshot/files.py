@@ -45,7 +45,7 @@ def is_snapshot(path: str, size_limit: int) -> bool:
         with open(path, "rb") as file:
             text = ChunkReader(_iter_text(iter(partial(file.read, _CHUNK_SIZE), b""), size_limit))
             head = text.peek(snapshot.HEAD_SIZE)
-            return snapshot.may_start(head) and snapshot.has_marker(head, text.iter_rest())
+            return snapshot.may_start(head) and snapshot.has_marker(text.iter_rest())
     except (OSError, UnicodeError, ContentError):
         return False
 

@@ -1,254 +1,165 @@
-"""A JSON document as a build. People edit and merge these files, so every value is checked."""
+"""JSON as a build. People edit and merge these files, so every value is checked.
 
-import re
-from collections.abc import Iterator, Mapping
+`json` parses, since msgspec's parser takes only UTF-8, lets a repeated key pass and refuses lone surrogates.
+"""
+
+import json
+from collections.abc import Mapping
 from dataclasses import replace
-from enum import StrEnum
 from typing import TypeVar
 
+import msgspec
+from msgspec.structs import astuple
+
+from equiv import model
 from equiv.errors import ContentError, Unsupported
-from equiv.model import (
-    SEARCH_VERSION,
-    Build,
-    Category,
-    Clue,
-    Codec,
-    Container,
-    Form,
-    Forms,
-    Identity,
-    Image,
-    Link,
-    Member,
-    Outline,
-    Owner,
-    Problem,
-    Role,
-    Sealed,
-    Selection,
-    Storage,
-    Suspect,
-)
+from equiv.json_text import restore_stray_bytes
+from equiv.snapshot import format1
 
-Value = TypeVar("Value")
-Choice = TypeVar("Choice", bound=StrEnum)
-
-_SHA256 = re.compile("[0-9a-f]{64}")
-_TYPE_NAMES = {
-    dict: "an object",
-    list: "a list",
-    str: "a string",
-    int: "a whole number",
-    bool: "true or false",
-}
+_Value = TypeVar("_Value")
 
 
-class Node:
-    """A JSON value that knows where it stands."""
+class _Head(msgspec.Struct):
+    """What says how to read the rest."""
 
-    def __init__(self, value: object, place: str) -> None:
-        self.value = value
-        self.place = place
-
-    def __getitem__(self, key: str) -> "Node":
-        return self.get(key, None)
-
-    def get(self, key: str, default: object) -> "Node":
-        return Node(self._expect(dict).get(key, default), f"{self.place}/{key}")
-
-    def iter_items(self) -> Iterator[tuple[str, "Node"]]:
-        return ((key, self[key]) for key in sorted(self._expect(dict)))
-
-    def iter_list(self) -> Iterator["Node"]:
-        return (Node(item, f"{self.place}/{index}") for index, item in enumerate(self._expect(list)))
-
-    def as_text(self) -> str:
-        return self._expect(str)
-
-    def as_texts(self) -> tuple[str, ...]:
-        return tuple(item.as_text() for item in self.iter_list())
-
-    def as_number(self) -> int:
-        if not -(1 << 64) <= self._expect(int) <= 1 << 64:
-            raise self.refuse("a number of at most 64 bits")
-        return self._expect(int)
-
-    def as_flag(self) -> bool:
-        return self._expect(bool)
-
-    def as_digest(self) -> str:
-        if not _SHA256.fullmatch(self.as_text()):
-            raise self.refuse("a SHA-256")
-        return self.as_text()
-
-    def choose(self, choices: type[Choice], name: str) -> Choice:
-        if name not in list(choices):
-            raise self.refuse(f"one of {', '.join(choices)}")
-        return choices(name)
-
-    def refuse(self, expected: str) -> ContentError:
-        return ContentError(f"expected {expected} at {self.place or '/'}")
-
-    def _expect(self, kind: type[Value]) -> Value:
-        if type(self.value) is not kind:
-            raise self.refuse(_TYPE_NAMES[kind])
-        return self.value
+    equiv_snapshot: int
+    escaped: bool = False
 
 
-def read(path: str, document: Node) -> tuple[Build, Forms]:
-    images: dict[str, Image] = {}
-    forms: dict[Identity, Form | Sealed] = {}
-    for name, node in document["images"].iter_items():
-        form = _read_form(node)
-        image = images[name] = _read_image(node, form)
+def read(path: str, content: bytes, newest: int) -> tuple[model.Build, model.Forms]:
+    try:
+        parsed = json.loads(content, object_pairs_hook=_refuse_repeats, parse_int=_parse_number)
+        head = _convert(parsed, _Head)
+        if (version := head.equiv_snapshot) != newest:
+            raise Unsupported(
+                f"it has format version {version}, and this equiv reads {newest}: upgrade equiv"
+            )
+        document = _convert(restore_stray_bytes(parsed) if head.escaped else parsed, format1.Document)
+    except (ValueError, RecursionError) as error:
+        raise ContentError(f"expected JSON: {error}") from error
+    return _read_build(path, document)
+
+
+def _refuse_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """A bad merge leaves both sides' entries, and the last would silently win."""
+    if len(by_key := dict(pairs)) != len(pairs):
+        raise ValueError("a key is repeated")
+    return by_key
+
+
+def _parse_number(digits: str) -> int:
+    if abs(number := int(digits)) > 1 << 64:
+        raise ContentError(f"expected a number of at most 64 bits, found one that starts with {digits[:20]}")
+    return number
+
+
+def _convert(value: object, declared: type[_Value], place: str = "$") -> _Value:
+    try:
+        return msgspec.convert(value, declared)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        complaint, _, below = str(error).partition(" - at ")
+        below = below.partition("$")[2].rstrip("`")
+        raise ContentError(f"{complaint[0].lower()}{complaint[1:]} at {place}{below}") from error
+
+
+def _read_build(path: str, document: format1.Document) -> tuple[model.Build, model.Forms]:
+    if (version := document.search_version) > model.SEARCH_VERSION:
+        raise Unsupported(
+            f"it has search version {version}, and this equiv has {model.SEARCH_VERSION}: upgrade equiv"
+        )
+    images: dict[str, model.Image] = {}
+    forms: dict[model.Identity, model.Form | model.Sealed] = {}
+    for name, entry in sorted(document.images.items()):
+        stored = _convert(entry, format1.Image, place := f'$.images["{name}"]')
+        form = model.Sealed(*astuple(stored.sealed)) if stored.sealed else _read_form(stored.form)
+        if bool(form) != bool(stored.sha256):
+            raise ContentError(f"expected {'a SHA-256' if form else 'a form'} at {place}")
+        if not (form or document.problems):
+            raise ContentError(f"expected a problem for the image that was not read at {place}")
+        image = images[name] = _read_image(stored, form)
         if form:
             forms[image.identity] = form
     containers = tuple(
-        _read_container(node, file, index, images)
-        for file, nodes in document["files"].iter_items()
-        for index, node in enumerate(nodes.iter_list())
+        _read_container(container, file, index, images)
+        for file, entry in sorted(document.files.items())
+        for index, container in enumerate(_convert(entry, list[format1.Container], f'$.files["{file}"]'))
     )
-    problems = tuple(map(_read_problem, document["problems"].iter_list()))
-    if not problems and not all(image.content for image in images.values()):
-        raise document["problems"].refuse("the problem of an image that was not read")
-    selections = tuple(
-        Selection(node["include"].as_texts(), node["exclude"].as_texts(), node["skip_kinds"].as_texts())
-        for node in document["selections"].iter_list()
-    )
-    root_file = document["root_file"].as_text()
-    build = Build(
-        *(path, containers, problems, (), selections, root_file),
-        host_files=frozenset(document.get("host_files", []).as_texts()),
+    path_map = tuple((folder.old, folder.new) for folder in document.path_map)
+    if not all(old.rstrip("/") and new.rstrip("/") for old, new in path_map):
+        raise ContentError("expected two folders in each entry of $.path_map")
+    build = model.Build(
+        path,
+        containers,
+        problems=tuple(model.Problem(*astuple(problem)) for problem in document.problems),
+        selections=tuple(model.Selection(*astuple(selection)) for selection in document.selections),
+        root_file=document.root_file,
+        host_files=document.host_files,
         is_snapshot=True,
-        links=tuple(map(_read_link, document.get("links", []).iter_list())),
-        suspects=tuple(map(_read_suspect, document.get("suspects", []).iter_list())),
-        path_map=tuple(map(_read_folders, document.get("path_map", []).iter_list())),
-        search_version=_read_search_version(document.get("search_version", 1)),
+        links=tuple(model.Link(*astuple(link)) for link in document.links),
+        suspects=tuple(model.Suspect(*astuple(suspect)) for suspect in document.suspects),
+        path_map=path_map,
+        search_version=version,
     )
     return build, forms
 
 
-def _read_link(node: Node) -> Link:
-    return Link(node["file"].as_text(), node["target"].as_text())
-
-
-def _read_suspect(node: Node) -> Suspect:
-    return Suspect(
-        node["file"].as_text(),
-        node["reason"].as_text(),
-        node["sha256"].as_digest(),
-        node.get("is_pointer", False).as_flag(),
-    )
-
-
-def _read_folders(node: Node) -> tuple[str, str]:
-    old, new = node["old"].as_text(), node["new"].as_text()
-    if not (old.rstrip("/") and new.rstrip("/")):
-        raise node.refuse("two folders")
-    return old, new
-
-
-def _read_search_version(node: Node) -> int:
-    if (version := node.as_number()) < 1:
-        raise node.refuse("a version")
-    if version > SEARCH_VERSION:
-        raise Unsupported(
-            f"it has search version {version}, and this equiv has {SEARCH_VERSION}: upgrade equiv"
-        )
-    return version
-
-
-def _read_problem(node: Node) -> Problem:
-    offset = None if node["offset"].value is None else node["offset"].as_number()
-    return Problem(node["code"].as_text(), node["file"].as_text(), node["message"].as_text(), offset)
-
-
-def _read_container(node: Node, file: str, index: int, images: Mapping[str, Image]) -> Container:
+def _read_container(
+    container: format1.Container, file: str, index: int, images: Mapping[str, model.Image]
+) -> model.Container:
     held = []
-    for use in node["images"].iter_list():
-        if use["image"].as_text() not in images:
-            raise use["image"].refuse("the name of an image")
-        codec = use["codec"].choose(Codec, use["codec"].as_text())
-        storage = Storage(codec, use["stored_size"].as_number(), use.get("joint", False).as_flag())
-        held.append(replace(images[use["image"].as_text()], file=file, container=index, storage=storage))
-    if not held:
-        raise node["images"].refuse("at least one image")
-    return Container(
-        *(file, index, node["format"].as_text(), None, node["stored_size"].as_number(), tuple(held)),
-        section=node.get("section", "").as_text(),
-        symbol=node.get("symbol", "").as_text(),
-        registered=node.get("registered", False).as_flag(),
+    for stored in container.images:
+        if stored.image not in images:
+            raise ContentError(f'expected the name of an image at $.files["{file}"][{index}].images')
+        storage = model.Storage(stored.codec, stored.stored_size, stored.joint)
+        held.append(replace(images[stored.image], file=file, container=index, storage=storage))
+    return model.Container(
+        *(file, index, container.format, None, container.stored_size, tuple(held)),
+        section=container.section,
+        symbol=container.symbol,
+        registered=container.registered,
     )
 
 
-def _read_image(node: Node, form: Form | Sealed | None) -> Image:
+def _read_image(image: format1.Image, form: model.Form | model.Sealed | None) -> model.Image:
     """Its place and its storage come from each container that holds it."""
-    kernels = form.kernel_symbols if isinstance(form, Form) else []
-    outline = Outline(
-        node.get("kernels", kernels).as_texts(),
-        node.get("compiler", "").as_text(),
-        node.get("abi", "").as_text(),
-        node.get("empty", False).as_flag(),
-    )
-    content = node["sha256"].as_digest() if form or node["sha256"].value is not None else ""
-    if content and not form:
-        raise node["form"].refuse("a form")
-    seal = node.get("seal", "").as_text()
-    return Image(
-        *("", 0, node["kind"].as_text(), node["target"].as_text(), Storage(Codec.NONE, 0)),
-        attributes=tuple(map(_read_attribute, node.get("attributes", []).iter_list())),
-        seal=seal,
-        size=None if node["size"].value is None else node["size"].as_number(),
-        sha256=content if content and not seal else None,
-        content=content,
-        outline=outline,
+    if (kernels := image.kernels) is None:
+        kernels = tuple(form.kernel_symbols) if isinstance(form, model.Form) else ()
+    return model.Image(
+        *("", 0, image.kind, image.target, model.Storage(model.Codec.NONE, 0)),
+        attributes=image.attributes,
+        seal=image.seal,
+        size=image.size,
+        sha256=None if image.seal else image.sha256,
+        content=image.sha256 or "",
+        outline=model.Outline(kernels, image.compiler, image.abi, image.empty),
     )
 
 
-def _read_attribute(node: Node) -> tuple[str, str]:
-    if len(texts := node.as_texts()) != 2:
-        raise node.refuse("a name and a value")
-    return texts[0], texts[1]
-
-
-def _read_form(image: Node) -> Form | Sealed | None:
-    if image["sealed"].value is not None:
-        return Sealed(image["sealed"]["code"].as_text(), image["sealed"]["reason"].as_text())
-    if (node := image["form"]).value is None:
+def _read_form(form: format1.Form | None) -> model.Form | None:
+    if form is None:
         return None
     module = {
-        (group.choose(Category, key), name): digest.as_text()
-        for key, group in node.get("module", {}).iter_items()
-        for name, digest in group.iter_items()
+        (category, name): digest for category, part in form.module.items() for name, digest in part.items()
     }
-    return Form(
-        node["version"].as_number(),
-        node["digest"].as_digest(),
-        _read_members(node.get("members", {})),
-        module,
-        {rule: digest.as_text() for rule, digest in node.get("removed", {}).iter_items()},
-        {digest.choose(Clue, clue): digest.as_text() for clue, digest in node.get("clues", {}).iter_items()},
-        devices={name: _read_members(members) for name, members in node.get("devices", {}).iter_items()},
-        bare_digest="" if node["bare_digest"].value is None else node["bare_digest"].as_digest(),
+    return model.Form(
+        form.version,
+        form.digest,
+        _read_members(form.members),
+        module=dict(sorted(module.items())),
+        removed=dict(sorted(form.removed.items())),
+        clues=dict(sorted(form.clues.items())),
+        devices={name: _read_members(members) for name, members in sorted(form.devices.items())},
+        bare_digest=form.bare_digest or "",
     )
 
 
-def _read_members(node: Node) -> dict[Owner, Member]:
-    members = {
-        Owner(role, name): _read_member(member, name)
-        for key, group in node.iter_items()
-        for role in [group.choose(Role, key)]
-        for name, member in group.iter_items()
+def _read_members(members: format1.Members) -> dict[model.Owner, model.Member]:
+    return {
+        model.Owner(role, name): model.Member(
+            name if member.symbol is None else member.symbol,
+            *(member.code, member.data, member.metadata, member.size),
+            tuple(sorted(member.resources.items())),
+        )
+        for role, by_name in sorted(members.items())
+        for name, member in sorted(by_name.items())
     }
-    return dict(sorted(members.items()))
-
-
-def _read_member(node: Node, name: str) -> Member:
-    return Member(
-        node.get("symbol", name).as_text(),
-        node.get("code", "").as_text(),
-        node.get("data", "").as_text(),
-        node.get("metadata", "").as_text(),
-        node.get("size", 0).as_number(),
-        tuple((resource, figure.as_number()) for resource, figure in node.get("resources", {}).iter_items()),
-    )

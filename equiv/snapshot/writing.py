@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from equiv.json_text import escape_stray_bytes, has_stray_bytes, hide_runner_commands
 from equiv.model import Build, Category, Container, Form, Forms, Identity, Image, Member, Owner, Sealed
 
 # Libraries, the members of static ones, and programs: what another build may have with device code.
@@ -17,7 +18,14 @@ class _Line(dict[str, Any]):
     """An object that is written on one line."""
 
 
-def describe(build: Build, forms: Forms) -> dict[str, object]:
+def write(build: Build, forms: Forms, version: int) -> bytes:
+    document = {"equiv_snapshot": version, **_encode_build(build, forms)}
+    if has_stray_bytes(text := _format_json(document)):
+        text = escape_stray_bytes(_format_json({**document, "escaped": True}), is_reversible=True)
+    return hide_runner_commands(text).encode() + b"\n"
+
+
+def _encode_build(build: Build, forms: Forms) -> dict[str, object]:
     names: dict[Identity, str] = {}
     images: dict[str, object] = {}
     files: dict[str, list[object]] = {}
@@ -29,8 +37,8 @@ def describe(build: Build, forms: Forms) -> dict[str, object]:
                 while name in images:
                     name += f" #{position}"
                 names[image.identity] = name
-                images[name] = _describe_image(image, forms.get(image.identity))
-        files.setdefault(container.file, []).append(_describe_container(container, names))
+                images[name] = _encode_image(image, forms.get(image.identity))
+        files.setdefault(container.file, []).append(_encode_container(container, names))
     return {
         "files": files,
         "images": dict(sorted(images.items())),
@@ -53,14 +61,14 @@ def describe(build: Build, forms: Forms) -> dict[str, object]:
     }
 
 
-def format_json(value: object, indent: str = "") -> str:
+def _format_json(value: object, indent: str = "") -> str:
     inner = f"{indent} "
     if isinstance(value, _Line) or not isinstance(value, dict | list) or not value:
         return json.dumps(value, sort_keys=True)
     if isinstance(value, list):
-        lines = [inner + format_json(item, inner) for item in value]
+        lines = [inner + _format_json(item, inner) for item in value]
         return "[\n{}\n{}]".format(",\n".join(lines), indent)
-    lines = [f"{inner}{json.dumps(key)}: {format_json(item, inner)}" for key, item in sorted(value.items())]
+    lines = [f"{inner}{json.dumps(key)}: {_format_json(item, inner)}" for key, item in sorted(value.items())]
     return "{{\n{}\n{}}}".format(",\n".join(lines), indent)
 
 
@@ -68,7 +76,7 @@ def _without_blanks(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}
 
 
-def _describe_container(container: Container, names: Mapping[Identity, str]) -> dict[str, object]:
+def _encode_container(container: Container, names: Mapping[Identity, str]) -> dict[str, object]:
     return {
         "format": container.format,
         "stored_size": container.stored_size,
@@ -87,7 +95,7 @@ def _describe_container(container: Container, names: Mapping[Identity, str]) -> 
     }
 
 
-def _describe_image(image: Image, form: Form | Sealed | None) -> dict[str, object]:
+def _encode_image(image: Image, form: Form | Sealed | None) -> dict[str, object]:
     outline = image.outline
     fields = {"kind": image.kind, "target": image.target, "size": image.size, "sha256": image.content or None}
     fields |= _without_blanks(
@@ -97,16 +105,16 @@ def _describe_image(image: Image, form: Form | Sealed | None) -> dict[str, objec
         abi=outline.abi,
         empty=outline.empty,
     )
-    described: dict[str, object] = dict(fields)
+    encoded: dict[str, object] = dict(fields)
     kernels = set()
     if isinstance(form, Form):
-        described["form"] = dict(_iter_form_fields(form))
+        encoded["form"] = dict(_iter_form_fields(form))
         kernels = set(form.kernel_symbols)
     elif form:
-        described["sealed"] = _Line(code=form.code, reason=form.reason)
+        encoded["sealed"] = _Line(code=form.code, reason=form.reason)
     if kernels != set(outline.kernels):
-        described["kernels"] = sorted(outline.kernels)
-    return described
+        encoded["kernels"] = sorted(outline.kernels)
+    return encoded
 
 
 def _iter_form_fields(form: Form) -> Iterator[tuple[str, object]]:
@@ -118,22 +126,22 @@ def _iter_form_fields(form: Form) -> Iterator[tuple[str, object]]:
     }
     yield from _without_blanks(
         bare_digest=form.bare_digest,
-        members=_describe_members(form.members),
-        devices={name: _describe_members(members) for name, members in form.devices.items()},
+        members=_encode_members(form.members),
+        devices={name: _encode_members(members) for name, members in form.devices.items()},
         module=_without_blanks(**module),
         removed=_Line(form.removed),
         clues=_Line(form.clues.items()),
     ).items()
 
 
-def _describe_members(members: Mapping[Owner, Member]) -> dict[str, dict[str, _Line]]:
+def _encode_members(members: Mapping[Owner, Member]) -> dict[str, dict[str, _Line]]:
     by_role: dict[str, dict[str, _Line]] = {}
     for (role, name), member in members.items():
-        by_role.setdefault(role.value, {})[name] = _describe_member(name, member)
+        by_role.setdefault(role.value, {})[name] = _encode_member(name, member)
     return by_role
 
 
-def _describe_member(name: str, member: Member) -> _Line:
+def _encode_member(name: str, member: Member) -> _Line:
     return _Line(
         _without_blanks(
             code=member.code,

@@ -135,7 +135,7 @@ def _mend_tar(data: bytes) -> bytes:
 
 def _read_snapshot(data: bytes) -> None:
     snapshot.may_start(data)
-    snapshot.has_marker(data, [data])
+    snapshot.has_marker([data])
     build, forms = snapshot.read("snapshot", data)
     match(build, build, lambda images: forms, False)
     snapshot.write(build, forms)

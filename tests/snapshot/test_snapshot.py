@@ -124,11 +124,11 @@ def get_first_image(document):
         (lambda document: document.update(equiv_snapshot=2), "upgrade equiv"),
         (lambda document: document.update(search_version=99), "upgrade equiv"),
         (lambda document: document.update(path_map=[{"old": "", "new": "/a"}]), "expected two folders"),
-        (lambda document: document.pop("problems"), "expected a list at /problems"),
+        (lambda document: document.pop("problems"), "missing required field `problems`"),
         (lambda document: document["images"].clear(), "the name of an image"),
-        (lambda document: get_first_image(document).update(sha256="abc"), "expected a SHA-256"),
+        (lambda document: get_first_image(document).update(sha256="abc"), "].sha256"),
         (lambda document: get_first_image(document).pop("form"), "expected a form"),
-        (lambda document: get_first_image(document).update(size="9"), "expected a whole number"),
+        (lambda document: get_first_image(document).update(size="9"), "got `str` at $.images["),
     ],
 )
 def test_an_unsound_snapshot_is_inconclusive(take, change, complaint):
