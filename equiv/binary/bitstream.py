@@ -48,7 +48,7 @@ class Abbreviation(NamedTuple):
 class Record(NamedTuple):
     code: int
     operands: Sequence[int]
-    """`bytes` for a record that is one array of characters."""
+    """`bytes` for one array of characters, `()` for no array, else a list. The form hashes which it is."""
     blob: bytes
     abbreviation_id: int
     abbreviation: Abbreviation | None
@@ -71,6 +71,12 @@ class Block(NamedTuple):
 
     def iter_blocks(self, block_id: int) -> "Iterator[Block]":
         return (item for item in self.items if isinstance(item, Block) and item.block_id == block_id)
+
+    def iter_records_in(self, block_id: int) -> Iterator[Record]:
+        return (record for block in self.iter_blocks(block_id) for record in block.iter_records())
+
+    def replace_records(self, records: list[Record]) -> "Block":
+        return self._replace(items=[*(item for item in self.items if not isinstance(item, Record)), *records])
 
 
 Item = Record | Block | Abbreviation

@@ -24,7 +24,7 @@ SHT_NOBITS, SHT_REL, SHT_DYNSYM, SHT_GNU_HASH = 8, 9, 11, 0x6FFFFFF6
 SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_INFO_LINK = 0x1, 0x2, 0x4, 0x40
 SHN_UNDEF, SHN_LORESERVE, SHN_XINDEX = 0, 0xFF00, 0xFFFF
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION, STT_FILE = range(5)
-STT_MASK = 0xF
+STT_MASK, STB_SHIFT = 0xF, 4
 STB_LOCAL, STB_GLOBAL = range(2)
 _CONTENTLESS = frozenset({SHT_NULL, SHT_NOBITS})
 # Processor-specific types that, like NOBITS, have a size and no bytes: global, local and shared memory.
@@ -32,7 +32,7 @@ _CONTENTLESS_BY_MACHINE = {EM_CUDA: _CONTENTLESS | {0x70000007, 0x70000009, 0x70
 PT_LOAD, PT_DYNAMIC, PT_PHDR = 1, 2, 6
 
 # A sound table holds each name about once. Far more means that names overlap to waste time and memory.
-_MOST_NAME_REUSE = 16
+MOST_NAME_REUSE = 16
 _SPARE_NAME_BYTES = 1 << 20
 
 
@@ -92,6 +92,14 @@ class Symbol(NamedTuple):
     st_shndx: int
     st_value: int
     st_size: int
+
+    @property
+    def type(self) -> int:
+        return self.st_info & STT_MASK
+
+    @property
+    def binding(self) -> int:
+        return self.st_info >> STB_SHIFT
 
 
 class _Segment32(NamedTuple):
@@ -266,6 +274,13 @@ class Elf:
             if (section := self.get_section(index)).sh_type == sh_type:
                 yield section
 
+    def find_section(self, name: bytes) -> Section | None:
+        """The last of that name, found without unpacking the others."""
+        names = self.read(self.get_section(self.names_index)) if self.section_table else b""
+        offsets, wanted = self.layouts.section.get_word_column(self.section_table, "sh_name"), name + b"\0"
+        found = [index for index, offset in enumerate(offsets) if names.startswith(wanted, offset)]
+        return self.get_section(found[-1]) if found else None
+
     def locate_section_header(self, index: int, field: str = "") -> range:
         layout = self.layouts.section
         start = self.header.e_shoff + index * layout.size
@@ -278,10 +293,8 @@ class Elf:
 
     def read_all_sections(self) -> list[bytes]:
         """With one check of bounds for all."""
-        data, contentless = (
-            self.span.read(0, max(self.extent, self.span.size), "ELF sections"),
-            self.contentless,
-        )
+        data = self.span.read(0, max(self.extent, self.span.size), "ELF sections")
+        contentless = self.contentless
         return [
             b"" if each.sh_type in contentless else data[each.sh_offset : each.sh_offset + each.sh_size]
             for each in self.sections
@@ -299,11 +312,10 @@ class Elf:
         """Bare tuples, with the fields of `Rel` for `SHT_REL` and otherwise of `Rela`."""
         if not self.is_32_bit:
             return (REL if sh_type == SHT_REL else RELA).iter_rows(content)
+        rows = (_REL_32 if sh_type == SHT_REL else _RELA_32).iter_rows(content)
         return (
             (r_offset, r_info % _RELOCATION_TYPES_32, r_info // _RELOCATION_TYPES_32, *r_addend)
-            for r_offset, r_info, *r_addend in (_REL_32 if sh_type == SHT_REL else _RELA_32).iter_rows(
-                content
-            )
+            for r_offset, r_info, *r_addend in rows
         )
 
     @cached_property
@@ -343,7 +355,7 @@ class Elf:
 
 def get_strings(table: bytes, offsets: Iterable[int]) -> list[bytes]:
     strings = []
-    budget = len(table) * _MOST_NAME_REUSE + _SPARE_NAME_BYTES
+    budget = len(table) * MOST_NAME_REUSE + _SPARE_NAME_BYTES
     for offset in offsets:
         end = table.find(0, offset)
         if end < 0:

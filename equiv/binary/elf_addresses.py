@@ -109,7 +109,7 @@ def _read_object_relocations(file: elf.Elf, types: _PointerTypes) -> dict[int, i
 
 def _locate_symbols(file: elf.Elf) -> list[int | None]:
     """The address of each symbol that lies in data."""
-    table = next((section for section in file.sections if section.sh_type == elf.SHT_SYMTAB), None)
+    table = next(file.iter_sections(elf.SHT_SYMTAB), None)
     starts = {
         index: get_object_address(section.sh_offset)
         for index, section in enumerate(file.sections[: elf.SHN_LORESERVE])

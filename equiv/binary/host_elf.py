@@ -1,7 +1,7 @@
 """An ELF object, library or executable as a host file."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from equiv.binary import elf
@@ -42,17 +42,25 @@ class ElfHost:
             for index, section in enumerate(sections[: elf.SHN_LORESERVE])
             if section.sh_type == elf.SHT_PROGBITS and not section.sh_flags & elf.SHF_EXECINSTR
         }
-        found = []
-        for st_name, st_info, _, st_shndx, st_value, st_size in elf.SYMBOL.iter_rows(self.elf.read(table)):
-            if st_shndx in bases and st_name and st_info & elf.STT_MASK <= elf.STT_OBJECT:
-                start = bases[st_shndx] + st_value
-                following = bisect_left(offsets, start)
-                if following < len(offsets) and offsets[following] < start + max(st_size, 1):
-                    found.append((start, st_size, st_name))
-        if found:
-            strings = self.elf.read(self.elf.get_section(table.sh_link))
-            names = elf.get_strings(strings, [st_name for _, _, st_name in found])
-            for (start, size, _), name in zip(found, names, strict=True):
-                # `$d` and its kin mark where data begins on Arm; they name nothing.
-                if not name.startswith(b"$"):
-                    yield HostSymbol(start, size, decode_name(name))
+        symbols = (
+            (bases[st_shndx] + st_value, st_size, st_name)
+            for st_name, st_info, _, st_shndx, st_value, st_size in elf.SYMBOL.iter_rows(self.elf.read(table))
+            if st_shndx in bases and st_info & elf.STT_MASK <= elf.STT_OBJECT
+        )
+        yield from iter_covering(symbols, offsets, lambda: self.elf.read(self.elf.get_section(table.sh_link)))
+
+
+def iter_covering(
+    symbols: Iterable[tuple[int, int, int]], offsets: Sequence[int], read_strings: Callable[[], bytes]
+) -> Iterator[HostSymbol]:
+    """`symbols` are the file offset, the size and the `st_name` of each data symbol."""
+    found = []
+    for start, size, st_name in symbols:
+        following = bisect_left(offsets, start)
+        if st_name and following < len(offsets) and offsets[following] < start + max(size, 1):
+            found.append((start, size, st_name))
+    names = elf.get_strings(read_strings(), [st_name for _, _, st_name in found]) if found else []
+    for (start, size, _), name in zip(found, names, strict=True):
+        # `$d` and its kin mark where data begins on Arm; they name nothing.
+        if not name.startswith(b"$"):
+            yield HostSymbol(start, size, decode_name(name))

@@ -1,7 +1,6 @@
 """A 32-bit or big-endian ELF file as a host file: its sections and symbols, read by pyelftools."""
 
 import io
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any, cast
@@ -9,6 +8,7 @@ from typing import IO, Any, cast
 from equiv.binary import elf
 from equiv.binary.addresses import AddressSpace
 from equiv.binary.host import HostSection, HostSymbol
+from equiv.binary.host_elf import iter_covering
 from equiv.binary.span import Span, decode_name
 from equiv.binary.span_file import SpanFile
 from equiv.errors import ContentError
@@ -55,19 +55,12 @@ class ForeignElfHost:
             record = self._file.structs.Elf_Sym
             symbols = self._parse_table(record, table.sh_offset, table.sh_size // record.sizeof())
             strings = self._read(self._headers[table.sh_link])
-        found = []
-        for symbol in symbols:
-            is_data = symbol.st_info.type in ("STT_NOTYPE", "STT_OBJECT") and symbol.st_shndx in bases
-            if is_data and symbol.st_name:
-                start = bases[symbol.st_shndx] + symbol.st_value
-                following = bisect_left(offsets, start)
-                if following < len(offsets) and offsets[following] < start + max(symbol.st_size, 1):
-                    found.append((start, symbol))
-        names = elf.get_strings(strings, [symbol.st_name for _, symbol in found])
-        for (start, symbol), name in zip(found, names, strict=True):
-            # `$d` and its kin mark where data begins on Arm; they name nothing.
-            if not name.startswith(b"$"):
-                yield HostSymbol(start, symbol.st_size, decode_name(name))
+        data_symbols = (
+            (bases[symbol.st_shndx] + symbol.st_value, symbol.st_size, symbol.st_name)
+            for symbol in symbols
+            if symbol.st_info.type in ("STT_NOTYPE", "STT_OBJECT") and symbol.st_shndx in bases
+        )
+        yield from iter_covering(data_symbols, offsets, lambda: strings)
 
     def _parse_table(self, record: Any, offset: int, count: int) -> list[Any]:
         table = io.BytesIO(self.span.read(offset, count * record.sizeof(), "an ELF table"))

@@ -9,25 +9,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 from equiv.binary.bitstream import MODULE_BLOCK, MODULE_CODE_TRIPLE, STRTAB_BLOCK, Block, Record, get_text
+from equiv.binary.elf import MOST_NAME_REUSE
 from equiv.errors import ContentError, Unsupported
 
 PARAMATTR_BLOCK, PARAMATTR_GROUP_BLOCK, CONSTANTS_BLOCK, FUNCTION_BLOCK = 9, 10, 11, 12
 VALUE_SYMTAB_BLOCK, METADATA_BLOCK, METADATA_ATTACHMENT_BLOCK, TYPE_BLOCK = 14, 15, 16, 17
+METADATA_KIND_BLOCK = 22
 
 VERSION, ASM, SECTION_NAME, GLOBALVAR, FUNCTION, COMDAT, ALIAS, IFUNC = 1, 4, 5, 7, 8, 12, 14, 15
 CST_SETTYPE, CST_NULL, CST_UNDEF, CST_INTEGER, CST_FLOAT = 1, 2, 3, 4, 6
 CST_AGGREGATE, CST_STRING, CST_CSTRING, CST_DATA = 7, 8, 9, 22
-TYPE_NUMENTRY, TYPE_VOID, TYPE_FLOAT, TYPE_DOUBLE, TYPE_INTEGER, TYPE_ARRAY, TYPE_VECTOR = (
-    1,
-    2,
-    3,
-    4,
-    7,
-    11,
-    12,
-)
-TYPE_METADATA, TYPE_STRUCT_ANON, TYPE_STRUCT_NAME, TYPE_STRUCT_NAMED, TYPE_FUNCTION = 16, 18, 19, 20, 21
-TYPE_POINTER = 25
+TYPE_NUMENTRY, TYPE_VOID, TYPE_FLOAT, TYPE_DOUBLE, TYPE_INTEGER, TYPE_ARRAY = 1, 2, 3, 4, 7, 11
+TYPE_VECTOR, TYPE_METADATA, TYPE_STRUCT_ANON, TYPE_STRUCT_NAME, TYPE_STRUCT_NAMED = 12, 16, 18, 19, 20
+TYPE_FUNCTION, TYPE_POINTER = 21, 25
+WIDEST_PLAIN_RANGE = 64
 INTERNAL_LINKAGE, PRIVATE_LINKAGE = 3, 9
 
 _NAMES_IN_STRING_TABLE = 2
@@ -57,9 +52,8 @@ FIELDS = {
     ),
     COMDAT: ("strtab_offset", "strtab_size", "selection_kind"),
 }
+"""The form of bitcode hashes these names."""
 _LEAST_FIELDS = 6
-# A sound table holds each name about once. Far more means that names overlap to waste time and memory.
-_MOST_NAME_REUSE = 16
 
 
 class Type(NamedTuple):
@@ -84,7 +78,7 @@ class Module:
     def __init__(self, block: Block, strtab: Record) -> None:
         self.block = block
         self.strtab = strtab
-        self._name_budget = len(strtab.blob) * _MOST_NAME_REUSE
+        self._name_budget = len(strtab.blob) * MOST_NAME_REUSE
         if [list(record.operands) for record in self.iter_records(VERSION)] != [[_NAMES_IN_STRING_TABLE]]:
             raise Unsupported("expected bitcode of version 2, which LLVM 5 and later write")
 
@@ -125,13 +119,12 @@ class Module:
     def types(self) -> list[Type]:
         types = []
         name = b""
-        for block in self.block.iter_blocks(TYPE_BLOCK):
-            for record in block.iter_records():
-                if record.code == TYPE_STRUCT_NAME:
-                    name = get_text(record.operands)
-                elif record.code != TYPE_NUMENTRY:
-                    types.append(Type(record.code, record.operands, name))
-                    name = b""
+        for record in self.block.iter_records_in(TYPE_BLOCK):
+            if record.code == TYPE_STRUCT_NAME:
+                name = get_text(record.operands)
+            elif record.code != TYPE_NUMENTRY:
+                types.append(Type(record.code, record.operands, name))
+                name = b""
         return types
 
     def get_type(self, type_id: int) -> Type:

@@ -13,6 +13,7 @@ import re
 from collections.abc import Iterator
 
 from equiv.images.form_writer import Numbering
+from equiv.images.ranges import splice
 from equiv.images.rules import CUID, OPENMP_FILE_ID, Rule
 
 _HASH = rb"[0-9a-f]{1,32}_[0-9a-f]{8}|[0-9a-f]{1,16}"
@@ -28,30 +29,27 @@ _UP_TO_LAST_LINE_NUMBER = re.compile(rb".*(?=_l\d)", re.DOTALL)
 _SCOPE_LENGTH = re.compile(rb"\d{1,4}")
 
 MARKER_PREFIX = b"__hip_cuid_"
+KEEP_ALIVE_LIST = b"__clang_gpu_used_external"
 CUDA_HINTS = (b"__static__", b"__intern__", b"__omp_offloading_")
 HINTS = (MARKER_PREFIX, b".static.", b".intern.", *CUDA_HINTS)
 """Text that holds none of these holds no generated id."""
 
 
-def iter_id_ranges(name: bytes) -> Iterator[tuple[Rule, range]]:
+def iter_id_ranges(name: bytes, offset: int = 0) -> Iterator[tuple[Rule, range]]:
     # Sought once, since looking ahead from each id would take quadratic time.
     head = _UP_TO_LAST_LINE_NUMBER.match(name) if b"__omp_offloading_" in name else None
     for match in _GENERATED_ID.finditer(name):
+        start, stop = match.span(match.lastgroup or 0)
         if match.lastgroup != "file_id":
-            yield CUID, range(*match.span(match.lastgroup or 0))
+            yield CUID, range(offset + start, offset + stop)
         elif head and head.end() > match.end() + len(b"_"):
-            yield OPENMP_FILE_ID, range(*match.span("file_id"))
+            yield OPENMP_FILE_ID, range(offset + start, offset + stop)
 
 
 def rename(name: bytes, numbering: Numbering) -> bytes:
     """`name` is one whole symbol name, never a stretch of code or data."""
-    pieces = []
-    position = 0
-    for rule, found in iter_id_ranges(name):
-        generated_id = name[found.start : found.stop]
-        pieces += [name[position : found.start], numbering.get_placeholder(rule, generated_id)]
-        position = found.stop
-    return b"".join([*pieces, name[position:]])
+    ids = ((rule, found.start, found.stop) for rule, found in iter_id_ranges(name))
+    return splice(name, ((at, end, numbering.get_placeholder(rule, name[at:end])) for rule, at, end in ids))
 
 
 def is_static(name: bytes) -> bool:

@@ -17,6 +17,8 @@ from typing import NamedTuple
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.images import clang_names
 from equiv.images.form_writer import Numbering
+from equiv.images.hashed_text import spell
+from equiv.images.ranges import splice
 from equiv.images.rules import CUDA_MODULE_ID, Rule
 
 _MANGLED_MARKERS = (b"_GLOBAL__N_", b"_INTERNAL")
@@ -26,15 +28,14 @@ _ID_HEAD = re.compile(rb"_[0-9a-f]{8}_(\d{1,3})_")
 _TAIL = re.compile(rb"_\w{1,16}")
 _NAME = re.compile(rb"[\w$.]+")
 
-LITERAL = re.compile(rb"\$str(?:\$\d+|\d*)\b|__unnamed_\d+\b")
-"""The names of string literals, which are numbered across the file."""
 STRING = re.compile(rb"\$str(?:\$\d+|\d*)\b|_\$_str(?:_\$_\d+|\d*)\b|__PRETTY_FUNCTION___\$_[\w$]+")
 """The names that nvcc and clang give to nothing but a string literal."""
-LITERAL_2 = re.compile(rb"%s|__unnamed_\d+\b" % STRING.pattern)
-"""`LITERAL` from version 2 of the forms on, which knows clang's names too."""
+LITERALS = {
+    1: re.compile(rb"\$str(?:\$\d+|\d*)\b|__unnamed_\d+\b"),
+    2: re.compile(rb"%s|__unnamed_\d+\b" % STRING.pattern),
+}
+"""The names of string literals, which are numbered across the file. Form 1 knows only nvcc's."""
 _LONGEST_QUOTE = 256
-
-KEEP_ALIVE_LIST = b"__clang_gpu_used_external"
 
 
 class _ModuleId(NamedTuple):
@@ -48,16 +49,13 @@ class _ModuleId(NamedTuple):
 
 def rename(names: bytes, numbering: Numbering) -> bytes:
     """Rename nvcc's and clang's ids in a string table, or in PTX whose string literals are disguised."""
-    pieces = []
-    position = 0
+    edits: list[tuple[int, int, bytes]] = []
     for found in _find_module_ids(names):
-        if found.start >= position:
+        if not edits or found.start >= edits[-1][1]:
             module_id = names[found.id_start : found.end]
             placeholder = numbering.get_placeholder(CUDA_MODULE_ID, module_id, found.file_name)
-            pieces += [names[position : found.start], found.marker, placeholder]
-            position = found.end
-    if pieces:
-        names = b"".join([*pieces, names[position:]])
+            edits.append((found.start, found.end, found.marker + placeholder))
+    names = splice(names, edits)
     if has_any(names, *clang_names.CUDA_HINTS):
         rename_one = cache(lambda name: clang_names.rename(name, numbering))
         names = _NAME.sub(lambda match: rename_one(match[0]), names)
@@ -68,17 +66,15 @@ def iter_id_ranges(names: bytes, offset: int = 0) -> Iterator[tuple[Rule, range]
     for found in _find_module_ids(names):
         yield CUDA_MODULE_ID, range(offset + found.id_start, offset + found.end)
     for name in _NAME.finditer(names):
-        start = offset + name.start()
-        for rule, found_range in clang_names.iter_id_ranges(name[0]):
-            yield rule, range(start + found_range.start, start + found_range.stop)
+        yield from clang_names.iter_id_ranges(name[0], offset + name.start())
 
 
 def quote_literal(value: bytes) -> bytes:
     """A name for a literal that stays the same when another one is added before it."""
-    return repr(value[:_LONGEST_QUOTE].rstrip(b"\0"))[1:].encode()
+    return spell(value[:_LONGEST_QUOTE].rstrip(b"\0"))[1:].encode()
 
 
-def describe_literal(value: bytes) -> bytes:
+def shorten_literal(value: bytes) -> bytes:
     """Of bounded size, since each of thousands of kernels may use the same long literal."""
     if len(value) <= _LONGEST_QUOTE:
         return value.rstrip(b"\0")

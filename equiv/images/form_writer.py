@@ -52,7 +52,8 @@ class FormWriter:
         return owner
 
     def add(self, owner: Owner, category: Category, name: str, content: bytes) -> None:
-        """Leave the owner's own name out of `name` and of code, so that twins can be told."""
+        """`name` is hashed with `content`, so rewording it makes a new form version. Leave the owner's own
+        name out of it and of code, so that twins can be told."""
         # Calling `Part` itself takes twice as long, and a library has millions of parts.
         self.parts.append(tuple.__new__(Part, (owner, category, name, content)))
 
@@ -104,6 +105,7 @@ Reader = Callable[[bytes, FormWriter], None]
 
 class KindReader(NamedTuple):
     name: str
+    """A `Kind`, unless a container or a snapshot names one that this release does not know."""
     forms: Mapping[int, Reader]
     """Every released version of the canonical form, since snapshots name the one they were taken with.
     A change to the parts that a reader writes is a new version; only an unsound one is ever deleted.

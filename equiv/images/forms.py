@@ -10,8 +10,7 @@ from itertools import islice
 
 from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
-from equiv.images import get_kind, recognise
-from equiv.images.attributes import add_attributes
+from equiv.images import get_kind, recognise, sycl_names
 from equiv.images.form_writer import FormWriter, Nested
 from equiv.images.path_map import list_paths, map_literal
 from equiv.images.restated_attributes import is_restated
@@ -34,6 +33,7 @@ from equiv.model import (
 _CATEGORIES = (Category.CODE, Category.DATA, Category.METADATA)
 _encode_part_name = lru_cache(maxsize=1024)(encode_name)
 _SHORT_DIGEST_DIGITS = 16
+_SETS_WITH_UIDS = ("property SYCL/device globals/", "property SYCL/specialization constants/")
 _SOURCE_SUFFIX = re.compile(rb"\.(?:cu|hip|[ch]pp|cxx|(?:cc|[ch])\0)")
 _LONGEST_PATH = 512
 _MOST_PATHS = 1000
@@ -51,7 +51,7 @@ def take_apart(
     writer = FormWriter(version, path_map)
     forms[version](data, writer)
     _read_nested(writer, version, depth=1)
-    add_attributes(attributes, writer)
+    _add_attributes(attributes, writer)
     for rule, generated_id in writer.numbering.iter_ids():
         writer.remove(rule, generated_id)
     return writer
@@ -92,8 +92,18 @@ def get_form(
     )
 
 
+def _add_attributes(attributes: Attributes, writer: FormWriter) -> None:
+    """As parts, so that they count wherever parts do. The names that containers give them are hashed."""
+    for name, value in attributes:
+        for prefix in _SETS_WITH_UIDS:
+            if name.startswith(prefix):
+                renamed = sycl_names.rename(encode_name(name.removeprefix(prefix)), writer.numbering)
+                name = prefix + decode_name(renamed)
+        writer.add(MODULE, Category.METADATA, name, encode_name(value))
+
+
 def _digest_whole(module: dict[tuple[Category, str], bytes], owned: dict[Owner, list[bytes]]) -> str:
-    whole = [encode_name(f"{category} {name}") + digest for (category, name), digest in module.items()]
+    whole = [encode_name(" ".join(key)) + digest for key, digest in module.items()]
     for owner, digests in owned.items():
         whole += (encode_name(" ".join(owner)), *digests)
     return _digest(whole).hex()

@@ -1,9 +1,12 @@
-"""Types and constants of SPIR-V and bitcode by value, so that no kernel's text depends on a table index."""
+"""The text that readers write into parts. It is hashed, so none of it may ever be spelt differently."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 
-from equiv.binary.span import encode_name
+from equiv.binary.span import decode_name, encode_name
+
+Plain = int | str | bytes | None | Sequence["Plain"]
+"""Only ASCII strings, and bare lists and tuples: a named tuple would bring its names into a digest."""
 
 _LONGEST = 72
 _DIGEST_DIGITS = 16
@@ -11,10 +14,22 @@ _MOST_DEPTH = 40
 _CUT = "..."
 
 
-class Descriptions(dict[int, str]):
-    """The text of each id, made when first asked for. It is cut at a cycle and far down.
+def spell(value: Plain) -> str:
+    """As form 1 did: the Python literal, which for these types is the same ASCII text in every Python 3."""
+    return repr(value)
 
-    Such text only says where a difference lies. The image's layout part holds the tables themselves.
+
+def quote(text: bytes) -> str:
+    """As form 1 did. Only a character that is newer than the Unicode of Python 3.11 is escaped by some
+    versions and not by others, and either choice would move a released digest."""
+    return repr(decode_name(text))
+
+
+class TextsById(dict[int, str]):
+    """Types and constants by value, so that no kernel's text depends on a table index.
+
+    Each is made when first asked for, and is cut at a cycle and far down. Such text only says where a
+    difference lies. The image's layout part holds the tables themselves.
     """
 
     def __init__(self, describe: Callable[[int], str]) -> None:

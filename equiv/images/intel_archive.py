@@ -16,7 +16,7 @@ from equiv.images import recognise, zebin
 from equiv.images.form_writer import FormWriter, KindReader, Nested
 from equiv.images.rules import DEVICE_ORDER, FILE_LAYOUT
 from equiv.images.signatures import HEAD_SIZE
-from equiv.model import MODULE, Category, Outline
+from equiv.model import MODULE, Category, Kind, Outline
 
 _FILLER_NAME = re.compile(r"pad_\d+")
 _RELEASE = re.compile(r"(?:32|64)\.\d{1,4}\.\d{1,4}")
@@ -86,7 +86,7 @@ def get_outline(data: bytes) -> Outline:
 
 
 KIND = KindReader(
-    "intel-archive",
+    Kind.INTEL_ARCHIVE,
     {1: read, 2: read},
     get_outline=get_outline,
     get_target=lambda data: zebin.GPU_TARGET,

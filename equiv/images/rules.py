@@ -1,4 +1,7 @@
-"""The named rules. `docs/rules.md` says for each what it removes and why the GPU cannot notice."""
+"""The named rules. `docs/rules.md` says for each what it removes and why the GPU cannot notice.
+
+Snapshots store a rule's name, so that is frozen. Its summary and its cure are free.
+"""
 
 from equiv.model import Rule as Rule
 

@@ -3,23 +3,19 @@
 import re
 from collections.abc import Callable
 
-from equiv.binary import elf
+from equiv.binary import elf, magics
 
 Test = Callable[[bytes], bool]
 """Takes the first `HEAD_SIZE` bytes, or more."""
 
 HEAD_SIZE = 4096
-SPIRV_MAGIC = b"\x03\x02\x23\x07"
 
-_ET_OPENCL_OBJECTS, _ET_OPENCL_EXECUTABLE = 0xFF02, 0xFF04
 _EM_NONE = 0
 
 _BLANK = rb"(?:\s|//[^\n\r]*+|/\*.*?\*/)"
 _LINE_MARKER = rb"#(?:line)? \d[^\n]*+"
 PTX_HEADER = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:%s|%s)*+\.version\s+(\d+\.\d+)%s++\.target\s+(\w+)"
-    % (_BLANK, _LINE_MARKER, _BLANK),
-    re.DOTALL,
+    rb"(?:\xef\xbb\xbf)?(?:%s|%s)*+%s(\w+)" % (_BLANK, _LINE_MARKER, magics.PTX_HEADER % _BLANK), re.DOTALL
 )
 
 
@@ -40,6 +36,6 @@ def is_ptx(head: bytes) -> bool:
 
 
 is_zebin = is_elf_for(elf.EM_INTELGT)
-is_intel_ir = is_elf_for(_EM_NONE, _ET_OPENCL_OBJECTS)
-is_patch_token = is_elf_for(_EM_NONE, _ET_OPENCL_EXECUTABLE)
-is_cpu_aot = is_elf_for(elf.EM_X86_64, _ET_OPENCL_EXECUTABLE)
+is_intel_ir = is_elf_for(_EM_NONE, magics.ET_OPENCL_OBJECTS)
+is_patch_token = is_elf_for(_EM_NONE, magics.ET_OPENCL_EXECUTABLE)
+is_cpu_aot = is_elf_for(elf.EM_X86_64, magics.ET_OPENCL_EXECUTABLE)

@@ -12,9 +12,9 @@ from equiv.images.rules import SYCL_UID, Rule
 _UID = re.compile(rb"uid([0-9a-f]{16})____")
 
 
-def iter_id_ranges(name: bytes) -> Iterator[tuple[Rule, range]]:
+def iter_id_ranges(name: bytes, offset: int = 0) -> Iterator[tuple[Rule, range]]:
     if match := _UID.match(name):
-        yield SYCL_UID, range(*match.span(1))
+        yield SYCL_UID, range(offset + match.start(1), offset + match.end(1))
 
 
 def rename(name: bytes, numbering: Numbering) -> bytes:

@@ -6,15 +6,18 @@ The layout part holds the whole text, and so decides. The part of each function 
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from equiv.binary.span import decode_name
 from equiv.images import clang_names
+from equiv.images.clang_names import KEEP_ALIVE_LIST, iter_id_ranges
 from equiv.images.form_writer import FormWriter, KindReader
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths
+from equiv.images.ranges import splice
 from equiv.images.rules import DEBUG_INFO, KEEP_ALIVE_ORDER, SOURCE_NAME, Rule
-from equiv.model import Category, Clue, Outline, Role
+from equiv.model import Category, Clue, Kind, Outline, Role
 
 _Noise = Iterator[tuple[Rule, range]]
 
@@ -28,13 +31,12 @@ _ASSEMBLY_DEBUG = re.compile(
 _DATA_LINE = re.compile(_DATA)
 _IR_SOURCE_NAME = re.compile(rb"\A\n?; ModuleID = '(.*)'\nsource_filename = \"([^\"\n]*)\"$", re.MULTILINE)
 _IR_DEBUG_NODE = re.compile(rb'(?m)^!\d+ = (?:distinct )?!DI\w+\(((?:"[^"\n]*"|[^"()\n]|\([^"()\n]*\))*+)\)$')
-_EXTERNAL_LIST_NAME = b"__clang_gpu_used_external"
-_EXTERNAL_MEMBER = rb"ptr (?:@[\w.$]+|addrspacecast \(ptr addrspace\(\d+\) @[\w.$]+ to ptr\))"
-_EXTERNAL_LIST = re.compile(
+_LIST_ENTRY = rb"ptr (?:@[\w.$]+|addrspacecast \(ptr addrspace\(\d+\) @[\w.$]+ to ptr\))"
+_LIST = re.compile(
     rb"(?m)^@%s = internal (?:addrspace\(1\) )?global \[\d+ x ptr\] \[(?P<members>%s(?:, %s)*+)\]$"
-    % (_EXTERNAL_LIST_NAME, _EXTERNAL_MEMBER, _EXTERNAL_MEMBER)
+    % (KEEP_ALIVE_LIST, _LIST_ENTRY, _LIST_ENTRY)
 )
-_KEEP_ALIVE_LIST = re.compile(rb"(?m)^@llvm\.compiler\.used = .*")
+_COMPILER_USED = re.compile(rb"(?m)^@llvm\.compiler\.used = .*")
 _STRING_CONSTANT = re.compile(rb'\] c"([^"\n]*?)(?:\\00)?"')
 _KERNEL_NOTE = re.compile(rb"(?m)^  - \..*\n(?:    .*\n)*+")
 _NAME_IN_NOTE = re.compile(rb"(?m)^    \.name: +([\w.$]+)$")
@@ -66,12 +68,12 @@ def _iter_ir_noise(data: bytes) -> _Noise:
     yield from ((DEBUG_INFO, range(*node.span(1))) for node in _IR_DEBUG_NODE.finditer(data))
 
 
-def _sort_external_list(text: bytes, writer: FormWriter) -> bytes:
+def _sort_keep_alive(text: bytes, writer: FormWriter) -> bytes:
     """Only if nothing but `llvm.compiler.used` names the list, so that no code can read it."""
-    found, keep_alive = _EXTERNAL_LIST.search(text), _KEEP_ALIVE_LIST.search(text)
+    found, keep_alive = _LIST.search(text), _COMPILER_USED.search(text)
     if not (found and keep_alive):
         return text
-    if text.count(_EXTERNAL_LIST_NAME) != 1 + keep_alive[0].count(_EXTERNAL_LIST_NAME):
+    if text.count(KEEP_ALIVE_LIST) != 1 + keep_alive[0].count(KEEP_ALIVE_LIST):
         return text
     members = found["members"].split(b", ")
     order = sorted(range(len(members)), key=members.__getitem__)
@@ -123,13 +125,12 @@ def _read(syntax: _Syntax, data: bytes, writer: FormWriter) -> None:
 
     kept = _remove_noise(syntax, data, writer)
     if writer.version >= 2:
-        kept = _sort_external_list(kept, writer)
+        kept = _sort_keep_alive(kept, writer)
         writer.clues[Clue.SOURCE_PATHS] += list_paths(_STRING_CONSTANT.findall(kept))
     writer.add_layout(syntax.token.sub(rename, kept))
+    tokens = (token for token in syntax.token.finditer(data) if token["name"])
     writer.declare_each(
-        (rule, range(token.start("name") + found.start, token.start("name") + found.stop))
-        for token in syntax.token.finditer(data)
-        for rule, found in clang_names.iter_id_ranges(token["name"] or b"")
+        chain.from_iterable(iter_id_ranges(each["name"], each.start("name")) for each in tokens)
     )
     kernels = set(syntax.kernel.findall(kept))
     metadata = syntax.get_metadata(kept)
@@ -146,13 +147,9 @@ def _read(syntax: _Syntax, data: bytes, writer: FormWriter) -> None:
 def _remove_noise(syntax: _Syntax, data: bytes, writer: FormWriter) -> bytes:
     noise = list(syntax.iter_noise(data))
     writer.declare_each(noise)
-    pieces = []
-    position = 0
     for rule, found in noise:
-        pieces.append(data[position : found.start])
         writer.remove(rule, data[found.start : found.stop])
-        position = found.stop
-    return b"".join([*pieces, data[position:]])
+    return splice(data, ((found.start, found.stop, b"") for _, found in noise))
 
 
 def _iter_functions(syntax: _Syntax, data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -169,10 +166,10 @@ def _get_outline(syntax: _Syntax, data: bytes) -> Outline:
 
 
 ASSEMBLY = KindReader(
-    "assembly", {1: partial(_read, _ASSEMBLY)}, get_outline=partial(_get_outline, _ASSEMBLY)
+    Kind.ASSEMBLY, {1: partial(_read, _ASSEMBLY)}, get_outline=partial(_get_outline, _ASSEMBLY)
 )
 LLVM_IR = KindReader(
-    "llvm-ir", dict.fromkeys((1, 2), partial(_read, _LLVM_IR)), get_outline=partial(_get_outline, _LLVM_IR)
+    Kind.LLVM_IR, dict.fromkeys((1, 2), partial(_read, _LLVM_IR)), get_outline=partial(_get_outline, _LLVM_IR)
 )
 # Names are generated after preprocessing, so source holds none.
-SOURCE = KindReader("source", {1: read_whole})
+SOURCE = KindReader(Kind.SOURCE, {1: read_whole})

@@ -11,20 +11,31 @@ The layout part holds the headers and every section that no rule and no nested i
 import re
 from collections.abc import Iterator
 
-from equiv.binary import elf
+from equiv.binary import elf, magics
 from equiv.binary.span import Span, decode_name
 from equiv.images import spirv, sycl_names
 from equiv.images.form_writer import FormWriter, KindReader, Nested
+from equiv.images.hashed_text import spell
 from equiv.images.opaque import read_whole
 from equiv.images.rules import DEBUG_INFO, FILE_LAYOUT
-from equiv.images.signatures import SPIRV_MAGIC
-from equiv.model import MODULE, Category, Outline, Owner, Role
+from equiv.model import MODULE, Category, Kind, Outline, Owner, Role
 
 _SHT_SPIRV, _SHT_ZEINFO = 0xFF000009, 0xFF000011
 _TEXT_PREFIX = b".text."
 _DEBUG_PREFIXES = (b".debug_", b".rel.debug_", b".rela.debug_")
 # Holds the functions that are called through pointers, and is never launched.
 _FUNCTION_POOL = b"Intel_Symbol_Table_Void_Program"
+
+# Form 1 hashed the headers as this text, so it stays whatever the records and their fields are called.
+_HEADER_TEXT = (
+    b"Header(ei_magic=%a, ei_version=%d, ei_osabi=%d, ei_abiversion=%d, ei_pad=%a, e_type=%d, e_machine=%d, "
+    b"e_version=%d, e_entry=%d, e_phoff=%d, e_shoff=%d, e_flags=%d, e_ehsize=%d, e_phentsize=%d, e_phnum=%d, "
+    b"e_shentsize=%d, e_shnum=%d, e_shstrndx=%d)"
+)
+_SEGMENT_TEXT = (
+    b"Segment(p_type=%d, p_flags=%d, p_offset=%d, p_vaddr=%d, p_paddr=%d, p_filesz=%d, p_memsz=%d, "
+    b"p_align=%d)"
+)
 
 _HOST_NAME = re.compile(rb"(?m)^ +(?:- )?host_name: +['\"]?(?P<name>[^\n'\"]+)")
 _TOP_LIST = re.compile(rb"(?m)^(?P<key>\w+):\n(?P<entries>(?: .*\n)*)")
@@ -48,21 +59,20 @@ def read(data: bytes, writer: FormWriter) -> None:
     image = elf.Elf(Span.of(data))
     image.require_little_overlap()
     kernels = set(_iter_kernels(image))
-    header = image.header
-    writer.add_layout(repr((header._replace(e_shoff=0), image.segments)).encode())
+    segments = b", ".join(_SEGMENT_TEXT % segment for segment in image.segments)
+    writer.add_layout(b"(%s, [%s])" % (_HEADER_TEXT % image.header._replace(e_shoff=0), segments))
     writer.declare(FILE_LAYOUT, [elf.HEADER.locate("e_shoff")])
-    writer.remove(FILE_LAYOUT, repr(image.occupied).encode())
+    writer.remove(FILE_LAYOUT, spell(image.occupied).encode())
     owners: dict[int, Owner] = {}
     for index, (section, name) in enumerate(zip(image.sections, image.section_names, strict=True)):
         content = image.read(section)
-        header_offset = header.e_shoff + index * elf.SECTION.size
-        writer.declare(FILE_LAYOUT, [elf.SECTION.locate("sh_offset", header_offset)])
+        writer.declare(FILE_LAYOUT, [image.locate_section_header(index, "sh_offset")])
         stored_size = len(content)
         is_loaded = section.sh_flags & elf.SHF_ALLOC
         if name.startswith(_DEBUG_PREFIXES) and not is_loaded:
             writer.remove(DEBUG_INFO, content)
             stored = range(section.sh_offset, section.sh_offset + stored_size)
-            writer.declare(DEBUG_INFO, [stored, elf.SECTION.locate("sh_size", header_offset)])
+            writer.declare(DEBUG_INFO, [stored, image.locate_section_header(index, "sh_size")])
             content = b""
         elif section.sh_type == _SHT_SPIRV and not is_loaded:
             writer.nested.append(Nested(decode_name(name), section.sh_offset, content))
@@ -87,7 +97,7 @@ def read(data: bytes, writer: FormWriter) -> None:
         writer.add_layout(content)
     # Segments name their bytes by offset.
     if image.segments:
-        writer.add_layout(repr([section.sh_offset for section in image.sections]).encode())
+        writer.add_layout(spell([section.sh_offset for section in image.sections]).encode())
     for _, stray in image.iter_stray_bytes():
         writer.add(MODULE, Category.METADATA, "stray bytes", stray)
     _add_symbols(image, owners, writer)
@@ -99,9 +109,7 @@ def _get_owner(name: bytes, kernels: set[bytes], writer: FormWriter) -> Owner:
 
 def _rename_host_names(info: bytes, offset: int, writer: FormWriter) -> bytes:
     def rename(match: re.Match[bytes]) -> bytes:
-        start = offset + match.start("name")
-        for rule, found in sycl_names.iter_id_ranges(match["name"]):
-            writer.declare(rule, [range(start + found.start, start + found.stop)])
+        writer.declare_each(sycl_names.iter_id_ranges(match["name"], offset + match.start("name")))
         return match[0].removesuffix(match["name"]) + sycl_names.rename(match["name"], writer.numbering)
 
     return _HOST_NAME.sub(rename, info)
@@ -115,11 +123,10 @@ def _iter_entries(info: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
 
 
 def _iter_kernels(image: elf.Elf) -> Iterator[bytes]:
-    for section in image.sections:
-        if section.sh_type == _SHT_ZEINFO:
-            for key, name, _ in _iter_entries(image.read(section)):
-                if key == b"kernels" and name != _FUNCTION_POOL:
-                    yield name
+    for section in image.iter_sections(_SHT_ZEINFO):
+        for key, name, _ in _iter_entries(image.read(section)):
+            if key == b"kernels" and name != _FUNCTION_POOL:
+                yield name
 
 
 def _add_kernel_info(info: bytes, kernels: set[bytes], writer: FormWriter) -> None:
@@ -138,13 +145,13 @@ def _add_kernel_info(info: bytes, kernels: set[bytes], writer: FormWriter) -> No
 
 def _add_symbols(image: elf.Elf, owners: dict[int, Owner], writer: FormWriter) -> None:
     """Each variable's bytes, and the relocations of each kernel by name."""
-    table = next((section for section in image.sections if section.sh_type == elf.SHT_SYMTAB), None)
+    table = next(image.iter_sections(elf.SHT_SYMTAB), None)
     if table is None:
         return
     symbols, names = image.read_symbols(table)
     unclaimed = image.span.size
     for symbol, name in zip(symbols, names, strict=True):
-        if symbol.st_info & elf.STT_MASK == elf.STT_OBJECT and 0 < symbol.st_shndx < len(image.sections):
+        if symbol.type == elf.STT_OBJECT and 0 < symbol.st_shndx < len(image.sections):
             section = image.sections[symbol.st_shndx]
             if section.sh_flags & elf.SHF_ALLOC:
                 owner = writer.get_owner(Role.VARIABLE, name, name)
@@ -156,11 +163,11 @@ def _add_symbols(image: elf.Elf, owners: dict[int, Owner], writer: FormWriter) -
                 writer.sizes[owner] += len(content)
     for section in image.sections:
         if section.sh_type in (elf.SHT_REL, elf.SHT_RELA) and section.sh_info in owners:
-            layout = elf.REL if section.sh_type == elf.SHT_REL else elf.RELA
+            rows = image.iter_relocations(section.sh_type, image.read(section))
             lines = [
-                b"%#x %d %.200s %r\n"
-                % (r_offset, r_type, names[r_sym] if r_sym < len(names) else b"?", addend)
-                for r_offset, r_type, r_sym, *addend in layout.iter_rows(image.read(section))
+                b"%#x %d %.200s %s\n"
+                % (r_offset, r_type, names[r_sym] if r_sym < len(names) else b"?", spell(addend).encode())
+                for r_offset, r_type, r_sym, *addend in rows
             ]
             writer.add(owners[section.sh_info], Category.CODE, "relocations", b"".join(lines))
 
@@ -174,31 +181,31 @@ def get_outline(data: bytes) -> Outline:
 def get_source_outline(data: bytes) -> Outline:
     """The kernels of the SPIR-V that the image was made from."""
     image = elf.Elf(Span.of(data))
-    source = next((image.read(section) for section in image.sections if section.sh_type == _SHT_SPIRV), b"")
-    return Outline(spirv.get_outline(source).kernels if source.startswith(SPIRV_MAGIC) else ())
+    source = next(map(image.read, image.iter_sections(_SHT_SPIRV)), b"")
+    return Outline(spirv.get_outline(source).kernels if source.startswith(magics.SPIRV) else ())
 
 
 GPU_TARGET = "spir64_gen"
 KIND = KindReader(
-    "zebin",
+    Kind.ZEBIN,
     {1: read},
     get_outline=get_outline,
     get_target=lambda data: GPU_TARGET,
 )
 INTEL_IR = KindReader(
-    "intel-ir",
+    Kind.INTEL_IR,
     {1: read},
     get_outline=get_source_outline,
     get_target=lambda data: "spir64",
 )
 PATCH_TOKEN = KindReader(
-    "patch-token",
+    Kind.PATCH_TOKEN,
     {1: read_whole},
     get_outline=get_source_outline,
     get_target=lambda data: GPU_TARGET,
 )
 CPU_AOT = KindReader(
-    "cpu-aot",
+    Kind.CPU_AOT,
     {1: read_whole},
     get_target=lambda data: "spir64_x86_64",
 )

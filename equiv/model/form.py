@@ -8,6 +8,8 @@ from equiv.model.image import Identity
 
 
 class Role(StrEnum):
+    """These values and those of `Category` are codes: digests and snapshots hold them."""
+
     KERNEL = "kernel"
     FUNCTION = "function"
     VARIABLE = "variable"

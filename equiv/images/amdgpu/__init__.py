@@ -3,8 +3,8 @@
 Measured on clang 18 to 22 and ROCm 5.3 to 7, gfx700 to gfx1250.
 
 The cuid in one symbol's name changes the hash tables, the order of `.dynsym` and, when its length
-changes, every address. So `references` finds all that holds an address, `strict` writes the form that
-decides with sections and offsets in their place, and `owners` tells which kernel a change is in.
+changes, every address. So `references` finds all that holds an address, `whole_image` writes the form that
+decides with sections and offsets in their place, and `kernel_parts` tells which kernel a change is in.
 """
 
 import re
@@ -16,7 +16,7 @@ from equiv.images.amdgpu.references import find_references
 from equiv.images.amdgpu.structure import DESCRIPTOR_SUFFIX, STT_AMDGPU_HSA_KERNEL, CodeObject, get_version
 from equiv.images.amdgpu.targets import get_target
 from equiv.images.form_writer import FormWriter, KindReader
-from equiv.model import MODULE, Category, Clue, Outline
+from equiv.model import MODULE, Category, Clue, Kind, Outline
 
 _COMPILER = re.compile(rb"clang version (\d[\w.]*)")
 _LDS_TABLE = b"llvm.amdgcn.lds.offset.table"
@@ -59,7 +59,7 @@ def get_outline(data: bytes) -> Outline:
     kernels = sorted(
         name.removesuffix(DESCRIPTOR_SUFFIX)
         for symbol, name in zip(symbols, names, strict=True)
-        if name.endswith(DESCRIPTOR_SUFFIX) or symbol.st_info & elf.STT_MASK == STT_AMDGPU_HSA_KERNEL
+        if name.endswith(DESCRIPTOR_SUFFIX) or symbol.type == STT_AMDGPU_HSA_KERNEL
     )
     sections = dict(zip(image.section_names, image.sections, strict=True))
     compiler = _COMPILER.search(image.read(sections[b".comment"])) if b".comment" in sections else None
@@ -73,7 +73,7 @@ def get_outline(data: bytes) -> Outline:
 
 
 KIND = KindReader(
-    "amdgpu",
+    Kind.AMDGPU,
     forms={1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,

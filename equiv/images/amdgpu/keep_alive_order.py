@@ -9,17 +9,18 @@ reference, which follows it.
 """
 
 import re
-from bisect import bisect_left, bisect_right
 from itertools import pairwise
 
 from equiv.binary import elf
-from equiv.images.amdgpu.rebuild_section import rearrange
+from equiv.images.amdgpu.rebuild_section import rebuild_section
 from equiv.images.amdgpu.references import ENTRY, References
 from equiv.images.amdgpu.structure import KERNEL_DESCRIPTOR, CodeObject, Place, Symbol
+from equiv.images.clang_names import KEEP_ALIVE_LIST
 from equiv.images.form_writer import FormWriter
+from equiv.images.ranges import has_between, is_inside
 from equiv.images.rules import KEEP_ALIVE_ORDER
 
-_NAME = re.compile(rb"__clang_gpu_used_external(?:\.\d+)*")
+_NAME = re.compile(KEEP_ALIVE_LIST + rb"(?:\.\d+)*")
 """A link numbers the arrays of several sources."""
 _POINTER_SIZE = 8
 _KERNEL_ALIGNMENT = 256
@@ -39,7 +40,7 @@ def find_lists(image: CodeObject, references: References) -> list[Symbol]:
         # An address inside the variable before may be the array's, less a folded offset: `list[i - 1]`.
         before = image.definitions[position - 1].place if position else None
         reach = (section, before.offset + 1) if before and before.section == section else (section,)
-        if array in shared or bisect_left(targets, reach) < bisect_left(targets, array.end):
+        if array in shared or has_between(targets, reach, array.end):
             continue
         offsets = [entry.source.offset for entry in references.all[references.locate(array)]]
         is_full = len(offsets) * _POINTER_SIZE == array.size > _POINTER_SIZE
@@ -55,7 +56,7 @@ def sort(image: CodeObject, references: References, lists: list[Symbol], writer:
         if index := image.find_section(label):
             symbols = [symbol for symbol in image.definitions if symbol.place.section == index]
             if pieces := sort_section(image, references, index, symbols):
-                references = rearrange(image, references, index, pieces)
+                references = rebuild_section(image, references, index, pieces)
     found = references.all.copy()
     for array in lists:
         slots = references.locate(array)
@@ -95,7 +96,9 @@ def _sort_functions(
         address = image.sections[index].sh_addr + target.offset
         if how == ENTRY and target.section == index and address % _KERNEL_ALIGNMENT:
             return []
-    return pieces if all(_is_in(placed, place.offset) for place in places if place.section == index) else []
+    return (
+        pieces if all(is_inside(placed, place.offset) for place in places if place.section == index) else []
+    )
 
 
 def _sort_descriptors(
@@ -109,7 +112,7 @@ def _sort_descriptors(
     address = image.sections[index].sh_addr
     if any(len(slot) != KERNEL_DESCRIPTOR.size or (address + slot.start) % len(slot) for slot in slots):
         return []
-    if any(each.target.section == index and _is_in(slots, each.target.offset) for each in references.all):
+    if any(each.target.section == index and is_inside(slots, each.target.offset) for each in references.all):
         return []
     pieces: list[range] = []
     position = 0
@@ -117,11 +120,6 @@ def _sort_descriptors(
         pieces += (range(position, slot.start), image.get_range(descriptor))
         position = slot.stop
     return [*pieces, range(position, image.sizes[index])]
-
-
-def _is_in(ranges: list[range], offset: int) -> bool:
-    position = bisect_right(ranges, offset, key=lambda each: each.start)
-    return position > 0 and offset in ranges[position - 1]
 
 
 def _find_overlapping(symbols: list[Symbol]) -> set[Symbol]:

@@ -1,4 +1,4 @@
-"""Files code and data under the symbols that define them, with names for what they refer to.
+"""Adds code and data as parts of the symbols that define them, with names for what they refer to.
 
 Everything here is in the layout part too, with its offsets, so this only tells where a change lies.
 """
@@ -46,7 +46,7 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
         > _MOST_ALIASING * image.elf.span.size
     ):
         raise ContentError("expected symbols that fit the image, found them overlapping")
-    namer = _Namer(image, references, by_content=writer.version >= 2 and image.is_linked)
+    namer = _ReferenceNamer(image, references, by_content=writer.version >= 2 and image.is_linked)
     kernels = {
         symbol.name.removesuffix(DESCRIPTOR_SUFFIX) for symbol in image.definitions if symbol.is_descriptor
     }
@@ -116,7 +116,7 @@ def _is_padding(code: bytes) -> bool:
     return sum(code.count(word) for word in PADDING_WORDS) * len(PADDING_WORDS[0]) >= len(code)
 
 
-class _Namer:
+class _ReferenceNamer:
     def __init__(self, image: CodeObject, references: References, by_content: bool) -> None:
         self.image = image
         self.references = references

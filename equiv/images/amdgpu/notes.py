@@ -16,6 +16,7 @@ from equiv.images import clang_names
 from equiv.images.amdgpu import code_object_v2
 from equiv.images.amdgpu.structure import CodeObject
 from equiv.images.form_writer import FormWriter
+from equiv.images.hashed_text import spell
 from equiv.images.rules import BUILD_ID, Rule
 from equiv.model import MODULE, Category, Role
 
@@ -44,7 +45,7 @@ def add_parts(image: CodeObject, writer: FormWriter, sort_kernels: bool) -> None
         for note in elf.iter_notes(image.contents[index]):
             start = section.sh_offset + note.description_offset
             heading = (image.labels[index], note.name, note.n_type, note.padding.strip(b"\0"))
-            writer.add_layout(repr(heading).encode())
+            writer.add_layout(spell(heading).encode())
             if (note.name, note.n_type) == _BUILD_ID_NOTE:
                 writer.remove(BUILD_ID, note.description)
                 writer.declare(BUILD_ID, [range(start, start + len(note.description))])
@@ -108,9 +109,9 @@ def _iter_declared(description: bytes, start: int) -> Iterator[tuple[Rule, range
     for kernel in _get_kernels(_decode(description)):
         for key in _NAME_KEYS:
             name, pair = encode_name(kernel[key]), _encode(key) + _encode(kernel[key])
-            name_start = start + description.find(pair) + len(pair) - len(name)
-            for rule, found in clang_names.iter_id_ranges(name):
-                yield rule, range(name_start + found.start, name_start + found.stop)
+            yield from clang_names.iter_id_ranges(
+                name, start + description.find(pair) + len(pair) - len(name)
+            )
 
 
 def _decode(description: bytes) -> dict[Any, Any]:

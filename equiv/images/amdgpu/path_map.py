@@ -13,11 +13,12 @@ from itertools import pairwise
 
 from equiv.binary import elf
 from equiv.binary.span import encode_name
-from equiv.images.amdgpu.rebuild_section import rearrange
+from equiv.images.amdgpu.rebuild_section import rebuild_section
 from equiv.images.amdgpu.references import References
 from equiv.images.amdgpu.structure import CodeObject, Place
 from equiv.images.form_writer import FormWriter
 from equiv.images.path_map import map_literal
+from equiv.images.ranges import has_between
 from equiv.images.rules import PATH_MAP
 from equiv.model import MODULE, Category, PathMap
 
@@ -35,7 +36,7 @@ def map_paths(image: CodeObject, references: References, writer: FormWriter) -> 
     section = image.sections[index]
     if section.sh_type != elf.SHT_PROGBITS or section.sh_flags & (elf.SHF_WRITE | elf.SHF_EXECINSTR):
         return references
-    data = _Data(image, references, index)
+    data = _Section(image, references, index)
     spelt = {found: data.content[found.start : found.stop - 1] for found in data.iter_literals()}
     writer.literals += [text for found, text in spelt.items() if data.is_separable(found)]
     mapped = {found: new for found, text in spelt.items() if (new := map_literal(text, writer.path_map))}
@@ -58,10 +59,10 @@ def map_paths(image: CodeObject, references: References, writer: FormWriter) -> 
     size = len(data.content)
     cuts = [range(0), *sorted([*mapped, *padding], key=lambda cut: cut.start), range(size, size)]
     pieces = [range(one.stop, other.start) for one, other in pairwise(cuts)]
-    return rearrange(image, references._replace(all=detached), index, pieces)
+    return rebuild_section(image, references._replace(all=detached), index, pieces)
 
 
-class _Data:
+class _Section:
     """One section, with the offsets at which anything reaches it."""
 
     def __init__(self, image: CodeObject, references: References, index: int) -> None:
@@ -89,9 +90,9 @@ class _Data:
     def is_separable(self, literal: range) -> bool:
         """An address inside the string before may be this one's, less a folded offset: `text[i - 1]`."""
         return not (
-            _has_any(self._targets, self._find_string_before(literal.start) + 1, literal.start)
-            or _has_any(self._targets, literal.start + 1, literal.stop)
-            or _has_any(self._pinned, literal.start, literal.stop)
+            has_between(self._targets, self._find_string_before(literal.start) + 1, literal.start)
+            or has_between(self._targets, literal.start + 1, literal.stop)
+            or has_between(self._pinned, literal.start, literal.stop)
         )
 
     def iter_padding(self, after: int) -> Iterator[range]:
@@ -104,17 +105,13 @@ class _Data:
                 else:
                     start = gap.start
                     before = self._variables[bisect_left(self._variables, start) - 1]
-                is_reached = _has_any(self._targets, before + 1, gap.stop)
-                if start < gap.stop and not (is_reached or _has_any(self._pinned, gap.start, gap.stop)):
+                is_reached = has_between(self._targets, before + 1, gap.stop)
+                if start < gap.stop and not (is_reached or has_between(self._pinned, gap.start, gap.stop)):
                     yield range(start, gap.stop)
 
     def _find_string_before(self, offset: int) -> int:
         gap_start = self._gap_starts[bisect_right(self._gap_starts, offset) - 1]
         return max(self.content.rfind(0, gap_start, max(offset - 1, 0)) + 1, gap_start)
-
-
-def _has_any(offsets: list[int], start: int, stop: int) -> bool:
-    return bisect_left(offsets, start) < bisect_left(offsets, stop)
 
 
 def _iter_folders(text: bytes, start: int, path_map: PathMap) -> Iterator[range]:

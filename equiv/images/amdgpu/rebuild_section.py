@@ -7,7 +7,7 @@ from equiv.images.amdgpu.references import Reference, References
 from equiv.images.amdgpu.structure import CodeObject, Place, Symbol
 
 
-def rearrange(image: CodeObject, references: References, index: int, pieces: list[range]) -> References:
+def rebuild_section(image: CodeObject, references: References, index: int, pieces: list[range]) -> References:
     """Changes `image`, and gives the references as they are afterwards.
 
     Symbols and references follow the piece that they lie in, so nothing may lead to what is left out. The

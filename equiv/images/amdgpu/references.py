@@ -57,6 +57,7 @@ _FRAME_DESCRIPTION = Layout(FrameDescription, "I I i", "an .eh_frame description
 class Reference(NamedTuple):
     source: Place
     how: bytes
+    """A code: it is hashed."""
     target: Place
     symbol: Symbol | None = None
     """For a relocation against a symbol; `target` then includes the addend."""
@@ -83,7 +84,7 @@ class References(NamedTuple):
 
 
 def find_references(image: CodeObject) -> References:
-    finder = _Finder(image)
+    finder = _ReferenceFinder(image)
     for index, section in image.kept.items():
         if section.sh_type == elf.SHT_RELA:
             finder.add_relocations(index, section)
@@ -102,7 +103,7 @@ def find_references(image: CodeObject) -> References:
     return References(sorted(finder.found, key=lambda found: found.source), contents, finder.complete)
 
 
-class _Finder:
+class _ReferenceFinder:
     def __init__(self, image: CodeObject) -> None:
         self.image = image
         self.found: list[Reference] = []

@@ -13,6 +13,7 @@ from equiv.binary.span import Span
 from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names
 from equiv.images.form_writer import Numbering
+from equiv.images.ranges import is_inside, iter_gaps
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, Rule
 
 DESCRIPTOR_SUFFIX = b".kd"
@@ -29,7 +30,6 @@ TABLE_TYPES = frozenset(
 
 _NEWEST_VERSION = 6
 _WORD_SIZE = 4
-_BINDING_SHIFT, _STB_LOCAL = 4, 0
 _ANY_HINT = re.compile(b"|".join(map(re.escape, clang_names.HINTS)))
 _STAMP_SECTIONS = (b".comment", b".GCC.command.line")
 
@@ -76,7 +76,7 @@ class Symbol(NamedTuple):
 
     @property
     def is_local(self) -> bool:
-        return self.st_info >> _BINDING_SHIFT == _STB_LOCAL
+        return self.st_info >> elf.STB_SHIFT == elf.STB_LOCAL
 
     @property
     def is_descriptor(self) -> bool:
@@ -98,7 +98,7 @@ class CodeObject:
         self.numbering = numbering
         self.is_linked = self.elf.header.e_type != elf.ET_REL
         self.sections = self.elf.sections
-        self.contents = [self.elf.read(section) for section in self.sections]
+        self.contents = self.elf.read_all_sections()
         self.sizes = [section.sh_size for section in self.sections]
         """Less what a rule has cut out."""
         self.dropped = {index: rule for index in range(len(self.sections)) if (rule := self._get_rule(index))}
@@ -143,12 +143,9 @@ class CodeObject:
             bisect_left(self.definitions, each, key=lambda symbol: symbol.place.section)
             for each in (index, index + 1)
         )
-        gaps, position, size = [], 0, len(self.contents[index])
-        for named in [*map(self.get_range, self.definitions[first:last]), range(size, size)]:
-            if position < named.start:
-                gaps.append(range(position, named.start))
-            position = max(position, named.stop)
-        return gaps
+        return list(
+            iter_gaps(map(self.get_range, self.definitions[first:last]), range(len(self.contents[index])))
+        )
 
     def is_padding(self, index: int, stretch: range) -> bool:
         content = self.contents[index]
@@ -194,8 +191,7 @@ class CodeObject:
             bounds = sorted({*(symbol.place.offset for symbol in found), *(gap.stop for gap in gaps)})
             sizes: dict[int, int] = {}
             for start, stop in pairwise(bounds):
-                position = bisect_right(gaps, start, key=lambda gap: gap.start)
-                if position and start in gaps[position - 1]:
+                if is_inside(gaps, start):
                     sizes[start] = self._trim_padding(index, start, stop) - start
             for symbol in found:
                 size = sizes.get(symbol.place.offset, 0)

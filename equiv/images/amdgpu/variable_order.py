@@ -14,6 +14,7 @@ from equiv.binary.span import is_zero
 from equiv.images.amdgpu.references import References
 from equiv.images.amdgpu.structure import CodeObject, Place, Symbol
 from equiv.images.clang_names import is_static
+from equiv.images.ranges import has_between
 
 
 class Run(NamedTuple):
@@ -72,8 +73,7 @@ class _Section(NamedTuple):
         return run._replace(start=start) if is_zero(self.content[start : run.start]) else run
 
     def _is_reached(self, start: int, end: int) -> bool:
-        first = bisect_left(self.reached, Place(self.section_index, start))
-        return first < bisect_left(self.reached, Place(self.section_index, end))
+        return has_between(self.reached, Place(self.section_index, start), Place(self.section_index, end))
 
 
 def spell_offset(runs: list[Run], offset: int) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from equiv.binary import elf
 from equiv.errors import Unsupported
-from equiv.images import clang_names
+from equiv.images import clang_names, hashed_text
 from equiv.images.amdgpu import hash_tables, variable_order
 from equiv.images.amdgpu.references import References
 from equiv.images.amdgpu.structure import (
@@ -21,17 +21,8 @@ from equiv.model import MODULE, Category
 
 DT_NEEDED, DT_PLTGOT, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA, DT_STRSZ, DT_SONAME = 1, 3, 4, 5, 6, 7, 10, 14
 DT_JMPREL, DT_INIT_ARRAY, DT_FINI_ARRAY, DT_GNU_HASH = 23, 25, 26, 0x6FFFFEF5
-_ADDRESS_TAGS = (
-    DT_PLTGOT,
-    DT_HASH,
-    DT_STRTAB,
-    DT_SYMTAB,
-    DT_RELA,
-    DT_JMPREL,
-    DT_INIT_ARRAY,
-    DT_FINI_ARRAY,
-    DT_GNU_HASH,
-)
+_TABLE_TAGS = (DT_PLTGOT, DT_HASH, DT_GNU_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA, DT_JMPREL)
+_ADDRESS_TAGS = (*_TABLE_TAGS, DT_INIT_ARRAY, DT_FINI_ARRAY)
 _STRING_TAGS = (DT_NEEDED, DT_SONAME)
 
 _FILE_PLACEMENT = ("e_phoff", "e_shoff", "e_shnum", "e_shstrndx")
@@ -39,7 +30,7 @@ _MOST_SEGMENTS = 64
 
 
 def add_parts(image: CodeObject, references: References, writer: FormWriter) -> None:
-    speller = _Speller(image, references)
+    speller = _PlaceSpeller(image, references)
     writer.add_layout(bytes(elf.HEADER.clear_columns(elf.HEADER.pack(image.elf.header), *_FILE_PLACEMENT)))
     for index, section in image.kept.items():
         writer.add_layout(speller.spell_header(index, section))
@@ -65,7 +56,7 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
     writer.declare_each(_iter_declared(image, speller))
 
 
-class _Speller:
+class _PlaceSpeller:
     def __init__(self, image: CodeObject, references: References) -> None:
         self.image = image
         self.references = references
@@ -154,7 +145,9 @@ class _Speller:
                 segment.p_vaddr + segment.p_filesz - stored_end,
                 *(section.sh_addr - section.sh_offset - skew for section in stored),
             )
-            yield b"\0".join([*(self.image.labels[index] for index in inside), repr(measures).encode()])
+            yield b"\0".join(
+                [*(self.image.labels[index] for index in inside), hashed_text.spell(measures).encode()]
+            )
 
     def spell(self, place: Place) -> bytes:
         offset = variable_order.spell_offset(self.runs.get(place.section, []), place.offset)
@@ -176,7 +169,7 @@ class _Speller:
         return b"%d %d" % entry
 
 
-def _iter_declared(image: CodeObject, speller: _Speller) -> Iterator[tuple[Rule, range]]:
+def _iter_declared(image: CodeObject, speller: _PlaceSpeller) -> Iterator[tuple[Rule, range]]:
     file = image.elf
     yield from ((FILE_LAYOUT, elf.HEADER.locate(field)) for field in _FILE_PLACEMENT)
     for index, rule in image.dropped.items():
@@ -212,7 +205,6 @@ def _iter_declared_strings(table: bytes, start: int, offsets: list[int]) -> Iter
     position = 0
     for offset, name in sorted(zip(offsets, elf.get_strings(table, offsets), strict=True)):
         yield FILE_LAYOUT, range(start + position, start + offset)
-        for rule, found in clang_names.iter_id_ranges(name):
-            yield rule, range(start + offset + found.start, start + offset + found.stop)
+        yield from clang_names.iter_id_ranges(name, start + offset)
         position = max(position, offset + len(name) + 1)
     yield FILE_LAYOUT, range(start + position, start + len(table))

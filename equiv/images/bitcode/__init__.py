@@ -12,24 +12,18 @@ from equiv.binary.bitstream import IDENTIFICATION_BLOCK, MODULE_BLOCK, STRTAB_BL
 from equiv.binary.span import decode_name
 from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names, sycl_names
-from equiv.images.bitcode import annotations
-from equiv.images.bitcode.attributes import (
-    GROUP_HEADER_SIZE,
-    iter_attributes,
-    iter_group_records,
-    iter_operand_bytes,
-    read_groups,
-)
+from equiv.images.bitcode import annotations, attributes
+from equiv.images.bitcode.attributes import iter_group_records, iter_operand_bytes
 from equiv.images.bitcode.instructions import METADATA, get_signature, iter_instructions
 from equiv.images.bitcode.listing import Listing, is_literal
-from equiv.images.bitcode.metadata import METADATA_VALUE, Metadata
+from equiv.images.bitcode.metadata import Metadata
 from equiv.images.bitcode.variable_order import sort_variables
-from equiv.images.bitcode.whole_image import IDENTIFICATION_STRING, Stream
+from equiv.images.bitcode.whole_image import IDENTIFICATION_STRING, WholeImage
 from equiv.images.form_writer import FormWriter, KindReader
-from equiv.images.hashed_text import join_lines
+from equiv.images.hashed_text import join_lines, spell
 from equiv.images.path_map import list_paths
 from equiv.images.rules import OPENMP_FILE_ID
-from equiv.model import MODULE, Category, Clue, Outline, Owner, Role
+from equiv.model import MODULE, Category, Clue, Kind, Outline, Owner, Role
 
 _PTX_KERNEL, _SPIR_KERNEL, _AMDGPU_KERNEL = 71, 76, 91
 _UNIQUE_ID_VARIABLE = b"__usid_str"
@@ -47,12 +41,12 @@ class _Reader:
         self.annotated_kernels = (
             set(annotations.iter_kernel_ids(module, self.metadata)) if writer.version >= 2 else set()
         )
-        self.replaced: dict[int, object] = {}
+        self.replaced: dict[int, str] = {}
         self.roots: list[str] = []
         self.attachments: defaultdict[int, list[str]] = defaultdict(list)
-        groups = read_groups(data, module, writer)
+        groups = attributes.read_groups(data, module, writer)
         for record in iter_group_records(module):
-            self.replaced[record.start] = record.operands[:GROUP_HEADER_SIZE], groups[record.start]
+            self.replaced[record.start] = attributes.spell_group(record, groups[record.start])
         self.listing = Listing(module, self.names, groups, self.metadata, dict(self.iter_unique_ids()))
 
     def iter_unique_ids(self) -> Iterator[tuple[int, bytes]]:
@@ -67,7 +61,8 @@ class _Reader:
                 record = constant.record
                 if record.start not in self.replaced:
                     text = bitstream.get_text(record.operands)
-                    renamed = self.replaced[record.start] = sycl_names.rename(text, self.writer.numbering)
+                    renamed = sycl_names.rename(text, self.writer.numbering)
+                    self.replaced[record.start] = spell(renamed)
                     for rule, found in sycl_names.iter_id_ranges(text):
                         self.writer.declare(
                             rule, iter_operand_bytes(self.data, record, found.start, found.stop)
@@ -76,7 +71,7 @@ class _Reader:
 
     def read_named_metadata(self) -> None:
         for name, record in self.metadata.named:
-            self.roots.append(f"{name!r} {self.metadata.renumber(record, range(len(record.operands)))}")
+            self.roots.append(f"{spell(name)} {self.metadata.renumber(record, range(len(record.operands)))}")
             if name == _OPENMP_ENTRIES:
                 self.rename_openmp_file_ids(record)
             elif name == annotations.NAME and self.writer.version >= 2:
@@ -86,7 +81,7 @@ class _Reader:
                 self.writer.add(MODULE, Category.METADATA, f"!{decode_name(name)}", join_lines(lines))
         for record in self.metadata.attachments:
             ir.require_operands(record, 1)
-            self.roots.append(str(self.metadata.renumber(record, range(2, len(record.operands), 2))))
+            self.roots.append(self.metadata.renumber(record, range(2, len(record.operands), 2)))
             self.attachments[record.operands[0]] += self.listing.list_attachments(record.operands[1:])
 
     def attach_annotations(self, entries: Record) -> None:
@@ -115,15 +110,14 @@ class _Reader:
             if file_id in known:
                 placeholder = self.writer.numbering.get_placeholder(OPENMP_FILE_ID, file_id)
                 for record in records:
-                    self.replaced.setdefault(record.start, placeholder)
+                    self.replaced.setdefault(record.start, spell(placeholder))
 
     def get_integer(self, node_id: int) -> Record | None:
-        node = self.metadata.get_node(node_id) if node_id >= 0 else None
-        if isinstance(node, Record) and node.code == METADATA_VALUE and node.operands:
-            constant = self.module.constants.get(node.operands[-1])
-            if constant and constant.record.code == ir.CST_INTEGER and len(constant.record.operands) == 1:
-                return constant.record
-        return None
+        constant = self.module.constants.get(self.metadata.get_value_id(node_id))
+        is_integer = (
+            constant and constant.record.code == ir.CST_INTEGER and len(constant.record.operands) == 1
+        )
+        return constant.record if constant and is_integer else None
 
     def read_globals(self) -> None:
         bodies = list(self.module.block.iter_blocks(ir.FUNCTION_BLOCK))
@@ -164,22 +158,21 @@ class _Reader:
         for instruction in iter_instructions(module, body, first_result):
             record = instruction.record
             if any(kind == METADATA for kind, _ in instruction.operands):
-                self.replaced[record.start] = [
+                operands = [
                     metadata.reach(number, record, index) if kind == METADATA else record.operands[index]
                     for index, (kind, number) in enumerate(instruction.operands)
                 ]
+                self.replaced[record.start] = spell(operands)
             if instruction.is_counted:
                 positions.append(len(lines))
             lines.append(listing.list_instruction(instruction))
         attached: defaultdict[int | None, list[str]] = defaultdict(list)
-        for block in body.iter_blocks(ir.METADATA_ATTACHMENT_BLOCK):
-            for record in block.iter_records():
-                # An odd count starts with the position of an instruction.
-                first = len(record.operands) % 2
-                indices = range(first + 1, len(record.operands), 2)
-                self.replaced[record.start] = metadata.renumber(record, indices)
-                position = record.operands[0] if first else None
-                attached[position] += listing.list_attachments(record.operands[first:])
+        for record in body.iter_records_in(ir.METADATA_ATTACHMENT_BLOCK):
+            # An odd count starts with the position of an instruction.
+            first = len(record.operands) % 2
+            self.replaced[record.start] = metadata.renumber(record, range(first + 1, len(record.operands), 2))
+            position = record.operands[0] if first else None
+            attached[position] += listing.list_attachments(record.operands[first:])
         for position, line in enumerate(positions):
             lines[line] = " ".join([lines[line], *attached.get(position, ())])
         metadata.leave()
@@ -199,7 +192,7 @@ def read(data: bytes, writer: FormWriter) -> None:
     reader.metadata.finish()
     if writer.version >= 2:
         writer.clues[Clue.SOURCE_PATHS] += list_paths(_iter_strings(module))
-    lines = list(Stream(data, module, reader.replaced, writer).iter_lines(blocks))
+    lines = list(WholeImage(data, module, reader.replaced, writer).iter_lines(blocks))
     padding = len(data) - blocks[-1].end // 8
     writer.add_layout(join_lines([*lines, *reader.roots, *reader.metadata.lines, f"padding {padding}"]))
 
@@ -244,7 +237,7 @@ def get_target(data: bytes) -> str:
         return "amdgcnspirv"
     if not module.triple.startswith(b"spir"):
         for record in iter_group_records(module):
-            for _, attribute in iter_attributes(record):
+            for _, attribute in attributes.iter_attributes(record):
                 if attribute.key == b"target-cpu" and attribute.value:
                     return decode_name(attribute.value)
     return decode_name(module.triple.partition(b"-")[0])
@@ -265,7 +258,7 @@ def _get_role(value: ir.Global, value_id: int, annotated_kernels: Container[int]
 
 
 KIND = KindReader(
-    "bitcode",
+    Kind.BITCODE,
     {1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from equiv.binary import ir
 from equiv.binary.bitstream import Record
-from equiv.images.bitcode.metadata import DISTINCT_NODE, METADATA_VALUE, NODE, Metadata, String
+from equiv.images.bitcode.metadata import DISTINCT_NODE, NODE, Metadata, String
 
 NAME = b"nvvm.annotations"
 
@@ -15,8 +15,8 @@ NAME = b"nvvm.annotations"
 def get_annotated(module: ir.Module, metadata: Metadata, node_id: int) -> int | None:
     """The id of the global value that an entry is about."""
     operands = _get_operands(metadata, node_id)
-    value_id = _get_value_id(metadata, operands[0]) if operands else None
-    return value_id if value_id is not None and value_id < len(module.globals) else None
+    value_id = metadata.get_value_id(operands[0]) if operands else -1
+    return value_id if 0 <= value_id < len(module.globals) else None
 
 
 def iter_kernel_ids(module: ir.Module, metadata: Metadata) -> Iterator[int]:
@@ -27,7 +27,7 @@ def iter_kernel_ids(module: ir.Module, metadata: Metadata) -> Iterator[int]:
         operands = _get_operands(metadata, node_id)
         for key_id, flag_id in zip(operands[1::2], operands[2::2], strict=False):
             key = metadata.get_node(key_id) if key_id >= 0 else None
-            flag = module.constants.get(_get_value_id(metadata, flag_id) or 0)
+            flag = module.constants.get(metadata.get_value_id(flag_id))
             # A zero is written as a null constant.
             is_set = flag is not None and flag.record.code == ir.CST_INTEGER
             if isinstance(key, String) and key.text == b"kernel" and is_set:
@@ -40,10 +40,3 @@ def _get_operands(metadata: Metadata, node_id: int) -> list[int]:
     if isinstance(node, Record) and node.code in (NODE, DISTINCT_NODE):
         return [operand - 1 for operand in node.operands]
     return []
-
-
-def _get_value_id(metadata: Metadata, node_id: int) -> int | None:
-    node = metadata.get_node(node_id) if node_id >= 0 else None
-    if isinstance(node, Record) and node.code == METADATA_VALUE and node.operands:
-        return node.operands[-1]
-    return None

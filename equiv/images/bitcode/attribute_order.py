@@ -35,9 +35,7 @@ def sort_attributes(module: ir.Module) -> ir.Module:
         ir.PARAMATTR_BLOCK: [lists[index] for index in order],
     }
     items = [
-        item._replace(
-            items=[*(each for each in item.items if not isinstance(each, Record)), *tables[item.block_id]]
-        )
+        item.replace_records(tables[item.block_id])
         if isinstance(item, Block) and item.block_id in tables
         else item
         for item in Renumbering(module, int, int, _look_up_in(list_ids)).map_module_items(module.block.items)
@@ -46,9 +44,9 @@ def sort_attributes(module: ir.Module) -> ir.Module:
 
 
 def _get_records(module: ir.Module, block_id: int, code: int) -> list[Record]:
-    blocks = list(module.block.iter_blocks(block_id))
-    records = [record for block in blocks for record in block.iter_records()]
-    if len(blocks) > 1 or any(record.code != code or not record.operands for record in records):
+    records = list(module.block.iter_records_in(block_id))
+    is_known = all(record.code == code and record.operands for record in records)
+    if len([*module.block.iter_blocks(block_id)]) > 1 or not is_known:
         raise Unsupported("expected one table of known attribute records")
     return records
 

@@ -12,14 +12,14 @@ from equiv.binary.bitstream import Record, get_text, locate_operands
 from equiv.errors import ContentError, Unsupported
 from equiv.images import sycl_names
 from equiv.images.form_writer import FormWriter
+from equiv.images.hashed_text import spell
 from equiv.images.rules import SOURCE_NAME, Rule
 
 TYPE_KIND = 6
-GROUP_HEADER_SIZE = 2
 
+_GROUP_HEADER_SIZE = 2
 _KEY_KIND, _KEY_VALUE_KIND, _RANGE_KIND, _RANGE_LIST_KIND = 3, 4, 7, 8
 _SIZES = {0: 2, 1: 3, 5: 2, TYPE_KIND: 3}
-_WIDEST_PLAIN_RANGE = 64
 
 
 class Attribute(NamedTuple):
@@ -53,6 +53,12 @@ def read_groups(data: bytes, module: ir.Module, writer: FormWriter) -> dict[int,
     return groups
 
 
+def spell_group(record: Record, group: list[Attribute]) -> str:
+    """Form 1 hashed this text, so it stays whatever the record and its fields are called."""
+    texts = ("Attribute(numbers={}, key={}, value={})".format(*map(spell, each)) for each in group)
+    return f"({spell(record.operands[:_GROUP_HEADER_SIZE])}, [{', '.join(texts)}])"
+
+
 def iter_operand_bytes(data: bytes, record: Record, first: int, stop: int) -> Iterator[range]:
     """For `FormWriter.declare`: the record is only read again if someone asks."""
     if first < stop:
@@ -60,16 +66,15 @@ def iter_operand_bytes(data: bytes, record: Record, first: int, stop: int) -> It
 
 
 def iter_group_records(module: ir.Module) -> Iterator[Record]:
-    for block in module.block.iter_blocks(ir.PARAMATTR_GROUP_BLOCK):
-        for record in block.iter_records():
-            ir.require_operands(record, GROUP_HEADER_SIZE)
-            yield record
+    for record in module.block.iter_records_in(ir.PARAMATTR_GROUP_BLOCK):
+        ir.require_operands(record, _GROUP_HEADER_SIZE)
+        yield record
 
 
 def iter_attributes(record: Record) -> Iterator[tuple[int, Attribute]]:
     """Each with the index of the operand that follows it."""
     operands = record.operands
-    position = GROUP_HEADER_SIZE
+    position = _GROUP_HEADER_SIZE
     while position < len(operands):
         kind = operands[position]
         if kind in (_KEY_KIND, _KEY_VALUE_KIND):
@@ -96,9 +101,9 @@ def iter_type_positions(record: Record) -> Iterator[int]:
 def _measure(head: Sequence[int]) -> int | None:
     """None where the size is not known. The rest of the group is then compared as it stands."""
     match list(head):
-        case [kind, _, width, _] if kind == _RANGE_KIND and width <= _WIDEST_PLAIN_RANGE:
+        case [kind, _, width, _] if kind == _RANGE_KIND and width <= ir.WIDEST_PLAIN_RANGE:
             return 5
-        case [kind, _, count, width] if kind == _RANGE_LIST_KIND and width <= _WIDEST_PLAIN_RANGE:
+        case [kind, _, count, width] if kind == _RANGE_LIST_KIND and width <= ir.WIDEST_PLAIN_RANGE:
             return 4 + 2 * count
     return _SIZES.get(head[0])
 

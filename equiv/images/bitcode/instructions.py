@@ -31,7 +31,6 @@ _CONSTANT_KINDS = {
     _CST_CE_CAST: "ntv",
     _CST_CE_BINOP: "nvv",
 }
-_WIDEST_PLAIN_RANGE = 64
 _CALL_EXPLICIT_TYPE, _CALL_FMF = 1 << 15, 1 << 17
 _BUNDLE_METADATA = 1 << 31
 _ID_MASK = (1 << 32) - 1
@@ -39,6 +38,7 @@ _ID_MASK = (1 << 32) - 1
 
 class _Shape(NamedTuple):
     name: str
+    """It is hashed."""
     has_result: bool
     operands: str = ""
     repeated: str = NUMBER
@@ -110,7 +110,7 @@ def get_constant_kinds(record: Record) -> str | None:
         return ("t" if count % 2 else "tn") + "tv" * count
     if record.code == _CST_CE_GEP_WITH_INRANGE:
         match list(record.operands):
-            case [_type, _flags, width, *_] if width <= _WIDEST_PLAIN_RANGE:
+            case [_type, _flags, width, *_] if width <= ir.WIDEST_PLAIN_RANGE:
                 return "tnnnn" + "tv" * count
     return _CONSTANT_KINDS.get(record.code)
 

@@ -4,9 +4,9 @@ The text says which of them changed. It need not be complete, since the layout p
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
 
 from equiv.binary import ir
-from equiv.binary.bitstream import Record
 from equiv.binary.span import decode_name
 from equiv.images.bitcode.attributes import TYPE_KIND, Attribute, iter_group_records
 from equiv.images.bitcode.instructions import (
@@ -20,9 +20,8 @@ from equiv.images.bitcode.instructions import (
     get_constant_kinds,
 )
 from equiv.images.bitcode.metadata import METADATA_VALUE, Metadata, String
-from equiv.images.hashed_text import Descriptions
+from equiv.images.hashed_text import TextsById, quote, spell
 
-_METADATA_KIND_BLOCK = 22
 _PLAIN_TYPES = {2: "void", 3: "float", 4: "double", 5: "label", 10: "half", 16: "metadata", 23: "bfloat"}
 _PLAIN_CONSTANTS = {ir.CST_NULL: "zero", ir.CST_UNDEF: "undef", 26: "poison"}
 _TABLE_INDICES = ("strtab_offset", "strtab_size", "partition_offset", "initid")
@@ -45,17 +44,17 @@ class Listing:
         self._groups = {
             record.operands[0]: (record, groups[record.start]) for record in iter_group_records(module)
         }
-        self._lists = dict(enumerate(self._get_records(ir.PARAMATTR_BLOCK), 1))
+        self._lists = dict(enumerate(module.block.iter_records_in(ir.PARAMATTR_BLOCK), 1))
         self._kinds = {
             record.operands[0]: _get_printable(record.operands[1:])
-            for record in self._get_records(_METADATA_KIND_BLOCK)
+            for record in module.block.iter_records_in(ir.METADATA_KIND_BLOCK)
             if record.operands
         }
-        self._types = Descriptions(self._describe_type)
-        self._group_texts = Descriptions(self._describe_group)
-        self._attributes = Descriptions(self._describe_attributes)
-        self._values = Descriptions(self._describe_value)
-        self._nodes = Descriptions(self._describe_node)
+        self._types = TextsById(self._describe_type)
+        self._group_texts = TextsById(self._describe_group)
+        self._attributes = TextsById(self._describe_attributes)
+        self._values = TextsById(self._describe_value)
+        self._nodes = TextsById(self._describe_node)
         self._first_local = len(module.globals) + len(module.constants)
         self.enter(-1, 0, [])
 
@@ -63,8 +62,8 @@ class Listing:
         self._function_id = function_id
         self._constants = dict(enumerate(constants, self._first_local + argument_count))
         self._first_result = self._first_local + argument_count + len(constants)
-        self._local_values = Descriptions(self._describe_value)
-        self._local_nodes = Descriptions(self._describe_node)
+        self._local_values = TextsById(self._describe_value)
+        self._local_nodes = TextsById(self._describe_node)
 
     def list_header(self, value: ir.Global) -> list[str]:
         lines = []
@@ -88,22 +87,12 @@ class Listing:
         if constant is None:
             return [self._get_value(value_id)] if value_id >= 0 else []
         if renamed := self._renamed_strings.get(value.record.start):
-            return [repr(renamed)]
+            return [spell(renamed)]
         return [self._describe_constant(constant)]
 
     def list_instruction(self, instruction: Instruction) -> str:
         words = [] if instruction.result is None else [self._get_value(instruction.result), "="]
-        words.append(instruction.name)
-        for kind, number in instruction.operands:
-            if kind == VALUE:
-                words.append(self._get_value(number))
-            elif kind == TYPE:
-                words.append(self._types[number])
-            elif kind == METADATA:
-                words.append(self._get_node(number))
-            else:
-                words.append(self._attributes[number] if kind == ATTRIBUTES else str(number))
-        return " ".join(words)
+        return " ".join([*words, instruction.name, *starmap(self._spell_operand, instruction.operands)])
 
     def list_attachments(self, operands: Sequence[int]) -> list[str]:
         """`operands` are kinds and nodes in turn."""
@@ -116,10 +105,14 @@ class Listing:
     def list_nodes(self, node_ids: Iterable[int]) -> list[str]:
         return [self._get_node(node_id) for node_id in node_ids]
 
-    def _get_records(self, block_id: int) -> list[Record]:
-        return [
-            record for block in self._module.block.iter_blocks(block_id) for record in block.iter_records()
-        ]
+    def _spell_operand(self, kind: str, number: int) -> str:
+        if kind == VALUE:
+            return self._get_value(number)
+        if kind == TYPE:
+            return self._types[number]
+        if kind == METADATA:
+            return self._get_node(number)
+        return self._attributes[number] if kind == ATTRIBUTES else str(number)
 
     def _get_value(self, value_id: int) -> str:
         if value_id == self._function_id:
@@ -149,7 +142,7 @@ class Listing:
             case [vararg, returned, *parameters] if code == ir.TYPE_FUNCTION:
                 listed = [self._types[parameter] for parameter in parameters] + ["..."] * bool(vararg)
                 return f"{self._types[returned]}({', '.join(listed)})"
-        return _PLAIN_TYPES.get(code) or f"type{code}{list(operands)}"
+        return _PLAIN_TYPES.get(code) or f"type{code}{spell(list(operands))}"
 
     def _describe_attributes(self, list_id: int) -> str:
         group_ids = self._lists[list_id].operands if list_id in self._lists else ()
@@ -162,7 +155,7 @@ class Listing:
         words = [f"{record.operands[1]}:"]
         for numbers, key, value in attributes:
             if numbers[:1] == (TYPE_KIND,):
-                words.append(f"{numbers[1:-1]}={self._types[numbers[-1]]}")
+                words.append(f"{spell(numbers[1:-1])}={self._types[numbers[-1]]}")
             elif numbers:
                 words.append("=".join(map(str, numbers[1:])))
             else:
@@ -188,21 +181,14 @@ class Listing:
             text = f"asm {_get_printable(operands[1:])}"
         else:
             kinds = (get_constant_kinds(constant.record) or "").ljust(len(operands), NUMBER)
-            words = [
-                self._get_value(number)
-                if kind == VALUE
-                else self._types[number]
-                if kind == TYPE
-                else str(number)
-                for kind, number in zip(kinds, operands, strict=False)
-            ]
+            words = list(map(self._spell_operand, kinds, operands))
             text = _PLAIN_CONSTANTS.get(code) or f"const{code}({' '.join(words)})"
         return f"{self._types[constant.type_id]} {text}"
 
     def _describe_node(self, node_id: int) -> str:
         node = self._metadata.get_node(node_id)
         if isinstance(node, String):
-            return repr(decode_name(self._metadata.rename(node.text)))
+            return quote(self._metadata.rename(node.text))
         if self._metadata.is_debug(node_id):
             return "debug"
         if node.code == METADATA_VALUE:
@@ -217,4 +203,4 @@ def is_literal(value: ir.Global) -> bool:
 
 
 def _get_printable(characters: Sequence[int]) -> str:
-    return repr(bytes(character & 0xFF for character in characters))[1:]
+    return spell(bytes(character & 0xFF for character in characters))[1:]

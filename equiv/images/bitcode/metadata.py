@@ -18,6 +18,7 @@ from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names, sycl_names
 from equiv.images.bitcode.attributes import iter_operand_bytes
 from equiv.images.form_writer import FormWriter
+from equiv.images.hashed_text import spell
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, FILE_LAYOUT, Rule
 
 METADATA_VALUE, NODE, DISTINCT_NODE = 2, 3, 5
@@ -43,7 +44,7 @@ Node = String | Record
 class Metadata:
     def __init__(self, data: bytes, module: ir.Module, writer: FormWriter) -> None:
         self._data = data
-        self._ledger = writer
+        self._writer = writer
         self._symbols = {value.name for value in module.globals}
         self._numbers: dict[int, int] = {}
         self._count = 0
@@ -72,16 +73,23 @@ class Metadata:
             raise ContentError(f"expected bitcode metadata with the id {node_id}")
         return self.nodes[node_id]
 
+    def get_value_id(self, node_id: int) -> int:
+        """Of the value that a node stands for. -1 for another node, and for a null, whose id is -1."""
+        node = self.get_node(node_id) if node_id >= 0 else None
+        if isinstance(node, Record) and node.code == METADATA_VALUE and node.operands:
+            return node.operands[-1]
+        return -1
+
     def is_debug(self, node_id: int) -> bool:
         node = self.get_node(node_id)
         return isinstance(node, Record) and node.code in _DEBUG_CODES
 
-    def renumber(self, record: Record, indices: Iterable[int]) -> list[int]:
-        """The operands of a record, with the metadata ids at these indices numbered anew."""
+    def renumber(self, record: Record, indices: Iterable[int]) -> str:
+        """The operands of a record as text, with the metadata ids at these indices numbered anew."""
         operands = list(record.operands)
         for index in indices:
             operands[index] = self.reach(operands[index], record, index)
-        return operands
+        return spell(operands)
 
     def reach(self, node_id: int, record: Record, index: int) -> int:
         """The new number of a node that an operand of a record refers to."""
@@ -90,33 +98,32 @@ class Metadata:
             node_id = self._pending.pop()
             node = self.nodes[node_id]
             if isinstance(node, String):
-                content = repr(self.rename(node.text))
+                content = spell(self.rename(node.text))
                 self._declare_ids(node)
             elif node.code == METADATA_VALUE:
-                content = f"value {list(node.operands)}"
+                content = f"value {spell(list(node.operands))}"
             else:
                 numbers = [
                     self._number(operand - 1, node, position) if operand else None
                     for position, operand in enumerate(node.operands)
                 ]
-                content = f"{node.code} {numbers}"
+                content = f"{node.code} {spell(numbers)}"
             self.lines.append(f"!{self._numbers[node_id]} {content}")
         return number
 
     def rename(self, text: bytes) -> bytes:
         """Strings such as printf formats are data, so only one that is a symbol's whole name is renamed."""
         names = clang_names if text in self._symbols else sycl_names
-        renamed: bytes = names.rename(text, self._ledger.numbering)
+        renamed: bytes = names.rename(text, self._writer.numbering)
         return renamed
 
     def _declare_ids(self, string: String) -> None:
         names = clang_names if string.text in self._symbols else sycl_names
-        for rule, found in names.iter_id_ranges(string.text):
-            self._ledger.declare(rule, [range(string.offset + found.start, string.offset + found.stop)])
+        self._writer.declare_each(names.iter_id_ranges(string.text, string.offset))
 
     def _number(self, node_id: int, record: Record, index: int) -> int:
         if self.is_debug(node_id):
-            self._ledger.declare(DEBUG_INFO, iter_operand_bytes(self._data, record, index, index + 1))
+            self._writer.declare(DEBUG_INFO, iter_operand_bytes(self._data, record, index, index + 1))
             return DEBUG
         if node_id not in self._numbers:
             self._numbers[node_id] = self._count
@@ -135,8 +142,8 @@ class Metadata:
                 elif record.code in (METADATA_VALUE, NODE, DISTINCT_NODE) or record.code in _DEBUG_CODES:
                     self.nodes.append(record)
                 elif record.code in (_INDEX_OFFSET, _INDEX):
-                    self._ledger.remove(FILE_LAYOUT, repr(record.operands).encode())
-                    self._ledger.declare(FILE_LAYOUT, [locate_record(record)])
+                    self._writer.remove(FILE_LAYOUT, spell(record.operands).encode())
+                    self._writer.declare(FILE_LAYOUT, [locate_record(record)])
                 elif record.code not in (_NAME, _NAMED_NODE, GLOBAL_DECL_ATTACHMENT):
                     raise Unsupported(f"expected a known bitcode metadata record, found code {record.code}")
                 elif parent.block_id == ir.FUNCTION_BLOCK:
@@ -150,7 +157,7 @@ class Metadata:
                 else:
                     self.named.append((name, record))
         for record in stamps:
-            self._ledger.declare(COMPILER_STAMP, [locate_record(record)])
+            self._writer.declare(COMPILER_STAMP, [locate_record(record)])
         for node_id in {node_id for record in stamps for node_id in record.operands}:
             node = self.get_node(node_id)
             self._stamp_ids.add(node_id)
@@ -168,12 +175,12 @@ class Metadata:
 
     def _remove(self, rule: Rule, node: Node) -> None:
         if isinstance(node, String):
-            self._ledger.remove(rule, node.text)
-            self._ledger.declare(rule, [range(node.offset, node.offset + len(node.text))])
+            self._writer.remove(rule, node.text)
+            self._writer.declare(rule, [range(node.offset, node.offset + len(node.text))])
         else:
             if rule is DEBUG_INFO:
-                self._ledger.remove(rule, repr((node.code, node.operands)).encode())
-            self._ledger.declare(rule, [locate_record(node)])
+                self._writer.remove(rule, spell((node.code, node.operands)).encode())
+            self._writer.declare(rule, [locate_record(node)])
 
 
 def _require_names_paired(block: Block) -> None:

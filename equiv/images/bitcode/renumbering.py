@@ -22,10 +22,10 @@ from equiv.images.bitcode.instructions import (
 )
 from equiv.images.bitcode.metadata import GLOBAL_DECL_ATTACHMENT, METADATA_VALUE
 
-_USELIST_BLOCK, _BUNDLE_TAGS_BLOCK, _METADATA_KIND_BLOCK, _SYNC_SCOPES_BLOCK = 18, 21, 22, 26
+_USELIST_BLOCK, _BUNDLE_TAGS_BLOCK, _SYNC_SCOPES_BLOCK = 18, 21, 26
 _BLOCKS_WITHOUT_IDS = (
     *(BLOCKINFO_BLOCK, ir.PARAMATTR_BLOCK, ir.METADATA_ATTACHMENT_BLOCK),
-    *(_BUNDLE_TAGS_BLOCK, _METADATA_KIND_BLOCK, _SYNC_SCOPES_BLOCK),
+    *(_BUNDLE_TAGS_BLOCK, ir.METADATA_KIND_BLOCK, _SYNC_SCOPES_BLOCK),
 )
 _MODULE_CODES_WITHOUT_IDS = (ir.VERSION, 2, 3, ir.ASM, ir.SECTION_NAME, ir.COMDAT, 13, 16, 17)
 """Also the triple, the data layout, the offset of the symbol table, the source name and the hash."""

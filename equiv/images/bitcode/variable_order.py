@@ -22,11 +22,11 @@ from equiv.images.bitcode.attribute_order import sort_attributes
 from equiv.images.bitcode.metadata import GLOBAL_DECL_ATTACHMENT
 from equiv.images.bitcode.renumbering import Renumbering
 from equiv.images.form_writer import FormWriter
-from equiv.images.hashed_text import Descriptions
+from equiv.images.hashed_text import TextsById, spell
 from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
-_KEEP_ALIVE_LIST = b"llvm.compiler.used"
-_EXTERNAL_LIST = re.compile(rb"__clang_gpu_used_external(?:\.\d+)?")
+_COMPILER_USED = b"llvm.compiler.used"
+_EXTERNAL_LIST = re.compile(clang_names.KEEP_ALIVE_LIST + rb"(?:\.\d+)?")
 
 
 def sort_variables(module: ir.Module, writer: FormWriter) -> ir.Module:
@@ -39,7 +39,7 @@ def sort_variables(module: ir.Module, writer: FormWriter) -> ir.Module:
         and not value.fields.get("section")
         and clang_names.is_static(value.name)
     ]
-    lists = [value for value in module.globals if value.name == _KEEP_ALIVE_LIST]
+    lists = [value for value in module.globals if value.name == _COMPILER_USED]
     is_from_clang = any(value.name.startswith(clang_names.MARKER_PREFIX) for value in module.globals)
     externals = []
     if writer.version >= 2:
@@ -58,7 +58,7 @@ def sort_variables(module: ir.Module, writer: FormWriter) -> ir.Module:
     static_order = [
         old_id if old_id in sorter.statics else place for place, old_id in enumerate(sorter.global_order)
     ]
-    writer.remove(VARIABLE_ORDER, repr((static_order, sorter.list_members(sorter.list_id))).encode())
+    writer.remove(VARIABLE_ORDER, spell((static_order, sorter.list_members(sorter.list_id))).encode())
     for list_id in sorter.external_list_ids:
         writer.remove(KEEP_ALIVE_ORDER, " ".join(sorter.list_members(list_id)).encode())
     return sorted_module
@@ -107,8 +107,8 @@ class _Sorter:
             )
         self.global_order = [moved.get(value_id, value_id) for value_id in range(len(module.globals))]
         self.get_global = _invert(self.global_order)
-        self.type_keys = Descriptions(self._describe_type)
-        self.value_keys = Descriptions(self._describe_value)
+        self.type_keys = TextsById(self._describe_type)
+        self.value_keys = TextsById(self._describe_value)
 
     def list_members(self, list_id: int) -> list[str]:
         return [self.value_keys[member] for member in self.module.constants[list_id].record.operands]
@@ -155,18 +155,13 @@ class _Sorter:
         return module.block._replace(items=list(renumbering.map_module_items(items)))
 
     def _sort_block(self, block: Block) -> Block:
-        records: list[Record]
         if block.block_id == ir.TYPE_BLOCK:
-            records = self._sort_types(block)
-        elif block.block_id == ir.CONSTANTS_BLOCK:
-            records = self._sort_constants(block)
-        elif block.block_id == ir.METADATA_BLOCK:
-            records = sorted(block.iter_records(), key=self._get_attached_global)
-        else:
-            return block
-        return block._replace(
-            items=[*(item for item in block.items if not isinstance(item, Record)), *records]
-        )
+            return block.replace_records(self._sort_types(block))
+        if block.block_id == ir.CONSTANTS_BLOCK:
+            return block.replace_records(self._sort_constants(block))
+        if block.block_id == ir.METADATA_BLOCK:
+            return block.replace_records(sorted(block.iter_records(), key=self._get_attached_global))
+        return block
 
     def _sort_types(self, block: Block) -> list[Record]:
         """A structure's name stands before it, and moves with it."""
@@ -235,7 +230,8 @@ class _Sorter:
         parts: list[int] = []
         record = Record(code, operands, b"", 0, None, 0, 0)
         blanked = Renumbering(self.module, _record_in(parts, blank=True), int).map_type(record)
-        return f"{code} {name!r} {list(blanked.operands)} {[self.type_keys[part] for part in parts]}"
+        keys = [self.type_keys[part] for part in parts]
+        return f"{code} {spell(name)} {spell([*blanked.operands])} {spell(keys)}"
 
     def _describe_value(self, value_id: int) -> str:
         if value_id not in self.module.constants:
@@ -245,7 +241,7 @@ class _Sorter:
         blanker = Renumbering(self.module, _record_in(types, blank=True), _record_in(values, blank=True))
         record = blanker.map_constant(self._get_constant(value_id))
         keys = [*map(self.type_keys.__getitem__, types), *map(self.value_keys.__getitem__, values)]
-        return f"{record.code} {list(record.operands)} {keys}"
+        return f"{record.code} {spell([*record.operands])} {spell(keys)}"
 
 
 def _without_attachments(item: Item) -> Item:

@@ -1,14 +1,14 @@
 """NVIDIA cubins: ELF with `e_machine` 190. Measured on nvcc 12.2 to 13.5 and a CUDA 11 library.
 
-`strict` writes the form that decides: all of the image but what a rule removes. `owners` files the same
-bytes under kernels, functions and variables, with names for indices, to tell which of them changed.
-Before them, `variable_order` and `literals` rewrite the tables as their rules allow. Equal bytes need none of
-these, so they are imported on first use.
+`whole_image` writes the form that decides: all of the image but what a rule removes. `kernel_parts` gives the
+same bytes to kernels, functions and variables, with names for indices, to tell which of them changed. Before
+them, `variable_order` and `path_map` rewrite the tables as their rules allow. Equal bytes need none of these,
+so they are imported on first use.
 """
 
 from equiv.images.cubin.outline import get_outline, get_target, measure
 from equiv.images.form_writer import FormWriter, KindReader
-from equiv.model import Part
+from equiv.model import Kind, Part
 
 
 def read(data: bytes, writer: FormWriter) -> None:
@@ -20,7 +20,7 @@ def read(data: bytes, writer: FormWriter) -> None:
         variable_order.sort_keep_alive(cubin, writer)
         path_map.map_paths(cubin, writer)
     whole_image.add_parts(cubin, writer)
-    kernel_parts.add_parts(cubin, writer)
+    kernel_parts.KernelParts(cubin, writer).add_parts()
 
 
 def list_part(part: Part) -> list[str] | None:
@@ -30,7 +30,7 @@ def list_part(part: Part) -> list[str] | None:
 
 
 KIND = KindReader(
-    "cubin",
+    Kind.CUBIN,
     forms={1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,

@@ -48,6 +48,7 @@ NAMES = {
     0x6B: "NVSAL_SW_WAR",
     0x6D: "PREEXIT_USED",
 }
+"""Those of the register count and the stack sizes are in the names of parts, and so are hashed."""
 
 
 class RecordHeader(NamedTuple):

@@ -1,4 +1,4 @@
-"""Files each section under its kernel, function or the module, with names where it has indices.
+"""Adds each section as a part of its kernel, function or the module, with names where it has indices.
 
 Adding one kernel renumbers the sections and symbols of all the others. With names, only that one differs.
 """
@@ -20,7 +20,7 @@ from equiv.images.cubin.structure import (
     Cubin,
     SymbolTable,
 )
-from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
+from equiv.images.cuda_names import LITERALS, quote_literal, shorten_literal
 from equiv.images.form_writer import FormWriter
 from equiv.model import MODULE, Category, Clue, Owner, Part, Role
 
@@ -41,43 +41,39 @@ _BANKS_READ_BY_OFFSET = (".nv.constant3", ".nv.constant4")
 _decode_section_name = lru_cache(maxsize=256)(decode_name)
 
 
-def add_parts(cubin: Cubin, writer: FormWriter) -> None:
-    _Filer(cubin, writer).file_all()
-
-
 def list_part(part: Part) -> list[str] | None:
     return info.list_records(part.content) if part.name.endswith(".nv.info") else None
 
 
-class _Filer:
+class KernelParts:
     def __init__(self, cubin: Cubin, writer: FormWriter) -> None:
         self.cubin = cubin
         self.writer = writer
         self.functions: dict[bytes, Owner] = {}
         self.owners: dict[int, tuple[Owner, bytes]] = {}
         """By section index: the owner, and the name that its sections end in."""
-        self.literal_name = LITERAL_2 if writer.version >= 2 else LITERAL
-        self.describe_literal = cache(lambda symbol: describe_literal(cubin.get_bytes(symbol)))
+        self.literal_name = LITERALS[writer.version]
+        self.read_literal = cache(lambda symbol: shorten_literal(cubin.get_bytes(symbol)))
 
-    def file_all(self) -> None:
+    def add_parts(self) -> None:
         cubin = self.cubin
         self._find_owners()
-        left_to_strict = {*cubin.debug, *cubin.stamps, *cubin.string_tables, *cubin.symbol_tables}
+        left_to_whole_image = {*cubin.debug, *cubin.stamps, *cubin.string_tables, *cubin.symbol_tables}
         for index, section in enumerate(cubin.sections):
-            if index not in left_to_strict and section.sh_type not in CALL_TABLE_TYPES:
-                self._file_section(index, section)
+            if index not in left_to_whole_image and section.sh_type not in CALL_TABLE_TYPES:
+                self._add_section(index, section)
         for index, table in cubin.symbol_tables.items():
             if cubin.sections[index].sh_type == elf.SHT_SYMTAB:
-                self._file_variables(table)
+                self._add_variables(table)
         if self.writer.version >= 2:
-            self._file_banked_literals()
+            self._add_banked_literals()
 
     def _find_owners(self) -> None:
         cubin, owners = self.cubin, self.owners
         linked = []
         for index, (section, name) in enumerate(zip(cubin.sections, cubin.section_names, strict=True)):
             if name.startswith((_TEXT, _MERCURY_TEXT)):
-                owners[index] = self._file_function(index, section, name)
+                owners[index] = self._add_function(index, section, name)
             elif section.sh_info:
                 linked.append((section.sh_type in RELOCATION_TYPES, index, section.sh_info, name))
         # Relocations come last, since they may patch a section that is itself linked to the code.
@@ -85,7 +81,7 @@ class _Filer:
             if target in owners and (is_relocation or name.endswith(owners[target][1])):
                 owners[index] = owners[target]
 
-    def _file_function(self, index: int, section: elf.Section, section_name: bytes) -> tuple[Owner, bytes]:
+    def _add_function(self, index: int, section: elf.Section, section_name: bytes) -> tuple[Owner, bytes]:
         prefix = _TEXT if section_name.startswith(_TEXT) else _MERCURY_TEXT
         name = section_name[len(prefix) :]
         if name not in self.functions:
@@ -103,7 +99,7 @@ class _Filer:
             self.writer.resources[owner]["code"] = section.sh_size
         return self.functions[name], b"." + name
 
-    def _file_section(self, index: int, section: elf.Section) -> None:
+    def _add_section(self, index: int, section: elf.Section) -> None:
         cubin, writer = self.cubin, self.writer
         owner, suffix = self.owners.get(index, (MODULE, b""))
         full_name, content = cubin.section_names[index], cubin.contents[index]
@@ -111,9 +107,9 @@ class _Filer:
         writer.sizes[owner] += len(content)
         if section.sh_type in INFO_TYPES:
             if owner is MODULE:
-                self._file_module_info(name, section, content)
+                self._add_module_info(name, section, content)
             else:
-                self._file_function_info(owner, name, section, content)
+                self._add_function_info(owner, name, section, content)
         elif section.sh_type in RELOCATION_TYPES:
             patches_code = cubin.elf.get_section(section.sh_info).sh_flags & elf.SHF_EXECINSTR
             category = Category.CODE if patches_code or ".text" in name else Category.DATA
@@ -137,7 +133,7 @@ class _Filer:
         elif content:
             writer.add(owner, Category.METADATA, name, content)
 
-    def _file_module_info(self, name: str, section: elf.Section, content: bytes) -> None:
+    def _add_module_info(self, name: str, section: elf.Section, content: bytes) -> None:
         names = self.cubin.get_symbols(section).names
         figures = []
         for attribute, start, end in info.iter_records(content):
@@ -154,7 +150,7 @@ class _Filer:
             if section.sh_type == SHT_CUDA_INFO:
                 _note_resource(self.writer.resources[owner], attribute, figure)
 
-    def _file_function_info(self, owner: Owner, name: str, section: elf.Section, content: bytes) -> None:
+    def _add_function_info(self, owner: Owner, name: str, section: elf.Section, content: bytes) -> None:
         records = bytearray(content)
         for attribute, start, end in info.iter_symbol_records(content):
             if attribute == info.EIATTR_PARAM_CBANK:
@@ -178,7 +174,7 @@ class _Filer:
                 literal_count += 1
                 names[r_sym] = b"string %d" % literal_count
                 if owner is not MODULE and section.sh_type != SHT_MERCURY_RELA:
-                    self._file_literal(owner, table.symbols[r_sym])
+                    self._add_literal(owner, table.symbols[r_sym])
             else:
                 names[r_sym] = self._name_symbol(section, r_sym)
         return b"\n".join(
@@ -189,10 +185,10 @@ class _Filer:
     def _is_literal(self, table: SymbolTable, index: int) -> bool:
         return index < len(table.names) and bool(self.literal_name.fullmatch(table.names[index]))
 
-    def _file_literal(self, owner: Owner, symbol: elf.Symbol) -> None:
-        self.writer.add(owner, Category.DATA, "string literal", self.describe_literal(symbol))
+    def _add_literal(self, owner: Owner, symbol: elf.Symbol) -> None:
+        self.writer.add(owner, Category.DATA, "string literal", self.read_literal(symbol))
 
-    def _file_banked_literals(self) -> None:
+    def _add_banked_literals(self) -> None:
         """Without `-rdc`, only its instructions tell which literals a kernel uses."""
         cubin = self.cubin
         literals = {}
@@ -207,22 +203,22 @@ class _Filer:
                 if cubin.sections[index].sh_flags & elf.SHF_EXECINSTR:
                     for slot in address_bank.list_read_slots(cubin.contents[index]):
                         if slot in literals:
-                            self._file_literal(owner, literals[slot])
+                            self._add_literal(owner, literals[slot])
 
     def _name_symbol(self, referrer: elf.Section, index: int) -> bytes:
         table = self.cubin.get_symbols(referrer)
         if index >= len(table.symbols):
             return b"symbol %d" % index
         name = table.names[index]
-        if LITERAL.fullmatch(name):
+        if LITERALS[1].fullmatch(name):
             return quote_literal(self.cubin.get_bytes(table.symbols[index]))
         return _drop_counter(name)
 
-    def _file_variables(self, table: SymbolTable) -> None:
+    def _add_variables(self, table: SymbolTable) -> None:
         """Only to name them: their sections stay whole, because code reaches a variable by its offset."""
         budget = len(self.cubin.data)
         for symbol, name, raw_name in zip(*table, strict=True):
-            is_data = symbol.st_size and symbol.st_info & elf.STT_MASK != elf.STT_FUNC
+            is_data = symbol.st_size and symbol.type != elf.STT_FUNC
             if (
                 is_data
                 and symbol.st_shndx

@@ -14,7 +14,6 @@ from equiv.binary.span import is_zero
 from equiv.images.cubin.structure import RELOCATION_TYPES, Cubin, SymbolTable
 
 _POINTER_SIZE = 8
-_STB_SHIFT = 4
 
 
 class Variable(NamedTuple):
@@ -35,10 +34,6 @@ class Relocations(NamedTuple):
     """The section that they patch."""
     layout: Layout[Any]
     rows: list[Any]
-
-
-def get_binding(symbol: elf.Symbol) -> int:
-    return symbol.st_info >> _STB_SHIFT
 
 
 class Editor:
@@ -66,7 +61,7 @@ class Editor:
         places = []
         for index, symbol in enumerate(self.table.symbols):
             if symbol.st_shndx == section_index:
-                is_section = symbol.st_info & elf.STT_MASK == elf.STT_SECTION
+                is_section = symbol.type == elf.STT_SECTION
                 if (index in named or symbol.st_size) if is_section else not symbol.st_size:
                     return []
                 if not is_section:

@@ -6,8 +6,7 @@ left alone, since code holds their offsets.
 """
 
 from equiv.binary import elf
-from equiv.binary.occurrences import has_any
-from equiv.images.cubin.move_variables import Editor, Variable, find_holder, find_sections, get_binding
+from equiv.images.cubin.move_variables import Editor, Variable, find_holder, find_sections
 from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
 from equiv.images.cuda_names import STRING, is_one_string
 from equiv.images.form_writer import FormWriter
@@ -16,7 +15,7 @@ from equiv.images.rules import PATH_MAP
 
 
 def map_paths(cubin: Cubin, writer: FormWriter) -> None:
-    if not any(has_any(table, b"$") for table in cubin.string_tables.values()):
+    if not cubin.has_in_names(b"$"):
         return
     for section_index in find_sections(cubin, INITIALISED_NAMES):
         for table_index in cubin.get_tables_to_edit():
@@ -38,11 +37,7 @@ def _get_literals(cubin: Cubin, table_index: int, section_index: int) -> dict[in
     budget = len(cubin.contents[section_index])
     literals = {}
     for index, (symbol, name) in enumerate(zip(table.symbols, table.raw_names, strict=True)):
-        if (
-            symbol.st_shndx == section_index
-            and STRING.fullmatch(name)
-            and get_binding(symbol) == elf.STB_LOCAL
-        ):
+        if symbol.st_shndx == section_index and STRING.fullmatch(name) and symbol.binding == elf.STB_LOCAL:
             if (budget := budget - symbol.st_size) < 0:
                 return {}
             if is_one_string(value := cubin.get_bytes(symbol)):

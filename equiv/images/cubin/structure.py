@@ -96,6 +96,9 @@ class Cubin:
         """The symbol tables, unless there is more than the usual one and Mercury's."""
         return list(self.symbol_tables) if len(self.symbol_tables) == len(self._first_tables) else []
 
+    def has_in_names(self, text: bytes) -> bool:
+        return any(has_any(table, text) for table in self.string_tables.values())
+
     def is_address_bank(self, index: int) -> bool:
         return index < len(self.sections) and self.section_names[index] in _ADDRESS_BANK_NAMES
 

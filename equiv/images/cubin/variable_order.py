@@ -11,20 +11,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from equiv.binary import elf
-from equiv.binary.occurrences import has_any
 from equiv.binary.span import is_zero
-from equiv.images.clang_names import is_static
+from equiv.images.clang_names import KEEP_ALIVE_LIST, is_static
 from equiv.images.cubin import address_bank
-from equiv.images.cubin.move_variables import (
-    Editor,
-    Relocations,
-    Variable,
-    find_holder,
-    find_sections,
-    get_binding,
-)
+from equiv.images.cubin.move_variables import Editor, Relocations, Variable, find_holder, find_sections
 from equiv.images.cubin.structure import INITIALISED_NAMES, Cubin
-from equiv.images.cuda_names import KEEP_ALIVE_LIST
 from equiv.images.form_writer import FormWriter
 from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
@@ -57,7 +48,7 @@ def sort_host_only(cubin: Cubin, writer: FormWriter) -> None:
 
 
 def sort_keep_alive(cubin: Cubin, writer: FormWriter) -> None:
-    if not any(has_any(table, KEEP_ALIVE_LIST) for table in cubin.string_tables.values()):
+    if not cubin.has_in_names(KEEP_ALIVE_LIST):
         return
     for table_index in cubin.get_tables_to_edit():
         editor = Editor(cubin, table_index)
@@ -67,7 +58,7 @@ def sort_keep_alive(cubin: Cubin, writer: FormWriter) -> None:
                 variable
                 for variable in editor.list_movable(section_index)
                 if editor.table.raw_names[variable.symbol_index] == KEEP_ALIVE_LIST
-                and get_binding(editor.table.symbols[variable.symbol_index]) == elf.STB_LOCAL
+                and editor.table.symbols[variable.symbol_index].binding == elf.STB_LOCAL
                 and variable.symbol_index not in reached
                 and is_zero(variable.content)
             ]
@@ -94,10 +85,10 @@ def _find_statics(cubin: Cubin, table_index: int) -> set[int]:
     return {
         index
         for index, symbol in enumerate(table.symbols)
-        if symbol.st_info & elf.STT_MASK not in (elf.STT_SECTION, elf.STT_FUNC)
-        and symbol.st_size
+        if symbol.st_size
+        and symbol.type not in (elf.STT_SECTION, elf.STT_FUNC)
         and 0 < symbol.st_shndx < elf.SHN_LORESERVE
-        and get_binding(symbol) == elf.STB_GLOBAL
+        and symbol.binding == elf.STB_GLOBAL
         and table.raw_names[index].startswith(b"_Z")
         and is_static(table.raw_names[index])
     }
@@ -114,9 +105,7 @@ def _find_read_slots(editor: Editor) -> set[int] | None:
         for index, symbol in enumerate(symbols)
     ):
         return None
-    functions = {
-        index for index, symbol in enumerate(symbols) if symbol.st_info & elf.STT_MASK == elf.STT_FUNC
-    }
+    functions = {index for index, symbol in enumerate(symbols) if symbol.type == elf.STT_FUNC}
     callee_slots = {
         row.r_offset
         for each in editor.relocations

@@ -1,6 +1,6 @@
 """The module's layout part: the structure of a cubin, in order, less what the rules remove.
 
-Sections that `owners` copies as they are stay out. Those that it rewrites are here in full, so that no
+Sections that `kernel_parts` copies as they are stay out. Those that it rewrites are here in full, so that no
 slip in rewriting can hide a change.
 """
 

@@ -1,7 +1,8 @@
 """PTX, NVIDIA's virtual instruction set, as text. Measured on nvcc 12.2 to 13.5 and clang 19 and 22.
 
-`text` gives the form that decides, with the help of `variables`. `owners` cuts that into functions and
-variables, to tell which changed. Equal bytes need none of these, so they are imported on first use.
+`whole_image` gives the form that decides, with the help of `declaration_rules`. `kernel_parts` cuts that into
+functions and variables, to tell which changed. Equal bytes need none of these, so they are imported on first
+use.
 """
 
 import re
@@ -10,7 +11,7 @@ from equiv.binary.occurrences import iter_positions
 from equiv.binary.span import decode_name
 from equiv.images.form_writer import FormWriter, KindReader
 from equiv.images.signatures import PTX_HEADER
-from equiv.model import Outline, Part
+from equiv.model import Kind, Outline, Part
 
 _MOST_PADDING = 8
 _BANNER = re.compile(rb"Cuda compilation tools, release [\d.]+, V([\d.]+)")
@@ -54,7 +55,7 @@ def list_part(part: Part) -> list[str] | None:
 
 
 KIND = KindReader(
-    "ptx",
+    Kind.PTX,
     forms={1: read, 2: read},
     get_outline=get_outline,
     get_target=get_target,

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from equiv.binary.occurrences import has_any
-from equiv.images.clang_names import is_static
-from equiv.images.cuda_names import KEEP_ALIVE_LIST, STRING, is_one_string
+from equiv.images.clang_names import KEEP_ALIVE_LIST, is_static
+from equiv.images.cuda_names import STRING, is_one_string
 from equiv.images.form_writer import FormWriter
 from equiv.images.path_map import map_literal
+from equiv.images.ranges import splice
 from equiv.images.rules import KEEP_ALIVE_ORDER, PATH_MAP, VARIABLE_ORDER
 
 # With no linkage before it, so that neither the host nor another module can name the variable.
@@ -83,12 +84,12 @@ def _sort_host_only(text: bytes, writer: FormWriter) -> bytes:
             if not runs or runs[-1][-1].end() != static.start():
                 runs.append([])
             runs[-1].append(static)
-    pieces = []
-    position = 0
+    edits = []
     for run in runs:
         if len(run) > 1:
             writer.remove(VARIABLE_ORDER, b" ".join(static["name"] for static in run))
             ordered = sorted(run, key=lambda static: static["name"])
-            pieces += [text[position : run[0].start()], *(static[0].rstrip() + b" " for static in ordered)]
-            position = run[-1].end()
-    return b"".join([*pieces, text[position:]])
+            edits.append(
+                (run[0].start(), run[-1].end(), b"".join(each[0].rstrip() + b" " for each in ordered))
+            )
+    return splice(text, edits)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name
-from equiv.images.cuda_names import LITERAL, LITERAL_2, describe_literal, quote_literal
+from equiv.images.cuda_names import LITERALS, quote_literal, shorten_literal
 from equiv.images.form_writer import FormWriter
 from equiv.images.ptx.whole_image import Canonical
 from equiv.model import MODULE, Category, Owner, Part, Role
@@ -52,7 +52,7 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
     if text is not canonical.spelt:
         spelt_functions = list(_iter_functions(canonical.spelt))
         spelt_statements = _get_statements(canonical.spelt, spelt_functions)
-    literals = _file_statements(statements, spelt_statements, writer)
+    literals = _add_statements(statements, spelt_statements, writer)
     for function, spelt in zip(functions, spelt_functions, strict=False):
         if function.end > function.body_start:
             owner = writer.get_owner(function.role, function.name, spelt.name)
@@ -65,7 +65,7 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
                 function.name + b"_param", b"param"
             )
             writer.add(owner, Category.METADATA, "signature", signature)
-            body = _tidy(body, function.name)
+            body = _drop_counters(body, function.name)
             if literals and has_any(body, *_LITERAL_HINTS):
                 body = _name_literals(body, owner, literals, writer)
             writer.add(owner, Category.CODE, "body", body)
@@ -117,7 +117,7 @@ def _get_statements(text: bytes, functions: list[_Function]) -> list[bytes]:
     return [statement for statement in map(bytes.strip, between.split(b";")) if statement]
 
 
-def _file_statements(statements: list[bytes], spelt: list[bytes], writer: FormWriter) -> dict[bytes, bytes]:
+def _add_statements(statements: list[bytes], spelt: list[bytes], writer: FormWriter) -> dict[bytes, bytes]:
     """Returns what to call each string literal, by its numbered name."""
     literals = {}
     for statement, spelt_statement in zip(statements, spelt, strict=False):
@@ -128,9 +128,9 @@ def _file_statements(statements: list[bytes], spelt: list[bytes], writer: FormWr
         if variable is None:
             if statement:
                 writer.add(MODULE, Category.METADATA, "declarations", statement)
-        elif (LITERAL_2 if writer.version >= 2 else LITERAL).fullmatch(variable):
+        elif LITERALS[writer.version].fullmatch(variable):
             value = _spell_literal(statement)
-            literals[variable] = describe_literal(value) if writer.version >= 2 else quote_literal(value)
+            literals[variable] = shorten_literal(value) if writer.version >= 2 else quote_literal(value)
             writer.add(MODULE, Category.DATA, "string literals", value)
         else:
             owner = writer.get_owner(Role.VARIABLE, variable, _find_variable(spelt_statement) or variable)
@@ -149,7 +149,7 @@ def _spell_literal(declaration: bytes) -> bytes:
     return bytes(int(number) & 0xFF for number in numbers) + b"\0"
 
 
-def _tidy(body: bytes, name: bytes) -> bytes:
+def _drop_counters(body: bytes, name: bytes) -> bytes:
     body = body.replace(name + b"_param", b"param")
     for prefix, pattern in _NUMBERED_BY_FUNCTION:
         if (position := body.find(prefix)) >= 0 and (numbered := pattern.match(body, position)):
@@ -163,12 +163,12 @@ def _tidy(body: bytes, name: bytes) -> bytes:
 def _name_literals(body: bytes, owner: Owner, literals: dict[bytes, bytes], writer: FormWriter) -> bytes:
     """A literal's text is its user's data, so that editing it does not read as a change of code."""
     if writer.version < 2:
-        return LITERAL.sub(lambda literal: literals.get(literal[0], literal[0]), body)
-    used = dict.fromkeys(name for name in LITERAL_2.findall(body) if name in literals)
+        return LITERALS[1].sub(lambda literal: literals.get(literal[0], literal[0]), body)
+    used = dict.fromkeys(name for name in LITERALS[2].findall(body) if name in literals)
     for name in used:
         writer.add(owner, Category.DATA, "string literal", literals[name])
     numbered = {name: b"{string#%d}" % number for number, name in enumerate(used, 1)}
-    return LITERAL_2.sub(lambda literal: numbered.get(literal[0], literal[0]), body)
+    return LITERALS[2].sub(lambda literal: numbered.get(literal[0], literal[0]), body)
 
 
 def _renumber(body: bytes, prefix: bytes, pattern: re.Pattern[bytes]) -> bytes:

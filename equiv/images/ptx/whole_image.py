@@ -9,11 +9,13 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from equiv.binary import magics
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.errors import ContentError
 from equiv.images import cuda_names
 from equiv.images.form_writer import FormWriter
 from equiv.images.ptx import declaration_rules
+from equiv.images.ranges import splice
 from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, PATH_MAP, PTX_LINES, PTX_TEXT, Rule
 from equiv.model import MODULE, Category
 
@@ -30,7 +32,6 @@ _TO_SPACES = bytes.maketrans(b"\t\n\r", b"   ")
 _SPACES = re.compile(b"  +")
 _FILE = re.compile(rb'\.file\s+\d+\s+"[^"]*"(?:\s*,\s*\d+)*\s*')
 _DEBUG_SECTION = re.compile(rb"\.section\s+\.debug_\w+\s*\{[^{}]*+\}\s*")
-_BANNER_END = b".version"
 _TOKEN_ENDS = b" ;{}:"
 _LONE_CR = re.compile(rb"\r++[^\n]")
 _CONFLICT_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>")
@@ -57,7 +58,7 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
         # ptxas refuses it, and a loader that reads the file as text drops it.
         writer.add(MODULE, Category.METADATA, "byte order mark", BOM_UTF8)
         data = data.removeprefix(BOM_UTF8)
-    banner_end = max(data.find(_BANNER_END), 0)
+    banner_end = max(data.find(magics.PTX_VERSION), 0)
     writer.remove(COMPILER_STAMP, data[:banner_end].strip())
     comments: list[bytes] = []
 
@@ -78,17 +79,15 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
         writer.remove(DEBUG_INFO, match[0])
         return b""
 
-    pieces: list[bytes] = []
-    position = 0
+    edits = []
     has_lone_cr = False
     for token in _iter_strings_and_comments(data, writer.version):
-        pieces += (data[position : token.start()], disguise_or_drop(token))
-        position = token.end()
-        has_lone_cr |= token[0].startswith(b"//") and bool(_LONE_CR.match(data, position))
+        edits.append((*token.span(), disguise_or_drop(token)))
+        has_lone_cr |= token[0].startswith(b"//") and bool(_LONE_CR.match(data, token.end()))
     if writer.version >= 2 and has_lone_cr:
         # For ptxas the comment runs on, and for a loader that reads the file as text it does not.
         writer.add(MODULE, Category.METADATA, "text with comments that end in CR alone", data)
-    text = b"".join([*pieces, data[position:]]).translate(_TO_SPACES)
+    text = splice(data, edits).translate(_TO_SPACES)
     if writer.version >= 2 and has_any(text, *_CONFLICT_MARKERS):
         raise ContentError("expected PTX, found the markers of a merge conflict in it")
     spaced_size = len(text)

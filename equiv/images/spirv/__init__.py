@@ -9,29 +9,27 @@ from itertools import takewhile
 from equiv.binary.span import decode_name
 from equiv.errors import ContentError
 from equiv.images.form_writer import FormWriter, KindReader
-from equiv.images.hashed_text import join_lines
+from equiv.images.hashed_text import join_lines, spell
+from equiv.images.spirv import instructions as spv
 from equiv.images.spirv.command_line import normalise_command_line
-from equiv.images.spirv.instructions import (
-    HEADER,
-    OP_CAPABILITY,
-    OP_ENTRY_POINT,
-    OP_EXT_INST_IMPORT,
-    OP_EXTENSION,
-    OP_FUNCTION,
-    OP_MEMORY_MODEL,
-    OP_VARIABLE,
-    Instruction,
-    Parser,
-)
+from equiv.images.spirv.instructions import Instruction, Parser
 from equiv.images.spirv.listing import Listing, get_names
 from equiv.images.spirv.string_rules import normalise_strings
-from equiv.model import Outline
+from equiv.model import Kind, Outline
 
-_PREAMBLE = (OP_CAPABILITY, OP_EXTENSION, OP_EXT_INST_IMPORT, OP_MEMORY_MODEL, OP_ENTRY_POINT)
+_PREAMBLE = (
+    spv.OP_CAPABILITY,
+    spv.OP_EXTENSION,
+    spv.OP_EXT_INST_IMPORT,
+    spv.OP_MEMORY_MODEL,
+    spv.OP_ENTRY_POINT,
+)
 _GENERATORS = {6: "LLVM/SPIR-V Translator", 43: "LLVM SPIR-V backend"}
 _AMD_GENERATOR_VERSION = 0xFFFF
 _PHYSICAL_TARGETS = {1: "spir", 2: "spir64"}
 """By addressing model."""
+_HEADER_TEXT = "Header(magic=%a, version=%d, generator=%d, bound=%d, schema=%d)"
+"""Form 1 hashed this text, so it stays whatever the record and its fields are called."""
 
 
 def read(data: bytes, writer: FormWriter) -> None:
@@ -48,15 +46,18 @@ def read(data: bytes, writer: FormWriter) -> None:
     if renumbered := normalise_command_line(instructions, writer):
         instructions, header = renumbered, header._replace(bound=0)
     Listing([item for item in instructions if item.offset not in debug_offsets], symbols, writer).add_parts()
-    padding = len(data) - HEADER.size - sum(item.size for item in stored)
-    lines = [f"{item.opcode} {item.operands}{item.strings or ''}" for item in instructions]
-    writer.add_layout(join_lines([str(header), *lines, f"padding {padding}"]))
+    padding = len(data) - spv.HEADER.size - sum(item.size for item in stored)
+    lines = [
+        f"{item.opcode} {spell(item.operands)}{spell(item.strings) if item.strings else ''}"
+        for item in instructions
+    ]
+    writer.add_layout(join_lines([_HEADER_TEXT % header, *lines, f"padding {padding}"]))
 
 
 def get_outline(data: bytes) -> Outline:
     parser = Parser(data)
     kernels = tuple(
-        decode_name(item.strings[0]) for item in _get_preamble(parser) if item.opcode == OP_ENTRY_POINT
+        decode_name(item.strings[0]) for item in _get_preamble(parser) if item.opcode == spv.OP_ENTRY_POINT
     )
     _, minor, major, _ = parser.header.version.to_bytes(4, "little")
     tool, version = divmod(parser.header.generator, 1 << 16)
@@ -64,7 +65,7 @@ def get_outline(data: bytes) -> Outline:
         kernels,
         compiler=f"{_GENERATORS[tool]} {version}" if tool in _GENERATORS else "",
         abi=f"{major}.{minor}",
-        empty=not kernels and not any(item.opcode in (OP_FUNCTION, OP_VARIABLE) for item in parser),
+        empty=not kernels and not any(item.opcode in (spv.OP_FUNCTION, spv.OP_VARIABLE) for item in parser),
     )
 
 
@@ -73,7 +74,9 @@ def get_target(data: bytes) -> str:
     if parser.header.generator % (1 << 16) == _AMD_GENERATOR_VERSION:
         return "amdgcnspirv"
     models = [
-        item.operands[0] for item in _get_preamble(parser) if item.opcode == OP_MEMORY_MODEL and item.operands
+        item.operands[0]
+        for item in _get_preamble(parser)
+        if item.opcode == spv.OP_MEMORY_MODEL and item.operands
     ]
     return _PHYSICAL_TARGETS.get(models[0] if models else 0, "spirv")
 
@@ -83,7 +86,7 @@ def _get_preamble(parser: Parser) -> list[Instruction]:
 
 
 KIND = KindReader(
-    "spirv",
+    Kind.SPIRV,
     {1: read},
     get_outline=get_outline,
     get_target=get_target,

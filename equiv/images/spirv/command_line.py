@@ -10,27 +10,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from equiv.images.form_writer import FormWriter
-from equiv.images.hashed_text import join_lines
+from equiv.images.hashed_text import join_lines, spell
 from equiv.images.rules import SPIRV_COMMAND_LINE
-from equiv.images.spirv.instructions import (
-    HEADER,
-    IDS,
-    OP_CONSTANT,
-    OP_CONSTANT_COMPOSITE,
-    OP_CONSTANT_NULL,
-    OP_ENTRY_POINT,
-    OP_FUNCTION,
-    OP_NAME,
-    OP_TYPE_ARRAY,
-    OP_TYPE_INT,
-    OP_TYPE_POINTER,
-    OP_VARIABLE,
-    RESULT,
-    STRING,
-    UNKNOWN,
-    WORD_SIZE,
-    Instruction,
-)
+from equiv.images.spirv import instructions as spv
+from equiv.images.spirv.instructions import Instruction
 from equiv.model import MODULE, Category
 
 VARIABLE_NAME = b"llvm.cmdline"
@@ -57,14 +40,15 @@ def normalise_command_line(instructions: list[Instruction], writer: FormWriter) 
     None where it has no command line, or where some operand might be an id that would go unrenamed.
     """
     named = [
-        item.operands[0] for item in instructions if item.opcode == OP_NAME and VARIABLE_NAME in item.strings
+        item.operands[0]
+        for item in instructions
+        if item.opcode == spv.OP_NAME and VARIABLE_NAME in item.strings
     ]
-    if len(named) != 1 or any(UNKNOWN in item.kinds for item in instructions):
+    if len(named) != 1 or any(spv.UNKNOWN in item.kinds for item in instructions):
         return None
-    defining = [(result, item) for item in instructions if (result := item.result) is not None]
-    definitions = dict(defining)
+    definitions = {result: item for item in instructions if (result := item.result) is not None}
     uses = Counter(used for item in instructions for used in item.iter_ids())
-    if len(definitions) != len(defining) or not uses.keys() <= definitions.keys():
+    if not uses.keys() <= definitions.keys():
         return None
     command_line = _find(definitions[named[0]], definitions)
     if command_line is None or _is_read(named[0], instructions):
@@ -76,44 +60,45 @@ def normalise_command_line(instructions: list[Instruction], writer: FormWriter) 
     renumbered = list(_renumber(remaining, command_line.scaffold))
 
     offsets = {item.offset for item in renumbered}
-    dropped = [item for result, item in defining if item.offset not in offsets and result not in kept]
-    writer.declare(SPIRV_COMMAND_LINE, [HEADER.locate("bound")])
+    dropped = [
+        item for result, item in definitions.items() if item.offset not in offsets and result not in kept
+    ]
+    writer.declare(SPIRV_COMMAND_LINE, [spv.HEADER.locate("bound")])
     for item in dropped:
-        if item.opcode == OP_CONSTANT:
+        if item.opcode == spv.OP_CONSTANT:
             writer.declare(SPIRV_COMMAND_LINE, [range(item.offset, item.offset + item.size)])
-    unused = (item.locate(item.kinds.index(RESULT)) for result, item in defining if not uses[result])
-    writer.declare(SPIRV_COMMAND_LINE, (range(offset, offset + WORD_SIZE) for offset in unused))
-    writer.remove(SPIRV_COMMAND_LINE, repr(list(definitions)).encode())
+    unused = (
+        item.locate(item.kinds.index(spv.RESULT)) for result, item in definitions.items() if not uses[result]
+    )
+    writer.declare(SPIRV_COMMAND_LINE, (range(offset, offset + spv.WORD_SIZE) for offset in unused))
+    writer.remove(SPIRV_COMMAND_LINE, spell(list(definitions)).encode())
     return renumbered
 
 
 def _find(variable: Instruction, definitions: dict[int, Instruction]) -> _CommandLine | None:
-    if variable.opcode != OP_VARIABLE or len(variable.operands) != 4:
+    if variable.opcode != spv.OP_VARIABLE or len(variable.operands) != 4:
         return None
     pointer_id, _, storage_class, array_id = variable.operands
     array = definitions[array_id]
-    if array.opcode != OP_CONSTANT_COMPOSITE:
+    if array.opcode != spv.OP_CONSTANT_COMPOSITE:
         return None
     type_id, _, *character_ids = array.operands
     pointer, array_type = definitions[pointer_id], definitions[type_id]
-    if array_type.opcode != OP_TYPE_ARRAY or (pointer.opcode, *pointer.operands[1:]) != (
-        OP_TYPE_POINTER,
-        storage_class,
-        type_id,
-    ):
+    points_to_array = (pointer.opcode, *pointer.operands[1:]) == (spv.OP_TYPE_POINTER, storage_class, type_id)
+    if array_type.opcode != spv.OP_TYPE_ARRAY or not points_to_array:
         return None
     _, character_type_id, length_id = array_type.operands
     character_type, length = definitions[character_type_id], definitions[length_id]
-    if (character_type.opcode, *character_type.operands[1:]) != (OP_TYPE_INT, _CHARACTER_WIDTH, 0):
+    if (character_type.opcode, *character_type.operands[1:]) != (spv.OP_TYPE_INT, _CHARACTER_WIDTH, 0):
         return None
-    if (length.opcode, *length.operands[2:]) != (OP_CONSTANT, len(character_ids)):
+    if (length.opcode, *length.operands[2:]) != (spv.OP_CONSTANT, len(character_ids)):
         return None
     text = bytearray()
     for character in map(definitions.__getitem__, character_ids):
         match character.operands:
-            case (type_of, _) if type_of == character_type_id and character.opcode == OP_CONSTANT_NULL:
+            case (type_of, _) if type_of == character_type_id and character.opcode == spv.OP_CONSTANT_NULL:
                 text.append(0)
-            case (type_of, _, code) if type_of == character_type_id and character.opcode == OP_CONSTANT:
+            case (type_of, _, code) if type_of == character_type_id and character.opcode == spv.OP_CONSTANT:
                 if code >> _CHARACTER_WIDTH:
                     return None
                 text.append(code)
@@ -129,14 +114,14 @@ def _is_read(variable_id: int, instructions: list[Instruction]) -> bool:
     reaching = {variable_id}
     in_code = False
     for item in instructions:
-        in_code |= item.opcode == OP_FUNCTION
+        in_code |= item.opcode == spv.OP_FUNCTION
         if not reaching.isdisjoint(item.iter_ids()):
             if in_code:
                 return True
             if item.result is not None:
                 reaching.add(item.result)
     return any(
-        item.opcode == OP_VARIABLE and item.result in reaching - {variable_id} for item in instructions
+        item.opcode == spv.OP_VARIABLE and item.result in reaching - {variable_id} for item in instructions
     )
 
 
@@ -151,7 +136,7 @@ def _remove_arguments(command_line: _CommandLine, writer: FormWriter) -> Iterato
             kept = argument.index(b"=") + 1
         elif previous[-1] in _PATH_OPTIONS and previous[-2] != b"-mllvm":
             kept = 0
-        lines.append(repr(argument[:kept])[2:-1])
+        lines.append(spell(argument[:kept])[2:-1])
         yield from command_line.array.operands[index : index + kept]
         if kept < len(argument):
             writer.remove(SPIRV_COMMAND_LINE, argument)
@@ -182,12 +167,14 @@ def _renumber(instructions: list[Instruction], scaffold: set[int]) -> Iterator[I
 
     def rewrite(item: Instruction) -> Instruction:
         operands = item.operands
-        if item.opcode == OP_ENTRY_POINT:
+        if item.opcode == spv.OP_ENTRY_POINT:
             # The interface is a set, which clang lists in no fixed order.
-            first = item.kinds.index(STRING) + 1
+            first = item.kinds.index(spv.STRING) + 1
             operands = (*operands[:first], *sorted(operands[first:], key=positions.__getitem__))
         pairs = zip(item.kinds, operands, strict=True)
-        return item._replace(operands=tuple(get_number(old) if kind in IDS else old for kind, old in pairs))
+        return item._replace(
+            operands=tuple(get_number(old) if kind in spv.IDS else old for kind, old in pairs)
+        )
 
     for item in instructions:
         if item.result not in floating:

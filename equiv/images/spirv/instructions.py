@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from equiv.binary import magics
 from equiv.binary.layout import Layout
 from equiv.binary.span import is_zero
 from equiv.errors import ContentError
-from equiv.images.signatures import SPIRV_MAGIC
 from equiv.images.spirv import grammar
 
 WORD_SIZE = 4
@@ -102,7 +102,7 @@ class Parser:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.header = HEADER.unpack(data)
-        if self.header.magic != SPIRV_MAGIC:
+        if self.header.magic != magics.SPIRV:
             raise ContentError("expected the SPIR-V magic")
         self.sets: dict[int, bytes] = {}
         """The names of the extended instruction sets."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from equiv.binary.span import decode_name
 from equiv.images.form_writer import FormWriter
-from equiv.images.hashed_text import Descriptions, join_lines, shorten
+from equiv.images.hashed_text import TextsById, join_lines, quote, shorten
 from equiv.images.spirv import grammar
 from equiv.images.spirv import instructions as spv
 from equiv.images.spirv.command_line import VARIABLE_NAME
@@ -26,6 +26,7 @@ _DECORATING = (
 )
 _REQUIREMENTS = (spv.OP_CAPABILITY, spv.OP_EXTENSION, spv.OP_MEMORY_MODEL)
 _NAMES = {opcode: name.removeprefix("Op") for opcode, (name, _) in grammar.INSTRUCTIONS.items()}
+"""These and the names of enumerants are hashed, so a newer grammar makes a new form version."""
 
 
 def get_names(instructions: Iterable[Instruction]) -> dict[int, bytes]:
@@ -46,7 +47,7 @@ class Listing:
         self, instructions: list[Instruction], symbols: Mapping[bytes, bytes], writer: FormWriter
     ) -> None:
         """`instructions` are canonical, less debug information. `symbols` gives the spelling of each name."""
-        self._ledger = writer
+        self._writer = writer
         self._symbols = symbols
         self._names = get_names(instructions)
         self._kernels = {item.strings[0] for item in instructions if item.opcode == spv.OP_ENTRY_POINT}
@@ -54,7 +55,7 @@ class Listing:
         self._decorations: defaultdict[int, list[Instruction]] = defaultdict(list)
         self._functions: list[list[Instruction]] = []
         self._requirements: list[Instruction] = []
-        self._descriptions = Descriptions(self._describe)
+        self._texts = TextsById(self._describe)
         self._sort(instructions)
 
     def _sort(self, instructions: list[Instruction]) -> None:
@@ -79,7 +80,7 @@ class Listing:
                 self._globals[result] = item
 
     def add_parts(self) -> None:
-        writer, describe = self._ledger, self._descriptions.__getitem__
+        writer, describe = self._writer, self._texts.__getitem__
         lines = [self._format(item, describe) for item in self._requirements]
         writer.add(MODULE, Category.METADATA, "requirements", join_lines(lines))
         initialisers: dict[int, bytes] = {}
@@ -115,9 +116,7 @@ class Listing:
                     texts[operand] = f"%{local_count}"
                     local_count += 1
                 else:
-                    texts[operand] = (
-                        "@self" if self._names.get(operand) == name else self._descriptions[operand]
-                    )
+                    texts[operand] = "@self" if self._names.get(operand) == name else self._texts[operand]
             return texts[operand]
 
         lines = []
@@ -126,14 +125,14 @@ class Listing:
             if result is not None and result != function_id:
                 line = ", ".join([f"{describe(result)} = {line}", *self._list_decorations(result, describe)])
             lines.append(line)
-        self._ledger.add(owner, Category.CODE, "instructions", join_lines(lines))
+        self._writer.add(owner, Category.CODE, "instructions", join_lines(lines))
         modes = self._list_decorations(function_id, describe)
-        self._ledger.add(owner, Category.METADATA, "declaration", join_lines(modes))
-        self._ledger.sizes[owner] += sum(item.size for item in body)
+        self._writer.add(owner, Category.METADATA, "declaration", join_lines(modes))
+        self._writer.sizes[owner] += sum(item.size for item in body)
 
     def _get_owner(self, role: Role, result: int) -> Owner:
         name = self._names[result]
-        return self._ledger.get_owner(role, name, self._symbols.get(name, name))
+        return self._writer.get_owner(role, name, self._symbols.get(name, name))
 
     def _has_own_name(self, result: int) -> bool:
         """A literal such as `.str.3` takes its number from those of other functions."""
@@ -142,7 +141,7 @@ class Listing:
 
     def _describe(self, result: int) -> str:
         item = self._globals.get(result)
-        describe = self._descriptions.__getitem__
+        describe = self._texts.__getitem__
         if item is None:
             return "?"
         if item.opcode in (spv.OP_FUNCTION, spv.OP_VARIABLE) and self._has_own_name(result):
@@ -173,7 +172,7 @@ class Listing:
             if kind in id_kinds:
                 words.append(describe(operand))
             elif kind == spv.STRING:
-                words.append(shorten(repr(decode_name(item.strings[operand]))))
+                words.append(shorten(quote(item.strings[operand])))
             elif kind in spv.ENUMERANTS and operand in spv.ENUMERANTS[kind]:
                 words.append(spv.ENUMERANTS[kind][operand][0])
             elif kind != spv.RESULT:

@@ -5,18 +5,8 @@ from collections.abc import Iterator
 from equiv.images import clang_names, sycl_names
 from equiv.images.form_writer import FormWriter
 from equiv.images.rules import DEBUG_INFO
-from equiv.images.spirv.instructions import (
-    HOST_ACCESS_DECORATIONS,
-    LINKAGE_ATTRIBUTES,
-    OP_DECORATE,
-    OP_ENTRY_POINT,
-    OP_EXT_INST,
-    OP_NAME,
-    OP_STRING,
-    STRING,
-    Instruction,
-    Parser,
-)
+from equiv.images.spirv import instructions as spv
+from equiv.images.spirv.instructions import Instruction, Parser
 
 _DEBUG_SOURCE, _DEBUG_ENTRY_POINT = 35, 107
 _PATH_OPERANDS = {_DEBUG_SOURCE: slice(0, 1), _DEBUG_ENTRY_POINT: slice(3, 4)}
@@ -30,18 +20,17 @@ def normalise_strings(
     for instruction in instructions:
         if instruction.strings:
             opcode = instruction.opcode
-            decoration = instruction.operands[1] if opcode == OP_DECORATE else None
+            decoration = instruction.operands[1] if opcode == spv.OP_DECORATE else None
             text, *others = instruction.strings
-            start = instruction.locate(instruction.kinds.index(STRING))
-            is_symbol = opcode in (OP_NAME, OP_ENTRY_POINT) or decoration == LINKAGE_ATTRIBUTES
-            if opcode == OP_STRING and instruction.result in paths:
+            start = instruction.locate(instruction.kinds.index(spv.STRING))
+            is_symbol = opcode in (spv.OP_NAME, spv.OP_ENTRY_POINT) or decoration == spv.LINKAGE_ATTRIBUTES
+            if opcode == spv.OP_STRING and instruction.result in paths:
                 writer.remove(DEBUG_INFO, text)
                 writer.declare(DEBUG_INFO, [range(start, start + len(text) + 1)])
                 text = b""
-            elif is_symbol or decoration in HOST_ACCESS_DECORATIONS:
+            elif is_symbol or decoration in spv.HOST_ACCESS_DECORATIONS:
                 names = clang_names if is_symbol else sycl_names
-                for rule, found in names.iter_id_ranges(text):
-                    writer.declare(rule, [range(start + found.start, start + found.stop)])
+                writer.declare_each(names.iter_id_ranges(text, start))
                 text = names.rename(text, writer.numbering)
             instruction = instruction._replace(strings=(text, *others))
         yield instruction
@@ -51,7 +40,7 @@ def _find_debug_paths(parser: Parser, instructions: list[Instruction]) -> set[in
     """Other strings stay: printf formats, and the argument types that a driver reads from unused ones."""
     paths = set()
     for instruction in filter(parser.is_debug, instructions):
-        if instruction.opcode == OP_EXT_INST:
+        if instruction.opcode == spv.OP_EXT_INST:
             _, _, _, number, *operands = instruction.operands
             paths.update(operands[_PATH_OPERANDS.get(number, slice(0))])
         else:
