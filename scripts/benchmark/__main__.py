@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import equiv
 from scripts import toolchains
-from scripts.benchmark import floor, inputs
+from scripts.benchmark import inputs, lower_bound
 from scripts.benchmark.measure import Command, measure_memory, time_in_turns
 
 EQUIV = Path(sys.executable).with_name("equiv")
@@ -53,7 +53,7 @@ def shell(script: str, *arguments: Path) -> Command:
 
 
 def inflate_only(folder: Path) -> Command:
-    return Command([sys.executable, "-P", floor.__file__, folder / "left", folder / "right"])
+    return Command([sys.executable, "-P", lower_bound.__file__, folder / "left", folder / "right"])
 
 
 def fatbins(root: Path) -> Iterator[Row]:
@@ -64,7 +64,7 @@ def fatbins(root: Path) -> Iterator[Row]:
     names = ("141 fatbins, zstd against raw", "the same, as one file a side")
     asides = (f"; cuobjdump loop {loop:.1f} s", "")
     for name, seconds, memory, aside in zip(names, times, memories, asides, strict=True):
-        beside = f"{seconds / least:.2f} x the floor's {least:.2f} s{aside}"
+        beside = f"{seconds / least:.2f} x the lower bound's {least:.2f} s{aside}"
         yield Row(name, seconds, memory, beside, "1.5 x, 500 MiB", seconds <= 1.5 * least and memory <= 500)
 
 
@@ -73,7 +73,7 @@ def releases(root: Path) -> Iterator[Row]:
     memory = measure_memory(command)
     least, seconds = time_in_turns([inflate_only(inputs.fatbins(root)), command], SLOW_ROUNDS)
     beside, is_met = (
-        f"{seconds / least:.1f} x the floor's {least:.2f} s",
+        f"{seconds / least:.1f} x the lower bound's {least:.2f} s",
         seconds <= 20 * least and memory <= 1024,
     )
     yield Row("two cuSPARSE releases, per kernel", seconds, memory, beside, "20 x, 1024 MiB", is_met)

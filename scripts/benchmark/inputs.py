@@ -15,7 +15,7 @@ import equiv
 from equiv.binary.elf import Elf
 from equiv.binary.span import Span, open_span
 from scripts import toolchains
-from scripts.repack import iter_entries, pack_fatbin
+from scripts.samples.containers import iter_entries, pack_fatbin
 
 GOLDEN = Path(__file__).parents[2] / "golden"
 HIP_PAIRS = 500

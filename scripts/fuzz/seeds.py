@@ -23,8 +23,8 @@ from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
 from equiv.images import recognise
 from equiv.images.forms import take_apart
 from equiv.scan.image_bytes import Loader
-from scripts.fuzz import packages
-from scripts.fuzz.hosts import CONTENT_ADDRESS, make_elf
+from scripts.samples import packages
+from scripts.samples.hosts import CONTENT_ADDRESS, make_elf
 
 GOLDEN = Path(__file__).parents[2] / "golden"
 _LARGEST = 64 << 10

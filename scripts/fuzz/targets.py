@@ -27,7 +27,7 @@ from equiv.match import match
 from equiv.scan.open_containers import Unwrapper
 from equiv.sources import oci, packages, tar
 from scripts.fuzz import seeds
-from scripts.fuzz.hosts import make_elf
+from scripts.samples.hosts import make_elf
 
 # Far below the memory that counts as a find, so that whatever overshoots the limit shows.
 _SIZE_LIMIT = 4 << 20

@@ -10,7 +10,7 @@ import pytest
 import equiv
 from equiv.model import Codec, SkipReason
 from equiv.results.comparison import Pairing
-from scripts.repack import iter_entries, pack_fatbin
+from scripts.samples.containers import iter_entries, pack_fatbin
 from tests.support import make_tree, read_golden, run_equiv
 
 PACKED = read_golden("cuda-size-vs-none/left/axpy.fatbin")

@@ -10,8 +10,8 @@ import equiv
 from equiv.binary import ar
 from equiv.errors import ContentError
 from equiv.images import get_kind
-from scripts.fuzz.hosts import make_elf
 from scripts.fuzz.targets import TARGETS
+from scripts.samples.hosts import make_elf
 from tests.support import ROOT
 
 SUBSTITUTIONS = ["", *"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"]

@@ -18,8 +18,8 @@ from equiv.containers import HOST_FORMATS, MAGIC_FORMATS
 from equiv.containers.accounting import MOST_ENTRIES
 from equiv.containers.search import MOST_SIGNS
 from equiv.model import Codec
-from scripts.fuzz.hosts import make_elf
-from scripts.repack import iter_entries, pack_fatbin
+from scripts.samples.containers import iter_entries, pack_fatbin
+from scripts.samples.hosts import make_elf
 from tests.support import GOLDEN, read_golden
 from tests.support.processes import finish, start_equiv
 

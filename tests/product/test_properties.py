@@ -13,7 +13,7 @@ import equiv
 from equiv import api
 from equiv.binary.span import round_up
 from equiv.model import Codec
-from scripts.repack import compress_bundle, iter_entries, pack_fatbin
+from scripts.samples.containers import compress_bundle, iter_entries, pack_fatbin
 from tests.support import get_sides, make_tree, read_golden, run_equiv
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)

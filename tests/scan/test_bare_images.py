@@ -5,7 +5,7 @@ import pytest
 import equiv
 from equiv.binary import elf
 from equiv.binary.span import Span
-from scripts.repack import iter_entries
+from scripts.samples.containers import iter_entries
 from tests.support import make_tree, read_golden
 
 OLD = read_golden("cuda-stack-frame/left/frame.fatbin")

@@ -19,7 +19,7 @@ import zstandard
 import equiv
 from equiv.binary import magics
 from equiv.model import Link
-from scripts.repack import iter_entries
+from scripts.samples.containers import iter_entries
 from tests.scan.test_bare_images import HOST, NEW, OLD, PTX
 from tests.sources.test_packages import make_tar, make_zip
 from tests.support import make_tree, read_golden

@@ -16,7 +16,7 @@ import pytest
 import zstandard
 
 import equiv
-from scripts.fuzz.packages import (
+from scripts.samples.packages import (
     File,
     make_cpio,
     make_database,
