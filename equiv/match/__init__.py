@@ -1,7 +1,7 @@
 """From two builds to a verdict. It knows no vendor, and cannot tell a live build from a snapshot.
 
 Heuristics choose which difference to show. A pass needs every image of every container of every file
-to have a partner of its own that `judge` finds equal.
+to have a partner of its own that `compare_images` finds equal.
 """
 
 from collections import Counter
@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from equiv.match.changes import Changes
-from equiv.match.containers import ContainerPairs, Partners
-from equiv.match.file_choice import choose_couples
-from equiv.match.file_verdict import Verdicts, get_worst
+from equiv.match.containers import ContainerPairs, PairedImages
+from equiv.match.file_choice import choose_files
+from equiv.match.file_verdict import FileComparer, get_worst
 from equiv.match.image_verdict import is_identical
 from equiv.match.keys import GetForms, IsRestated, Keys
 from equiv.model import Build, Clue, Image, PathMap, Problem, Role, Rule, Skip, SkipReason, Verdict
@@ -40,38 +40,40 @@ class Matched(NamedTuple):
 
 
 def match(
-    left: Build, right: Build, describe: GetForms, subset: bool, is_restated: IsRestated | None = None
+    left: Build, right: Build, get_forms: GetForms, subset: bool, is_restated: IsRestated | None = None
 ) -> Matched:
     # A snapshot of the first search version keeps the verdict that it had.
-    keys = Keys(describe, is_restated if min(left.search_version, right.search_version) > 1 else None)
-    couples, surplus, problems, warnings = choose_couples(left, right, keys, subset)
-    pairings = [
+    keys = Keys(get_forms, is_restated if min(left.search_version, right.search_version) > 1 else None)
+    files, surplus, problems, warnings = choose_files(left, right, keys, subset)
+    containers = [
         ContainerPairs(ours.containers if ours else [], theirs.containers if theirs else [], keys)
-        for ours, theirs, _ in couples
+        for ours, theirs, _ in files
     ]
-    keys.learn(image for pairs in pairings for image in pairs.iter_unsettled())
-    partners = [pairs.finish() for pairs in pairings]
-    keys.learn(image for each in partners for pair in each for image in _list_unexplained(pair, keys))
-    court = Verdicts(left, right, keys, problems)
-    files = sorted(map(court.judge_files, couples, pairings, partners), key=lambda pair: pair.name)
-    if not files and not court.problems:
+    keys.take_apart(image for pairs in containers for image in pairs.iter_unsettled())
+    partners = [pairs.finish() for pairs in containers]
+    keys.take_apart(image for each in partners for pair in each for image in _list_unexplained(pair, keys))
+    comparer = FileComparer(left, right, keys, problems)
+    compared = sorted(map(comparer.compare_files, files, containers, partners), key=lambda pair: pair.name)
+    if not compared and not comparer.problems:
         where = "the left side" if surplus else "either side"
-        court.problems.append(Problem("no-device-code", "", f"no device code was found on {where}"))
-    verdict = get_worst([pair.verdict for pair in files] + [Verdict.INCONCLUSIVE] * bool(court.problems))
-    judgements = court.judgements.values()
+        comparer.problems.append(Problem("no-device-code", "", f"no device code was found on {where}"))
+    verdict = get_worst(
+        [pair.verdict for pair in compared] + [Verdict.INCONCLUSIVE] * bool(comparer.problems)
+    )
+    outcomes = comparer.outcomes.values()
     return Matched(
         left,
         _leave_out(right, surplus),
         subset,
         verdict,
-        tuple(files),
-        tuple(dict.fromkeys(court.problems)),
-        court.changes,
-        frozenset(clue for judgement in judgements for clue in judgement.clues),
-        Counter(rule for judgement in judgements for rule in judgement.rules),
+        tuple(compared),
+        tuple(dict.fromkeys(comparer.problems)),
+        comparer.changes,
+        frozenset(clue for outcome in outcomes for clue in outcome.clues),
+        Counter(rule for outcome in outcomes for rule in outcome.rules),
         frozenset(surplus),
-        frozenset(judgement.source_paths for judgement in judgements),
-        tuple(dict.fromkeys((*warnings, *court.warnings))),
+        frozenset(outcome.source_paths for outcome in outcomes),
+        tuple(dict.fromkeys((*warnings, *comparer.warnings))),
     )
 
 
@@ -118,7 +120,7 @@ def make_comparison(
     )
 
 
-def _list_unexplained(pair: Partners, keys: Keys) -> Sequence[Image]:
+def _list_unexplained(pair: PairedImages, keys: Keys) -> Sequence[Image]:
     if pair.lacks_target or (pair.left and pair.right and is_identical(pair.left, pair.right, keys)):
         return ()
     return [image for image in (pair.left, pair.right) if image]
@@ -147,6 +149,5 @@ def _get_changed_targets(files: Iterable[FilePair], one_sided: frozenset[str]) -
         for file in files
         if file.verdict is Verdict.DIFFERING
         for pair in file.images
-        if pair.verdict is Verdict.DIFFERING
-        and ((file.left and file.right) or pair.image.target in one_sided)
+        if pair.verdict is Verdict.DIFFERING and (not file.is_lone or pair.image.target in one_sided)
     )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from equiv.match.image_verdict import MemberPair, ModulePart
-from equiv.model import Build, Category, Image, Member, Role, Side
+from equiv.model import Build, Category, Member, Role, Side
 from equiv.ordering import natural
 from equiv.pairing import Pairer
 from equiv.results.comparison import Change, ModuleChange, Site, Status, TargetChange, compare_resources
@@ -47,20 +47,17 @@ class Changes:
             targets.add(target)
             files.add(file)
 
-    def add_lone_target(self, file: str, image: Image, side: Side) -> None:
-        kinds, files = self._targets[image.target, side]
-        kinds.add(image.kind)
-        files.add(file)
-
-    def add_lone_device(self, file: str, kind: str, device: str, side: Side, is_whole: bool) -> None:
-        kinds, files = self._targets[device, side]
+    def add_lone_target(self, file: str, kind: str, target: str, side: Side, is_whole: bool = True) -> None:
+        """`is_whole` is false for a device of an image, if some other image of the other side has it."""
+        kinds, files = self._targets[target, side]
         kinds.add(kind)
         files.add(file)
         if not is_whole:
-            self._kept_devices.add((device, side))
+            self._kept_devices.add((target, side))
 
     def iter_members(self) -> Iterator[Change]:
-        ranks = _rank({site.target for sites, _ in self._members.values() for site in sites})
+        targets = {site.target for sites, _ in self._members.values() for site in sites}
+        ranks = {target: rank for rank, target in enumerate(sorted(targets, key=natural))}
 
         def get_order(site: Site) -> tuple[object, ...]:
             return ranks[site.target], site.kind, site.status, site.resources, sorted(site.categories)
@@ -80,10 +77,6 @@ class Changes:
             yield TargetChange(target, tuple(sorted(kinds)), side, tuple(sorted(files)), is_whole)
 
 
-def _rank(targets: Iterable[str]) -> dict[str, int]:
-    return {target: rank for rank, target in enumerate(sorted(targets, key=natural))}
-
-
 def _get_member(pair: MemberPair) -> Member:
     member = pair.left or pair.right
     assert member is not None
@@ -92,6 +85,6 @@ def _get_member(pair: MemberPair) -> Member:
 
 def _make_site(kind: str, target: str, pair: MemberPair) -> Site:
     if pair.left is None or pair.right is None:
-        return Site(kind, target, Status.REMOVED if pair.left else Status.ADDED, frozenset(), ())
+        return Site(kind, target, Status.REMOVED if pair.left else Status.ADDED)
     resources = compare_resources(dict(pair.left.resources), dict(pair.right.resources))
     return Site(kind, target, Status.CHANGED, pair.categories, resources)

@@ -5,13 +5,14 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from equiv import log
 from equiv.match.keys import Keys, get_slot
 from equiv.match.order import find_exchanged
 from equiv.model import Container, Image
 from equiv.pairing import Pairer
 
 
-class Partners(NamedTuple):
+class PairedImages(NamedTuple):
     left: Image | None
     right: Image | None
     lacks_target: bool = False
@@ -50,38 +51,43 @@ class ContainerPairs:
                             if is_crowded or left[exact := self._keys.get_exact(each)] != right[exact]
                         )
 
-    def finish(self) -> list[Partners]:
+    def finish(self) -> list[PairedImages]:
         keys = self._keys
-        partners: list[Partners] = []
+        partners: list[PairedImages] = []
         for pairer, pairs in self._pools:
-            pairs += pairer.by_key(keys.get_normalised_container)
-            pairs += pairer.by_overlap(lambda container: _get_tokens(container.images, keys))
-            pairs += pairer.by_key(lambda held: (_get_kinds(held), frozenset(keys.get_kernels(held.images))))
-            pairs += pairer.by_key(lambda container: frozenset(map(get_slot, container.images)))
-            pairs += pairer.by_key(_get_kinds)
+            _log_round("equal images", pairs)
+            pairs += _log_round("equal forms", pairer.by_key(keys.get_normalised_container))
+            pairs += _log_round("shared kernels or forms", pairer.by_overlap(self._get_tokens))
+            pairs += _log_round("kinds and kernels", pairer.by_key(self._get_kinds_and_kernels))
+            pairs += _log_round("kinds and targets", pairer.by_key(_get_slots))
+            pairs += _log_round("kinds", pairer.by_key(_get_kinds))
             pairs.sort(key=lambda pair: pair[0].index)
             for left, right in pairs:
                 partners += _pair_images(left, right, keys)
             for image in (image for container in pairer.left for image in container.images):
-                partners.append(Partners(image, None, get_slot(image) not in self._slots[1]))
+                partners.append(PairedImages(image, None, get_slot(image) not in self._slots[1]))
             for image in (image for container in pairer.right for image in container.images):
-                partners.append(Partners(None, image, get_slot(image) not in self._slots[0]))
+                partners.append(PairedImages(None, image, get_slot(image) not in self._slots[0]))
         return partners
 
     def is_reordered(self) -> bool:
-        return _is_out_of_order(
-            sorted((left.index, right.index) for _, pairs in self._pools for left, right in pairs)
-        )
+        return _is_out_of_order(pair for _, pairs in self._pools for pair in pairs)
 
     def find_exchangeable(self) -> Container | None:
-        pools = (
-            pairs for _, pairs in self._pools if _is_out_of_order([(a.index, b.index) for a, b in pairs])
-        )
+        pools = (pairs for _, pairs in self._pools if _is_out_of_order(pairs))
         return next(filter(None, (find_exchanged(pairs, self._keys) for pairs in pools)), None)
 
+    def _get_tokens(self, container: Container) -> set[Hashable]:
+        return self._keys.get_kernels(container.images) | set(
+            map(self._keys.get_normalised, container.images)
+        )
 
-def _is_out_of_order(positions: Sequence[tuple[int, int]]) -> bool:
-    """`positions` are left and right, sorted by the left."""
+    def _get_kinds_and_kernels(self, container: Container) -> Hashable:
+        return _get_kinds(container), frozenset(self._keys.get_kernels(container.images))
+
+
+def _is_out_of_order(pairs: Iterable[tuple[Container, Container]]) -> bool:
+    positions = sorted((left.index, right.index) for left, right in pairs)
     return any(before > after for (_, before), (_, after) in pairwise(positions))
 
 
@@ -100,24 +106,30 @@ def _get_kinds(container: Container) -> frozenset[str]:
     return frozenset(image.kind for image in container.images)
 
 
-def _get_tokens(images: Sequence[Image], keys: Keys) -> set[Hashable]:
-    return keys.get_kernels(images) | set(map(keys.get_normalised, images))
+def _get_slots(container: Container) -> frozenset[tuple[str, str]]:
+    return frozenset(map(get_slot, container.images))
 
 
-def _pair_images(left: Container, right: Container, keys: Keys) -> Iterator[Partners]:
+def _log_round(how: str, pairs: list[tuple[Container, Container]]) -> list[tuple[Container, Container]]:
+    if pairs:
+        log.debug("%r: paired %d containers by %s", pairs[0][0].file, len(pairs), how)
+    return pairs
+
+
+def _pair_images(left: Container, right: Container, keys: Keys) -> Iterator[PairedImages]:
     left_groups, right_groups = _group_by_slot(left), _group_by_slot(right)
     for slot in left_groups | right_groups:
         ours, theirs = left_groups.get(slot, []), right_groups.get(slot, [])
         if len(ours) == len(theirs) == 1:
-            yield Partners(ours[0], theirs[0])
+            yield PairedImages(ours[0], theirs[0])
         elif ours and theirs:
             yield from _align(ours, theirs, keys)
         else:
-            yield from (Partners(image, None, lacks_target=True) for image in ours)
-            yield from (Partners(None, image, lacks_target=True) for image in theirs)
+            yield from (PairedImages(image, None, lacks_target=True) for image in ours)
+            yield from (PairedImages(None, image, lacks_target=True) for image in theirs)
 
 
-def _align(left: list[Image], right: list[Image], keys: Keys) -> Iterator[Partners]:
+def _align(left: list[Image], right: list[Image], keys: Keys) -> Iterator[PairedImages]:
     """Images of one kind and target, as a build with one image for each kernel has."""
     pairer = Pairer(list(enumerate(left)), list(enumerate(right)))
     pairs = pairer.by_key(lambda item: keys.get_normalised(item[1]))
@@ -125,7 +137,7 @@ def _align(left: list[Image], right: list[Image], keys: Keys) -> Iterator[Partne
     pairs += pairer.by_position()
     furthest = 0
     for (_, ours), (position, theirs) in sorted(pairs, key=lambda pair: pair[0][0]):
-        yield Partners(ours, theirs, is_displaced=position < furthest)
+        yield PairedImages(ours, theirs, is_displaced=position < furthest)
         furthest = max(furthest, position)
-    yield from (Partners(image, None) for _, image in pairer.left)
-    yield from (Partners(None, image) for _, image in pairer.right)
+    yield from (PairedImages(image, None) for _, image in pairer.left)
+    yield from (PairedImages(None, image) for _, image in pairer.right)

@@ -1,12 +1,13 @@
-"""Which couples of files are judged, which files `--subset` leaves out, and what becomes of suspects."""
+"""Which files are compared, which files `--subset` leaves out, and what becomes of suspects."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from equiv import log
 from equiv.errors import LimitExceeded
-from equiv.match.files import Couple, get_base_name, pair_files, strip_versions
+from equiv.match.files import PairedFiles, get_base_name, pair_files, strip_versions
 from equiv.match.keys import Keys
 from equiv.match.links import pair_through_links
 from equiv.match.tree import File, Tree, make_tree
@@ -15,50 +16,52 @@ from equiv.results.comparison import Pairing
 from equiv.results.gates import Notice
 
 
-class Couples(NamedTuple):
-    judged: list[Couple]
+class FileChoice(NamedTuple):
+    pairs: list[PairedFiles]
     surplus: set[str]
     problems: list[Problem]
     warnings: list[Notice]
 
 
-def choose_couples(left: Build, right: Build, keys: Keys, subset: bool) -> Couples:
-    chosen = Couples([], set(), [], [])
+def choose_files(left: Build, right: Build, keys: Keys, subset: bool) -> FileChoice:
+    chosen = FileChoice([], set(), [], [])
     if min(left.search_version, right.search_version) > 1:
-        couples = _pair(left, right, keys, subset, chosen)
+        file_pairs = _pair(left, right, keys, subset, chosen)
     else:
         # Such a snapshot knows nothing of links, suspects and host files, and must keep its verdict.
-        couples = pair_files(left, right, keys)
+        file_pairs = pair_files(left, right, keys)
         chosen.warnings.extend(
             Notice("suspect", f"{side}: {suspect.file} {suspect.reason}")
             for side, build in zip(Side, (left, right), strict=True)
             for suspect in build.suspects
         )
-    distinct: dict[tuple[str | None, str | None], Couple] = {}
-    for couple in couples:
-        if subset and (unpaired := _get_unpaired(couple)):
+    distinct: dict[tuple[str | None, str | None], PairedFiles] = {}
+    for paired in file_pairs:
+        if subset and (unpaired := _get_unpaired(paired)):
             chosen.surplus.add(unpaired.name)
         else:
-            distinct.setdefault(couple.names, couple)
+            distinct.setdefault(paired.names, paired)
     chosen.surplus.difference_update(name for _, name in distinct)
-    for couple in distinct.values():
-        weighed = _weigh_suspects(couple, chosen)
-        if any(file.containers for file in weighed.iter_files()):
-            chosen.judged.append(weighed)
+    for paired in distinct.values():
+        reported = _report_suspects(paired, chosen)
+        if any(file.containers for file in reported.iter_files()):
+            chosen.pairs.append(reported)
+    for pairing, number in Counter(paired.pairing for paired in chosen.pairs).items():
+        log.debug("pairing files, round %r: %d", pairing.value, number)
     return chosen
 
 
-def _pair(left: Build, right: Build, keys: Keys, subset: bool, chosen: Couples) -> list[Couple]:
+def _pair(left: Build, right: Build, keys: Keys, subset: bool, chosen: FileChoice) -> list[PairedFiles]:
     are_both_files = bool(left.root_file and right.root_file)
     ours, theirs = make_tree(left, are_both_files), make_tree(right, are_both_files)
     try:
-        couples = list(pair_through_links(ours, theirs, keys, are_both_files))
+        file_pairs = list(pair_through_links(ours, theirs, keys, are_both_files))
     except LimitExceeded as error:
         chosen.problems.append(Problem(error.code, "", error.message))
-        couples = pair_files(left, right, keys)
+        file_pairs = pair_files(left, right, keys)
     if not subset:
-        return couples
-    unpaired = list(filter(None, map(_get_unpaired, couples)))
+        return file_pairs
+    unpaired = list(filter(None, map(_get_unpaired, file_pairs)))
     # An LFS pointer may stand where the left has a package.
     packages = {get_base_name(name) for file in ours.iter_files() for name in file.name.split("!")[:-1]}
     wanted = {file.name for file in unpaired if file.suspect and get_base_name(file.name) in packages}
@@ -67,13 +70,13 @@ def _pair(left: Build, right: Build, keys: Keys, subset: bool, chosen: Couples) 
         message = f"{twin} is no surplus: the left has it as {host}, without device code"
         chosen.warnings.append(Notice("host-only-twin", message))
     return [
-        couple._replace(pairing=Pairing.PATH) if not couple.left and couple.names[1] in wanted else couple
-        for couple in couples
+        paired._replace(pairing=Pairing.PATH) if not paired.left and paired.names[1] in wanted else paired
+        for paired in file_pairs
     ]
 
 
-def _get_unpaired(couple: Couple) -> File | None:
-    return couple.right if couple.pairing is Pairing.NONE else None
+def _get_unpaired(paired: PairedFiles) -> File | None:
+    return paired.right if paired.pairing is Pairing.NONE else None
 
 
 def _iter_twins(unpaired: list[File], left: Tree, right: Tree) -> Iterator[tuple[str, str]]:
@@ -106,12 +109,12 @@ def _count_common(one: list[str], other: list[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
-def _weigh_suspects(couple: Couple, chosen: Couples) -> Couple:
-    ours, theirs = (file.suspect if file else None for file in (couple.left, couple.right))
+def _report_suspects(paired: PairedFiles, chosen: FileChoice) -> PairedFiles:
+    ours, theirs = (file.suspect if file else None for file in (paired.left, paired.right))
     if ours and theirs and ours.sha256 == theirs.sha256:
         chosen.warnings.append(Notice("suspect", f"both sides: {ours.file} {ours.reason}"))
-        return couple
-    for side, suspect, partner in ((Side.LEFT, ours, couple.right), (Side.RIGHT, theirs, couple.left)):
+        return paired
+    for side, suspect, partner in ((Side.LEFT, ours, paired.right), (Side.RIGHT, theirs, paired.left)):
         if suspect:
             if partner and partner.suspect:
                 why = f"Its bytes differ from those on the {side.other}"
@@ -122,6 +125,6 @@ def _weigh_suspects(couple: Couple, chosen: Couples) -> Couple:
             chosen.problems.append(Problem("suspect", suspect.file, f"{suspect.reason}. {why}", side=side))
     left, right = (
         file._replace(has_problem=True) if file and file.suspect else file
-        for file in (couple.left, couple.right)
+        for file in (paired.left, paired.right)
     )
-    return couple._replace(left=left, right=right)
+    return paired._replace(left=left, right=right)

@@ -5,11 +5,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from equiv.match.changes import Changes
-from equiv.match.containers import ContainerPairs, Partners
-from equiv.match.files import Couple, find_unread
-from equiv.match.image_verdict import Judgement, MemberPair, ModulePart, judge
+from equiv.match.containers import ContainerPairs, PairedImages
+from equiv.match.files import PairedFiles, find_unread
+from equiv.match.image_verdict import ImageVerdict, MemberPair, ModulePart, compare_images
 from equiv.match.keys import Keys, get_slot
-from equiv.model import UNKNOWN, Build, Category, Identity, Image, Problem, Side, Verdict
+from equiv.model import (
+    UNKNOWN,
+    Build,
+    Category,
+    Identity,
+    Image,
+    Kind,
+    Problem,
+    Sealed,
+    Side,
+    Verdict,
+    explain_seal,
+)
 from equiv.results.comparison import FilePair, ImagePair
 from equiv.results.gates import Notice
 
@@ -22,10 +34,10 @@ def get_worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 def _is_opaque(image: Image) -> bool:
     """Not even its kind and target are known, so it could be the partner of anything."""
-    return image.kind == UNKNOWN or (image.target == UNKNOWN and bool(image.seal or not image.content))
+    return image.kind == Kind.UNKNOWN or (image.target == UNKNOWN and bool(image.seal or not image.content))
 
 
-def _iter_images(pair: Partners | ImagePair) -> Iterator[tuple[Side, Image]]:
+def _iter_images(pair: PairedImages | ImagePair) -> Iterator[tuple[Side, Image]]:
     return ((side, image) for side, image in zip(Side, (pair.left, pair.right), strict=True) if image)
 
 
@@ -35,99 +47,89 @@ def _is_labelled_anew(left: Image, right: Image, older: Side) -> bool:
     return left.content == right.content and set(old.attributes) < set(new.attributes)
 
 
-class Verdicts:
+class FileComparer:
     def __init__(self, left: Build, right: Build, keys: Keys, problems: Sequence[Problem]) -> None:
         self.problems = [replace(problem, side=Side.LEFT) for problem in left.problems]
         self.problems += [replace(problem, side=Side.RIGHT) for problem in right.problems]
         self.problems += problems
         self.warnings: list[Notice] = []
         self.changes = Changes()
-        self.judgements: dict[tuple[Identity, Identity], Judgement] = {}
+        self.outcomes: dict[tuple[Identity, Identity], ImageVerdict] = {}
         self._keys = keys
         self._builds = {Side.LEFT: left, Side.RIGHT: right}
         self._is_unread = {
             side: find_unread(build, [problem for problem in self.problems if problem.side is side])
             for side, build in self._builds.items()
         }
-        self._older = next(
-            (
-                side
-                for side in Side
-                if self._builds[side].search_version < self._builds[side.other].search_version
-            ),
-            None,
-        )
+        is_alike = left.search_version == right.search_version
+        self._older = None if is_alike else min(Side, key=lambda side: self._builds[side].search_version)
         """The side that is a snapshot of an earlier search version than the other snapshot."""
         self._devices: dict[tuple[Side, str], set[str]] = {}
         self._members: defaultdict[tuple[str, str], list[MemberPair]] = defaultdict(list)
 
-    def judge_files(
-        self, couple: Couple, containers: ContainerPairs, partners: Sequence[Partners]
+    def compare_files(
+        self, paired: PairedFiles, containers: ContainerPairs, partners: Sequence[PairedImages]
     ) -> FilePair:
-        left, right = (file.alias or file.name if file else None for file in (couple.left, couple.right))
+        left, right = (file.alias or file.name if file else None for file in (paired.left, paired.right))
         name = left or right or ""
-        images = [self._judge_pair(name, pair) for pair in partners if pair.left and pair.right]
+        images = [self._compare_pair(name, pair) for pair in partners if pair.left and pair.right]
         lone = [pair for pair in partners if not (pair.left and pair.right)]
         if lone and self._older:
             outdated, lone = self._split_off_outdated(name, self._older, lone, images)
             images += (ImagePair(pair.left, pair.right, Verdict.INCONCLUSIVE) for pair in outdated)
-        images += self._judge_lone(name, couple, lone)
+        images += self._compare_lone(name, paired, lone)
         while self._members:
             slot, members = self._members.popitem()
             self.changes.add_members(name, *slot, members)
         verdicts = [pair.verdict for pair in images]
-        if any(file and file.has_problem for file in (couple.left, couple.right)):
+        if any(file.has_problem for file in paired.iter_files()):
             verdicts.append(Verdict.INCONCLUSIVE)
         if Verdict.DIFFERING not in verdicts and (exchangeable := containers.find_exchangeable()):
             message = "containers that could stand in for each other changed places, and no symbol names them"
             self.problems.append(Problem("reordered", name, message, exchangeable.offset, Side.LEFT))
             verdicts.append(Verdict.INCONCLUSIVE)
-        if not get_worst(verdicts).is_equivalent:
-            self.warnings += (Notice("symlink", file.route) for file in couple.iter_files() if file.route)
-        return FilePair(
-            left, right, couple.pairing, get_worst(verdicts), tuple(images), containers.is_reordered()
-        )
+        verdict = get_worst(verdicts)
+        if not verdict.is_equivalent:
+            self.warnings += (Notice("symlink", file.route) for file in paired.iter_files() if file.route)
+        return FilePair(left, right, paired.pairing, verdict, tuple(images), containers.is_reordered())
 
-    def _judge_pair(self, file: str, pair: Partners) -> ImagePair:
+    def _compare_pair(self, file: str, pair: PairedImages) -> ImagePair:
         left, right = pair.left, pair.right
         assert left is not None
         assert right is not None
         identities = left.identity, right.identity
-        judgement = self.judgements.get(identities)
-        if judgement is None:
-            judgement = self.judgements[identities] = judge(left, right, self._keys)
-        if (
-            self._older
-            and not judgement.verdict.is_equivalent
-            and _is_labelled_anew(left, right, self._older)
-        ):
+        outcome = self.outcomes.get(identities)
+        if outcome is None:
+            outcome = self.outcomes[identities] = compare_images(left, right, self._keys)
+        is_unequal = not outcome.verdict.is_equivalent
+        if self._older and is_unequal and _is_labelled_anew(left, right, self._older):
             self._report_outdated(file, self._older)
             return ImagePair(left, right, Verdict.INCONCLUSIVE)
-        if judgement.seal:
-            side, sealed = judgement.seal
-            self._report_sealed(side, left if side is Side.LEFT else right, sealed.code, sealed.reason)
-        if judgement.verdict is Verdict.DIFFERING:
-            self._members[get_slot(left)] += judgement.members
-            self.changes.add_module(file, left.target, judgement.module)
-            for side, device in judgement.devices:
+        if outcome.seal:
+            side, sealed = outcome.seal
+            self._report_sealed(side, left if side is Side.LEFT else right, sealed)
+        if outcome.verdict is Verdict.DIFFERING:
+            self._members[get_slot(left)] += outcome.members
+            self.changes.add_module(file, left.target, outcome.module)
+            for side, device in outcome.devices:
                 is_whole = device not in self._list_devices(side.other, left.kind)
-                self.changes.add_lone_device(file, left.kind, device, side, is_whole)
-        if pair.is_displaced and judgement.verdict is not Verdict.INCONCLUSIVE:
+                self.changes.add_lone_target(file, left.kind, device, side, is_whole)
+        if pair.is_displaced and outcome.verdict is not Verdict.INCONCLUSIVE:
             self.changes.add_module(file, left.target, [_DISPLACED])
-            return ImagePair(left, right, Verdict.DIFFERING, judgement.categories)
-        return ImagePair(left, right, judgement.verdict, judgement.categories)
+            return ImagePair(left, right, Verdict.DIFFERING, outcome.categories)
+        return ImagePair(left, right, outcome.verdict, outcome.categories)
 
     def _list_devices(self, side: Side, kind: str) -> set[str]:
         if (side, kind) not in self._devices:
             images = [image for image in self._builds[side].images if image.kind == kind]
-            self._keys.learn(images)
+            self._keys.take_apart(images)
             forms = filter(None, map(self._keys.get_form, images))
             self._devices[side, kind] = {device for form in forms for device in form.devices}
         return self._devices[side, kind]
 
     def _split_off_outdated(
-        self, file: str, older: Side, lone: Sequence[Partners], paired: Sequence[ImagePair]
-    ) -> tuple[list[Partners], list[Partners]]:
+        self, file: str, older: Side, lone: Sequence[PairedImages], paired: Sequence[ImagePair]
+    ) -> tuple[list[PairedImages], list[PairedImages]]:
         """Every release reads a container whole, but the older may have missed it, or named it otherwise."""
         met = {(side, image.container) for pair in paired for side, image in _iter_images(pair)}
         unmet = {
@@ -148,38 +150,35 @@ class Verdicts:
         )
         self.problems.append(Problem("outdated-snapshot", file, message, side=older))
 
-    def _report_sealed(self, side: Side, image: Image, code: str, reason: str) -> None:
+    def _report_sealed(self, side: Side, image: Image, sealed: Sealed) -> None:
         what = image.kind if image.target == UNKNOWN else f"{image.kind} for {image.target}"
-        message = f"the {what} has other bytes than its partner, and cannot be taken apart: {reason}"
-        self.problems.append(Problem(code, image.file, message, side=side))
+        message = f"the {what} has other bytes than its partner, and cannot be taken apart: {sealed.reason}"
+        self.problems.append(Problem(sealed.code, image.file, message, side=side))
 
-    def _judge_lone(self, file: str, couple: Couple, partners: Sequence[Partners]) -> Iterable[ImagePair]:
-        lone = {
-            Side.LEFT: [(pair.left, pair) for pair in partners if pair.left],
-            Side.RIGHT: [(pair.right, pair) for pair in partners if pair.right],
-        }
+    def _compare_lone(
+        self, file: str, paired: PairedFiles, partners: Sequence[PairedImages]
+    ) -> Iterable[ImagePair]:
+        lone = {side: [pair for pair in partners if getattr(pair, side)] for side in Side}
         unproven = set()
-        for side, ours, theirs in (
-            (Side.LEFT, couple.left, couple.right),
-            (Side.RIGHT, couple.right, couple.left),
-        ):
+        for side in Side:
+            ours, theirs = getattr(paired, side), getattr(paired, side.other)
             if ours and lone[side] and (theirs.has_problem if theirs else self._is_unread[side.other](ours)):
                 unproven.add(side)
-            for image, _ in lone[side]:
+            for image in (getattr(pair, side) for pair in lone[side]):
                 if lone[side.other] and _is_opaque(image):
-                    self._report_sealed(side, image, "sealed", image.seal or "its kind is not known")
+                    reason = explain_seal(image.seal) or "its kind is not known"
+                    self._report_sealed(side, image, Sealed("sealed", reason))
                     unproven.update(Side)
-        for side, images in lone.items():
-            for image, pair in images:
-                if side not in unproven and couple.left and couple.right:
-                    self._explain_lone(file, side, image, pair.lacks_target)
-                yield ImagePair(
-                    pair.left, pair.right, Verdict.INCONCLUSIVE if side in unproven else Verdict.DIFFERING
-                )
+        for side, pairs in lone.items():
+            verdict = Verdict.INCONCLUSIVE if side in unproven else Verdict.DIFFERING
+            for pair in pairs:
+                if side not in unproven and paired.left and paired.right:
+                    self._explain_lone(file, side, getattr(pair, side), pair.lacks_target)
+                yield ImagePair(pair.left, pair.right, verdict)
 
     def _explain_lone(self, file: str, side: Side, image: Image, lacks_target: bool) -> None:
         if lacks_target:
-            self.changes.add_lone_target(file, image, side)
+            self.changes.add_lone_target(file, image.kind, image.target, side)
         elif (form := self._keys.get_form(image)) and form.members:
             self._members[get_slot(image)] += [
                 MemberPair(owner, member, None) if side is Side.LEFT else MemberPair(owner, None, member)

@@ -24,7 +24,7 @@ _VERSION_OR_HASH = re.compile(
 LONGEST_SUFFIX = 16
 
 
-class Couple(NamedTuple):
+class PairedFiles(NamedTuple):
     left: File | None
     right: File | None
     pairing: Pairing
@@ -38,34 +38,38 @@ class Couple(NamedTuple):
         return filter(None, (self.left, self.right))
 
 
-def pair_files(left: Build, right: Build, keys: Keys) -> list[Couple]:
+def pair_files(left: Build, right: Build, keys: Keys) -> list[PairedFiles]:
     """Each file once: symlinks are not followed, and suspects are left out."""
     are_both_files = bool(left.root_file and right.root_file)
     ours, theirs = (make_tree(replace(build, suspects=()), are_both_files) for build in (left, right))
     return pair_trees(ours, theirs, keys, are_both_files)
 
 
-def pair_trees(left: Tree, right: Tree, keys: Keys, are_both_files: bool) -> list[Couple]:
+def pair_trees(left: Tree, right: Tree, keys: Keys, are_both_files: bool) -> list[PairedFiles]:
     left_files, right_files = (sorted(tree.iter_files(), key=attrgetter("name")) for tree in (left, right))
     pairer = Pairer(left_files, right_files)
-    couples = [Couple(*pair, Pairing.PATH) for pair in pairer.by_key(attrgetter("path"), only_unique=True)]
+    file_pairs = [
+        PairedFiles(*pair, Pairing.PATH) for pair in pairer.by_key(attrgetter("path"), only_unique=True)
+    ]
     # A file that lost its device code to another file is a difference, and no renaming.
-    couples += [Couple(file, None, Pairing.PATH) for file in pairer.left if file.path in right.hosts]
-    couples += [Couple(None, file, Pairing.PATH) for file in pairer.right if file.path in left.hosts]
+    file_pairs += [PairedFiles(file, None, Pairing.PATH) for file in pairer.left if file.path in right.hosts]
+    file_pairs += [PairedFiles(None, file, Pairing.PATH) for file in pairer.right if file.path in left.hosts]
     pairer.left = [file for file in pairer.left if file.path not in right.hosts]
     pairer.right = [file for file in pairer.right if file.path not in left.hosts]
-    couples += _pair_by_name(pairer)
+    file_pairs += _pair_by_name(pairer)
     suspects = Pairer(*([file for file in rest if file.suspect] for rest in (pairer.left, pairer.right)))
-    couples += [Couple(*pair, Pairing.IMAGES) for pair in suspects.by_key(attrgetter("suspect.sha256"))]
+    file_pairs += [
+        PairedFiles(*pair, Pairing.IMAGES) for pair in suspects.by_key(attrgetter("suspect.sha256"))
+    ]
     pairer.left, pairer.right = (
         [file for file in rest if file.containers] for rest in (pairer.left, pairer.right)
     )
-    couples += _pair_by_content(pairer, _find_namesakes(pairer, left, right), keys)
+    file_pairs += _pair_by_content(pairer, _find_namesakes(pairer, left, right), keys)
     pairer = Pairer(pairer.left + suspects.left, pairer.right + suspects.right)
     if are_both_files and len(left_files) == len(right_files) == 1:
-        couples += [Couple(*pair, Pairing.ONLY) for pair in pairer.by_position()]
-    couples += [Couple(file, None, Pairing.NONE) for file in pairer.left]
-    return couples + [Couple(None, file, Pairing.NONE) for file in pairer.right]
+        file_pairs += [PairedFiles(*pair, Pairing.ONLY) for pair in pairer.by_position()]
+    file_pairs += [PairedFiles(file, None, Pairing.NONE) for file in pairer.left]
+    return file_pairs + [PairedFiles(None, file, Pairing.NONE) for file in pairer.right]
 
 
 def find_unread(build: Build, problems: Sequence[Problem]) -> Callable[[File], bool]:
@@ -85,7 +89,7 @@ def strip_versions(path: str) -> str:
     return _VERSION_OR_HASH.sub("", path)
 
 
-def _pair_by_name(pairer: Pairer[File]) -> Iterator[Couple]:
+def _pair_by_name(pairer: Pairer[File]) -> Iterator[PairedFiles]:
     stripped = {file.path: tuple(strip_versions(file.path).split("/")) for file in pairer.left + pairer.right}
 
     def get_suffix(length: int, file: File) -> Hashable:
@@ -95,11 +99,11 @@ def _pair_by_name(pairer: Pairer[File]) -> Iterator[Couple]:
         return tuple(file.path.split("/")[-length:])
 
     for pair in pairer.by_key(lambda file: stripped[file.path], only_unique=True):
-        yield Couple(*pair, Pairing.VERSIONS)
+        yield PairedFiles(*pair, Pairing.VERSIONS)
     for length in range(min(max(map(len, stripped.values()), default=0), LONGEST_SUFFIX), 0, -1):
         for get_key in (get_versioned_suffix, get_suffix):
             for pair in pairer.by_key(partial(get_key, length), only_unique=True):
-                yield Couple(*pair, Pairing.NAME)
+                yield PairedFiles(*pair, Pairing.NAME)
 
 
 def get_base_name(path: str) -> str:
@@ -116,7 +120,7 @@ def _find_namesakes(pairer: Pairer[File], left: Tree, right: Tree) -> set[str]:
     return set(map(get_base_name, ours)).intersection(map(get_base_name, theirs))
 
 
-def _pair_by_content(pairer: Pairer[File], namesakes: set[str], keys: Keys) -> Iterator[Couple]:
+def _pair_by_content(pairer: Pairer[File], namesakes: set[str], keys: Keys) -> Iterator[PairedFiles]:
     """A file that has namesakes pairs with one of those, and never with some stale object that equals it."""
 
     def get_pool(file: File) -> str:
@@ -126,15 +130,15 @@ def _pair_by_content(pairer: Pairer[File], namesakes: set[str], keys: Keys) -> I
         return get_pool(file), _count(map(get_content, file.containers))
 
     for pair in pairer.by_key(partial(get_key, keys.get_exact_container)):
-        yield Couple(*pair, Pairing.IMAGES)
+        yield PairedFiles(*pair, Pairing.IMAGES)
     if pairer:
-        keys.learn(image for file in pairer.left + pairer.right for image in file.iter_images())
+        keys.take_apart(image for file in pairer.left + pairer.right for image in file.iter_images())
     for pair in pairer.by_key(partial(get_key, keys.get_normalised_container)):
-        yield Couple(*pair, Pairing.IMAGES)
+        yield PairedFiles(*pair, Pairing.IMAGES)
     for pair in pairer.by_overlap(
         lambda file: set(product([get_pool(file)], keys.get_kernels(file.iter_images())))
     ):
-        yield Couple(*pair, Pairing.KERNELS)
+        yield PairedFiles(*pair, Pairing.KERNELS)
 
 
 def _count(items: Iterable[Hashable]) -> Hashable:

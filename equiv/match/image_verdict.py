@@ -32,7 +32,7 @@ class ModulePart(NamedTuple):
     detail: str = ""
 
 
-class Judgement(NamedTuple):
+class ImageVerdict(NamedTuple):
     verdict: Verdict
     rules: frozenset[str] = frozenset()
     members: tuple[MemberPair, ...] = ()
@@ -46,27 +46,27 @@ class Judgement(NamedTuple):
     """Why unequal bytes prove nothing. None where reading has already reported a problem."""
 
 
-_IDENTICAL = Judgement(Verdict.IDENTICAL)
+_IDENTICAL = ImageVerdict(Verdict.IDENTICAL)
 
 
 def is_identical(left: Image, right: Image, keys: Keys) -> bool:
     return bool(left.content) and keys.get_exact(left) == keys.get_exact(right)
 
 
-def judge(left: Image, right: Image, keys: Keys) -> Judgement:
+def compare_images(left: Image, right: Image, keys: Keys) -> ImageVerdict:
     if is_identical(left, right, keys):
         return _IDENTICAL
     if not (left.content and right.content):
-        return Judgement(Verdict.INCONCLUSIVE)
+        return ImageVerdict(Verdict.INCONCLUSIVE)
     ours, theirs = keys.forms[left.identity], keys.forms[right.identity]
     if isinstance(ours, Sealed):
-        return _judge_sealed(left, right, (Side.LEFT, ours))
+        return _compare_sealed(left, right, (Side.LEFT, ours))
     if isinstance(theirs, Sealed):
-        return _judge_sealed(left, right, (Side.RIGHT, theirs))
+        return _compare_sealed(left, right, (Side.RIGHT, theirs))
     if ours.version != theirs.version:
         older = Side.LEFT if ours.version < theirs.version else Side.RIGHT
         reason = "the other snapshot holds a newer version of its form: take this one again"
-        return _judge_sealed(left, right, (older, Sealed("outdated-snapshot", reason)))
+        return _compare_sealed(left, right, (older, Sealed("outdated-snapshot", reason)))
     if (keys.is_bare(left) or keys.is_bare(right)) and _can_unwrap(left, ours) and _can_unwrap(right, theirs):
         if left.content == right.content:
             return _IDENTICAL
@@ -74,7 +74,7 @@ def judge(left: Image, right: Image, keys: Keys) -> Judgement:
     if ours.digest == theirs.digest:
         # Every rule but one records what it removed. That one removes offsets, by writing none.
         rules = frozenset(name for name, _ in ours.removed.items() ^ theirs.removed.items())
-        return Judgement(Verdict.NORMALISED_IDENTICAL, rules or _ONLY_PLACEMENT)
+        return ImageVerdict(Verdict.NORMALISED_IDENTICAL, rules or _ONLY_PLACEMENT)
     return _find_differences(left, right, ours, theirs)
 
 
@@ -89,15 +89,15 @@ def _unwrap(image: Image, form: Form) -> Form:
     return form._replace(digest=form.bare_digest or form.digest, module=module)
 
 
-def _judge_sealed(left: Image, right: Image, seal: tuple[Side, Sealed]) -> Judgement:
+def _compare_sealed(left: Image, right: Image, seal: tuple[Side, Sealed]) -> ImageVerdict:
     if (left.content, left.seal) != (right.content, right.seal) or seal[1].code != "sealed":
-        return Judgement(Verdict.INCONCLUSIVE, seal=seal)
+        return ImageVerdict(Verdict.INCONCLUSIVE, seal=seal)
     changes = describe_changes(left.attributes, right.attributes) or {"order of load attributes": ""}
     module = tuple(ModulePart(Category.METADATA, *change) for change in changes.items())
-    return Judgement(Verdict.DIFFERING, module=module, categories=frozenset({Category.METADATA}))
+    return ImageVerdict(Verdict.DIFFERING, module=module, categories=frozenset({Category.METADATA}))
 
 
-def _find_differences(left: Image, right: Image, ours: Form, theirs: Form) -> Judgement:
+def _find_differences(left: Image, right: Image, ours: Form, theirs: Form) -> ImageVerdict:
     members, devices = _compare_members(ours, theirs)
     of_lone_devices = tuple(f"{device}: " for _, device in devices)
     changed = sorted({key for key, _ in ours.module.items() ^ theirs.module.items() if key[1] != LAYOUT})
@@ -117,7 +117,7 @@ def _find_differences(left: Image, right: Image, ours: Form, theirs: Form) -> Ju
         # The others explain changed code.
         clues &= {Clue.SOURCE_PATHS}
     paths = ours.source_paths, theirs.source_paths
-    return Judgement(Verdict.DIFFERING, frozenset(), members, module, categories, clues, paths, devices)
+    return ImageVerdict(Verdict.DIFFERING, frozenset(), members, module, categories, clues, paths, devices)
 
 
 def _get_details(left: Image, right: Image, ours: Form, theirs: Form) -> dict[str, str]:

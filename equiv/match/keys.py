@@ -1,4 +1,4 @@
-"""What images and containers are paired by. Keys only choose partners: `judge` gives the verdict."""
+"""What images and containers are paired by. Keys only choose partners: `compare_images` gives the verdict."""
 
 from collections.abc import Callable, Hashable, Iterable
 from operator import attrgetter
@@ -16,15 +16,15 @@ get_slot: Callable[[Image], tuple[str, str]] = attrgetter("kind", "target")
 
 
 class Keys:
-    def __init__(self, describe: GetForms, is_restated: IsRestated | None = None) -> None:
+    def __init__(self, get_forms: GetForms, is_restated: IsRestated | None = None) -> None:
         """Without `is_restated`, a bare image is never the same as a wrapped one."""
-        self._describe = describe
+        self._get_forms = get_forms
         self._is_restated = is_restated
         self.forms: Forms = {}
 
-    def learn(self, images: Iterable[Image]) -> None:
+    def take_apart(self, images: Iterable[Image]) -> None:
         """Taking images apart is the slow step, so ask for few, and for many at once."""
-        self.forms = self._describe(images)
+        self.forms = self._get_forms(images)
 
     def get_form(self, image: Image) -> Form | None:
         form = self.forms.get(image.identity)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from equiv.errors import LimitExceeded
-from equiv.match.files import LONGEST_SUFFIX, Couple, pair_trees, strip_versions
+from equiv.match.files import LONGEST_SUFFIX, PairedFiles, pair_trees, strip_versions
 from equiv.match.keys import Keys
 from equiv.match.tree import File, Tree
 from equiv.pairing import Pairer
@@ -43,12 +43,12 @@ _Paths = tuple[str | None, str | None]
 
 class _Visit(NamedTuple):
     place: _Place
-    couples: list[Couple]
+    file_pairs: list[PairedFiles]
     inner: list[_Place]
 
 
-def pair_through_links(left: Tree, right: Tree, keys: Keys, are_both_files: bool) -> Iterator[Couple]:
-    """The couples of the two trees, and then those that links lead to, which may repeat them."""
+def pair_through_links(left: Tree, right: Tree, keys: Keys, are_both_files: bool) -> Iterator[PairedFiles]:
+    """The pairs of files in the two trees, and then those that links lead to, which may repeat them."""
     visits: dict[_Paths, _Visit] = {}
     waiting = deque([_Place(_End(""), _End(""))])
     followed = 0
@@ -70,28 +70,28 @@ def pair_through_links(left: Tree, right: Tree, keys: Keys, are_both_files: bool
                 our_copies += [] if found.left.link else [our_path]
                 their_copies += [] if found.right.link else [their_path]
         is_one_each = not is_top or (are_both_files and not inner)
-        couples = pair_trees(ours.leave_out(our_copies), theirs.leave_out(their_copies), keys, is_one_each)
+        file_pairs = pair_trees(ours.leave_out(our_copies), theirs.leave_out(their_copies), keys, is_one_each)
         if our_copies or their_copies:
-            couples = _mark_lost(couples, ours, theirs)
-        visits[place.paths] = _Visit(place, couples, inner)
+            file_pairs = _mark_lost(file_pairs, ours, theirs)
+        visits[place.paths] = _Visit(place, file_pairs, inner)
         waiting += inner
     for visit in visits.values():
-        has_unpaired = any(couple.pairing is Pairing.NONE for couple in visit.couples)
+        has_unpaired = any(paired.pairing is Pairing.NONE for paired in visit.file_pairs)
         copied = _find_copied(visit, visits) if has_unpaired else set()
-        for couple in visit.couples:
-            if couple.pairing is not Pairing.NONE or couple.names not in copied:
-                yield _describe(couple, visit.place) if visit.place.paths != ("", "") else couple
+        for paired in visit.file_pairs:
+            if paired.pairing is not Pairing.NONE or paired.names not in copied:
+                yield _name_by_links(paired, visit.place) if visit.place.paths != ("", "") else paired
 
 
-def _mark_lost(couples: list[Couple], left: Tree, right: Tree) -> list[Couple]:
+def _mark_lost(file_pairs: list[PairedFiles], left: Tree, right: Tree) -> list[PairedFiles]:
     """No copy stands in for a file that the other side has without device code, under any version."""
     ours, theirs = (set(map(strip_versions, tree.hosts)) for tree in (left, right))
     return [
-        couple._replace(pairing=Pairing.PATH)
-        if couple.pairing is Pairing.NONE
-        and strip_versions(next(couple.iter_files()).path) in (theirs if couple.left else ours)
-        else couple
-        for couple in couples
+        paired._replace(pairing=Pairing.PATH)
+        if paired.pairing is Pairing.NONE
+        and strip_versions(next(paired.iter_files()).path) in (theirs if paired.left else ours)
+        else paired
+        for paired in file_pairs
     ]
 
 
@@ -133,7 +133,7 @@ def _follow(tree: Tree, root: _End, path: str) -> _End:
 
 
 def _find_copied(visit: _Visit, visits: dict[_Paths, _Visit]) -> set[tuple[str | None, str | None]]:
-    """As lone couples, the files that need no partner under their own name: a link to them has one."""
+    """As the names of lone files, those that need no partner under their own name: a link to them has one."""
     waiting = [place.paths for place in visit.inner if not (place.left.link and place.right.link)]
     seen = {visit.place.paths}
     copied: set[tuple[str | None, str | None]] = set()
@@ -141,21 +141,23 @@ def _find_copied(visit: _Visit, visits: dict[_Paths, _Visit]) -> set[tuple[str |
         if (paths := waiting.pop()) not in seen:
             seen.add(paths)
             waiting += (place.paths for place in visits[paths].inner)
-            for left, right in (couple.names for couple in visits[paths].couples):
+            for left, right in (paired.names for paired in visits[paths].file_pairs):
                 copied.update([(left, None), (None, right)] if left and right else [])
     return copied
 
 
-def _describe(couple: Couple, place: _Place) -> Couple:
+def _name_by_links(paired: PairedFiles, place: _Place) -> PairedFiles:
     """Under the names by which programs reach the files."""
-    pairing = couple.pairing
-    if pairing is Pairing.ONLY or all(not file.path for file in couple.iter_files()):
+    pairing = paired.pairing
+    if pairing is Pairing.ONLY or all(not file.path for file in paired.iter_files()):
         pairing = Pairing.PATH
     ours, theirs = (
         f"a link to {end.target_name or 'nothing that was read'}" if end.link else "no link" for end in place
     )
     route = f"{place.left.link or place.right.link} is {ours} on the left and {theirs} on the right"
-    return Couple(_rename(couple.left, place.left, route), _rename(couple.right, place.right, route), pairing)
+    return PairedFiles(
+        _rename(paired.left, place.left, route), _rename(paired.right, place.right, route), pairing
+    )
 
 
 def _rename(file: File | None, end: _End, route: str) -> File | None:

@@ -10,7 +10,7 @@ from equiv.model import Container
 Pair = tuple[Container, Container]
 
 
-class _Rival(NamedTuple):
+class _StandIn(NamedTuple):
     right_index: int
     content: int
     pair: Pair
@@ -20,7 +20,7 @@ def find_exchanged(pairs: Sequence[Pair], keys: Keys) -> Container | None:
     """`pairs` are equal, and in the left's order. Returns the left of one that overtook a stand-in."""
     suspects = list(_iter_overtaking(pairs, lambda pair: _list_uses(pair, keys), keys.get_exact_container))
     # Only now is it worth taking equal images apart.
-    keys.learn(image for left, _ in suspects for image in left.images)
+    keys.take_apart(image for left, _ in suspects for image in left.images)
     confirmed = _iter_overtaking(
         suspects, lambda pair: _list_uses(pair, keys, True), keys.get_normalised_container
     )
@@ -50,14 +50,14 @@ def _iter_overtaking(
 ) -> Iterator[Pair]:
     """Those whose group of stand-ins has other contents in the right's order than in the left's."""
     numbers: dict[Hashable, int] = {}
-    groups: defaultdict[Hashable, list[_Rival]] = defaultdict(list)
+    groups: defaultdict[Hashable, list[_StandIn]] = defaultdict(list)
     for pair in pairs:
-        rival = _Rival(pair[1].index, numbers.setdefault(get_content(pair[0]), len(numbers)), pair)
+        stand_in = _StandIn(pair[1].index, numbers.setdefault(get_content(pair[0]), len(numbers)), pair)
         for use in list_uses(pair):
-            groups[use].append(rival)
+            groups[use].append(stand_in)
     overtaking: set[int] = set()
     for group in groups.values():
-        moved = sorted(group, key=lambda rival: rival.right_index)
-        if [rival.content for rival in group] != [rival.content for rival in moved]:
-            overtaking.update(rival.right_index for rival in group)
+        moved = sorted(group, key=lambda stand_in: stand_in.right_index)
+        if [stand_in.content for stand_in in group] != [stand_in.content for stand_in in moved]:
+            overtaking.update(stand_in.right_index for stand_in in group)
     return (pair for pair in pairs if pair[1].index in overtaking)

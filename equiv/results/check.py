@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from equiv.model import Build, Problem
-from equiv.results.gates import Answer, Compression, Floor, Gate, Notice, Stored, get_worst_answer
+from equiv.model import Build, Floor, Problem
+from equiv.results.gates import Answer, Compression, Gate, Notice, Stored, get_worst_answer
 
 
 @dataclass(frozen=True)

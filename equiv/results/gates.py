@@ -45,19 +45,6 @@ class Notice(NamedTuple):
     message: str
 
 
-class Floor(NamedTuple):
-    """What is known about the versions of a driver or a runtime that load one stored form."""
-
-    runtime: str
-    form: str
-    fails: str
-    """The newest version that is known to fail; empty if none is."""
-    loads: str
-    """The oldest version that is known to load; empty if none is."""
-    source: str
-    cure: str = ""
-
-
 class Raw(NamedTuple):
     image: Image
     cure: tuple[str, ...]

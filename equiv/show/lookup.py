@@ -35,7 +35,7 @@ def find(
     fit, fitting = symbols.get_best(name)
     if fit > _Fit.DEMANGLED:
         # Only kernels are known without taking an image apart.
-        symbols.add_members(load_image, get_forms, _get_clue(name, is_whole=fit is not _Fit.NONE))
+        symbols.add_members(load_image, get_forms, _make_pattern(name, is_whole=fit is not _Fit.NONE))
         fit, fitting = symbols.get_best(name)
     if not fitting:
         unread = ", though not everything could be read" if comparison.problems else ""
@@ -50,23 +50,23 @@ def find(
 
 
 def iter_images_with(
-    load_image: LoadImage, images: Iterable[Image], clue: re.Pattern[bytes]
+    load_image: LoadImage, images: Iterable[Image], pattern: re.Pattern[bytes]
 ) -> Iterator[Image]:
-    has_clue: dict[str, bool] = {}
+    has_pattern: dict[str, bool] = {}
     for image in images:
-        if image.content and image.content not in has_clue and image.location:
-            has_clue[image.content] = False
+        if image.content and image.content not in has_pattern and image.location:
+            has_pattern[image.content] = False
             try:
-                has_clue[image.content] = bool(clue.search(load_image(image)))
+                has_pattern[image.content] = bool(pattern.search(load_image(image)))
             except Unreadable as error:
                 raise EquivError(f"{image.file}: {error.message}") from error
             except ContentError:
                 continue
-        if has_clue.get(image.content):
+        if has_pattern.get(image.content):
             yield image
 
 
-def _get_clue(name: str, is_whole: bool) -> re.Pattern[bytes]:
+def _make_pattern(name: str, is_whole: bool) -> re.Pattern[bytes]:
     """What the bytes of an image must hold if it has that name, mangled or not."""
     bare = get_base_name(name)
     word = re.escape(encode_name(bare))
@@ -116,10 +116,10 @@ class _Symbols:
         if pair.left and pair.right:
             self._paired.update(roles)
 
-    def add_members(self, load_image: LoadImage, get_forms: GetForms, clue: re.Pattern[bytes]) -> None:
+    def add_members(self, load_image: LoadImage, get_forms: GetForms, pattern: re.Pattern[bytes]) -> None:
         pairs = {id(image): pair for pair in self._pairs for image in (pair.left, pair.right)}
         everything = (image for pair in self._pairs for image in (pair.left, pair.right) if image)
-        images = list(iter_images_with(load_image, everything, clue))
+        images = list(iter_images_with(load_image, everything, pattern))
         forms = get_forms(images)
         for image in images:
             if isinstance(form := forms.get(image.identity), Form):

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from equiv.binary.span import decode_name, is_zero
 from equiv.errors import ContentError
 from equiv.images import get_kind
-from equiv.model import Category, Owner, Part
+from equiv.model import Category, Kind, Owner, Part
 from equiv.results.show import PartDiff
 from equiv.show.disassemblers import Disassemblers, Instruction
 from equiv.show.line_diff import align, align_code, get_hunks
@@ -33,7 +33,7 @@ _SASS_64_BIT_TARGET = re.compile(r"sm_[2-6][0-9]")
 _INTEL_COMPACTED = 1 << 29
 
 
-class Holding(NamedTuple):
+class KernelParts(NamedTuple):
     """What one image has of a kernel."""
 
     owner: Owner
@@ -48,7 +48,7 @@ class Holding(NamedTuple):
 
 
 class _Piece(NamedTuple):
-    holding: Holding
+    kernel: KernelParts
     content: bytes
     references: bytes = b""
 
@@ -60,7 +60,9 @@ class _Listing(NamedTuple):
     """Of each line that should read differently when its bytes differ; else empty."""
 
 
-def diff_parts(kind: str, target: str, left: Holding, right: Holding, tools: Disassemblers) -> list[PartDiff]:
+def diff_parts(
+    kind: str, target: str, left: KernelParts, right: KernelParts, tools: Disassemblers
+) -> list[PartDiff]:
     diffs = []
     for category in Category:
         ours, theirs = left.get_parts(category), right.get_parts(category)
@@ -76,7 +78,7 @@ def diff_parts(kind: str, target: str, left: Holding, right: Holding, tools: Dis
 
 
 def _iter_diffs(
-    kind: str, target: str, category: Category, left: Holding, right: Holding, tools: Disassemblers
+    kind: str, target: str, category: Category, left: KernelParts, right: KernelParts, tools: Disassemblers
 ) -> Iterator[PartDiff]:
     ours, theirs = _gather(left, category), _gather(right, category)
     for name in ours | theirs:
@@ -99,12 +101,12 @@ def _iter_diffs(
                 break
 
 
-def _gather(holding: Holding, category: Category) -> dict[str, _Piece]:
+def _gather(kernel: KernelParts, category: Category) -> dict[str, _Piece]:
     """By name. References join their machine code, where they need no offsets."""
     contents: defaultdict[str, list[bytes]] = defaultdict(list)
-    for name, content in holding.get_parts(category):
+    for name, content in kernel.get_parts(category):
         contents[name].append(content)
-    pieces = {name: _Piece(holding, b"".join(each)) for name, each in contents.items()}
+    pieces = {name: _Piece(kernel, b"".join(each)) for name, each in contents.items()}
     for name in contents:
         outer, separator, inner = name.rpartition(": ")
         code = outer + separator + _MACHINE_CODE
@@ -120,10 +122,10 @@ def _iter_notations(
     if category is Category.CODE and name.rpartition(": ")[2] == _MACHINE_CODE:
         yield from _iter_machine_notations(kind, target, pieces, tools)
         return
-    parts = [Part(piece.holding.owner, category, name, piece.content) for piece in pieces]
+    parts = [Part(piece.kernel.owner, category, name, piece.content) for piece in pieces]
     listed = [lines for part in parts if (lines := _list_part(kind, part)) is not None]
     if len(listed) == len(parts):
-        if kind == "spirv" and category is Category.CODE:
+        if kind == Kind.SPIRV and category is Category.CODE:
             yield from _iter_spirv_notation(pieces, listed, tools)
         yield "", list(map(_Listing, listed))
     if all(is_zero(piece.content) for piece in pieces):
@@ -146,8 +148,8 @@ def _iter_spirv_notation(
     pieces: Sequence[_Piece], listed: Sequence[list[str]], tools: Disassemblers
 ) -> Iterator[tuple[str, list[_Listing]]]:
     """spirv-dis leaves decorations and composite constants out of a function, so it can miss a change."""
-    holdings = [piece.holding for piece in pieces]
-    if read := tools.read_spirv([each.image for each in holdings], [each.symbol for each in holdings]):
+    kernels = [piece.kernel for piece in pieces]
+    if read := tools.read_spirv([each.image for each in kernels], [each.symbol for each in kernels]):
         tool, (ours, theirs) = read
         if align_code(ours, theirs).distance == align_code(listed[0], listed[1]).distance:
             yield tool, [_Listing(ours), _Listing(theirs)]
@@ -158,10 +160,10 @@ def _iter_machine_notations(
 ) -> Iterator[tuple[str, list[_Listing]]]:
     codes = [piece.content for piece in pieces]
     read = None
-    if kind == "cubin" and all(codes):
+    if kind == Kind.CUBIN and all(codes):
         read = tools.read_sass(target, codes)
-    elif kind == "amdgpu" and all(codes):
-        read = tools.read_amdgpu([piece.holding.image for piece in pieces], codes)
+    elif kind == Kind.AMDGPU and all(codes):
+        read = tools.read_amdgpu([piece.kernel.image for piece in pieces], codes)
     if read:
         tool, disassembled = read
         yield tool, list(map(_list_code, pieces, disassembled))
@@ -172,9 +174,9 @@ def _iter_machine_notations(
 
 def _iter_starts(kind: str, target: str, code: bytes) -> Iterator[int]:
     """Where instructions start. AMD's are one to three words long, which only a disassembler can tell."""
-    if kind == "amdgpu":
+    if kind == Kind.AMDGPU:
         yield from range(0, len(code), _WORD_SIZE)
-    elif kind == "cubin":
+    elif kind == Kind.CUBIN:
         yield from range(0, len(code), 8 if _SASS_64_BIT_TARGET.fullmatch(target) else 16)
     else:
         offset = 0
@@ -237,7 +239,7 @@ def _list_code(piece: _Piece, instructions: Sequence[Instruction]) -> _Listing:
 
 
 def _iter_references(piece: _Piece) -> Iterator[Instruction]:
-    own_name = f" {piece.holding.owner.name}"
+    own_name = f" {piece.kernel.owner.name}"
     for offset, text in _REFERENCE.findall(decode_name(piece.references)):
         before, _, addend = text.rpartition("+")
         if before.endswith(own_name) and addend.isdecimal():

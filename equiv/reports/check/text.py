@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from equiv.model import Kind
+from equiv.model import Floor, Kind
 from equiv.reports.build_summary import (
     advise_on_unlinked,
     count_compressed,
@@ -24,7 +24,7 @@ from equiv.reports.screen import (
 )
 from equiv.reports.words import count, format_size, name_targets
 from equiv.results.check import Check
-from equiv.results.gates import Floor, Gate
+from equiv.results.gates import Gate
 
 _MOST_DETAILS = 10
 
