@@ -1,0 +1,54 @@
+"""No digest of a released form moves, whatever is renamed or reworded.
+
+Each line of the pinned file is what the first release gave for one image under `golden/`: its kind, and the
+starts of its SHA-256, of its form's digest, and of a hash of what its rules removed and of its clues.
+"""
+
+import json
+from hashlib import sha256
+
+import pytest
+
+from equiv import api
+from equiv.images.forms import get_form
+from equiv.images.hashed_text import quote, spell
+from tests.support import GOLDEN
+
+PINNED = GOLDEN / "snapshots/v1-digests.txt"
+
+
+def get_line(kind, data, attributes):
+    form = get_form(kind, data, attributes, version=1)
+    causes = sha256(json.dumps([form.removed, form.clues], sort_keys=True).encode())
+    return f"{kind} {sha256(data).hexdigest()[:12]} {form.digest[:24]} {causes.hexdigest()[:8]}"
+
+
+def test_form_1_of_every_golden_image(tmp_path):
+    pinned = set(PINNED.read_text().splitlines())
+    hashes = {line.split()[1] for line in pinned}
+    build, names = api.extract(GOLDEN, tmp_path, jobs=1)
+    images = {
+        (image.kind, (tmp_path / name).read_bytes(), image.attributes)
+        for image, name in zip(build.images, names, strict=True)
+        if name and not image.seal
+    }
+    found = {get_line(*image) for image in images if sha256(image[1]).hexdigest()[:12] in hashes}
+    assert sorted(pinned - found) == []
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ((), "()"),
+        ((1,), "(1,)"),
+        ([(-1, None), [2, "@3"]], "[(-1, None), [2, '@3']]"),
+        (b"it's", '''b"it's"'''),
+        (b"'\"\\\t\n\r\0\x7f\xff", r"""b'\'"\\\t\n\r\x00\x7f\xff'"""),
+    ],
+)
+def test_plain_values_are_spelt_alike_by_every_python(value, text):
+    assert spell(value) == text
+
+
+def test_text_is_quoted_alike_by_every_python():
+    assert quote("é\n\u00a0".encode() + b"\xff") == r"'é\n\xa0\udcff'"
