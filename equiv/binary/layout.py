@@ -18,9 +18,9 @@ _UNSIGNED_CODES = {2: "H", 4: "I", 8: "Q"}
 class Layout(Generic[Record]):
     """`Layout(Header, "I H 8s", "a header")` reads little-endian, unaligned records as `Header`."""
 
-    def __init__(self, record: type[Record], codes: str, what: str) -> None:
+    def __init__(self, record: type[Record], codes: str, what: str, byte_order: str = "<") -> None:
         self._record = record
-        self._struct = struct.Struct(f"<{codes}")
+        self._struct = struct.Struct(byte_order + codes)
         self._what = what
         self.size = self._struct.size
         self.unpack_row = self._struct.unpack_from
@@ -61,7 +61,7 @@ class Layout(Generic[Record]):
         return table[self._fields[name].start :: self.size]
 
     def get_word_column(self, table: bytes, name: str) -> Sequence[int]:
-        """One aligned, unsigned field of every row, with no work for the rows that are not looked at."""
+        """One aligned, unsigned, little-endian field of every row, with no work for rows that are not used."""
         field = self._fields[name]
         width = len(field)
         self._require_whole_rows(table)

@@ -21,6 +21,9 @@ from equiv.images.rules import KEEP_ALIVE_ORDER, VARIABLE_ORDER
 
 _GLOBAL_NAMES = (*INITIALISED_NAMES, b".nv.global")
 _CONSTANT_NAMES = (b".nv.constant3", b".nv.merc.nv.constant.user")
+_DATA_TYPES = set(range(elf.STT_MASK + 1)) - {elf.STT_SECTION, elf.STT_FUNC}
+_EXPORTED_DATA = {elf.STB_GLOBAL << elf.STB_SHIFT | each for each in _DATA_TYPES}
+"""Values of `st_info`, so that one look passes over the thousands of symbols that are kernels or sections."""
 
 
 def sort_host_only(cubin: Cubin, writer: FormWriter) -> None:
@@ -85,10 +88,9 @@ def _find_statics(cubin: Cubin, table_index: int) -> set[int]:
     return {
         index
         for index, symbol in enumerate(table.symbols)
-        if symbol.st_size
-        and symbol.type not in (elf.STT_SECTION, elf.STT_FUNC)
+        if symbol.st_info in _EXPORTED_DATA
+        and symbol.st_size
         and 0 < symbol.st_shndx < elf.SHN_LORESERVE
-        and symbol.binding == elf.STB_GLOBAL
         and table.raw_names[index].startswith(b"_Z")
         and is_static(table.raw_names[index])
     }
