@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from equiv.audit.duplicates import find_repeats, find_twins
 from equiv.audit.families import get_family
 from equiv.model import Build, Codec, Form, Forms, Identity, Image, Owner, Role, Side
-from equiv.results.size import REST, By, Growth, Row, SizeReport, Sizes
+from equiv.results.size import NO_SECTION, REST, By, Growth, Row, SizeReport, Sizes
 
 _HEADERS = "(container headers and padding)"
 _HEADERS_AND_SKIPPED = "(container headers, padding and skipped kinds)"
 _SHARED = "(tables and metadata of images)"
 _CLOSED = "(images not taken apart)"
-_NO_SECTION = "(no section)"
 
 
 @dataclass(slots=True)
@@ -66,7 +65,7 @@ def _measure(build: Build, forms: Forms, families: dict[Owner, str], file_keys: 
         own = container.stored_size - sum(image.storage.stored_size for image in container.images)
         key = file_keys.get(container.file, container.file.removeprefix(build.root_file))
         file = tables[By.FILE].open(key, container.file)
-        section = tables[By.SECTION].open(container.section or _NO_SECTION)
+        section = tables[By.SECTION].open(container.section or NO_SECTION)
         for image in container.images:
             figures = (1, image.storage.stored_size, image.counted_size)
             for whole in (file, section):

@@ -8,7 +8,7 @@ from equiv.audit.contents import allow_for, is_stub, list_problems, warn_of_no_k
 from equiv.audit.loading import find_needs, warn_of_rise
 from equiv.audit.targets import parse_targets, require_targets
 from equiv.model import Build, Codec, Image, Side
-from equiv.results.gates import Answer, Compression, Gate, Notice, StorageReport, Stored
+from equiv.results.gates import Answer, Compression, Gate, Notice, StorageReport, Stored, get_worst_answer
 
 # Other ids and paths in an image move its compressed size a little.
 _NOISE_IN_STORED_SIZE = 0.03
@@ -76,11 +76,8 @@ def _iter_warnings(builds: Mapping[Side, Build]) -> Iterator[Notice]:
 def _merge(notices: Mapping[Side, Sequence[Notice]]) -> Iterator[Notice]:
     for notice in dict.fromkeys((*notices[Side.LEFT], *notices[Side.RIGHT])):
         sides = [side for side in Side if notice in notices[side]]
-        yield notice._replace(message=f"{_name_sides(sides)}: {notice.message}")
-
-
-def _name_sides(sides: Sequence[Side]) -> str:
-    return sides[0] if len(sides) == 1 else "both sides"
+        where = sides[0] if len(sides) == 1 else "both sides"
+        yield notice._replace(message=f"{where}: {notice.message}")
 
 
 def _expect_compressed(side: Side, builds: Mapping[Side, Build], found: Mapping[Side, Compression]) -> Gate:
@@ -109,7 +106,7 @@ def _expect_targets(names: Sequence[str], builds: Mapping[Side, Build]) -> tuple
     if gates[Side.LEFT] == gates[Side.RIGHT]:
         gate = gates[Side.LEFT]
         return gate._replace(message=f"both sides: {gate.message}"), _merge(notices)
-    answer = max((gate.answer for gate in gates.values()), key=list(Answer).index)
+    answer = get_worst_answer(gate.answer for gate in gates.values())
     worst = {side: gate for side, gate in gates.items() if gate.answer is answer}
     message = ". ".join(f"{side}: {gate.message}" for side, gate in worst.items())
     details = tuple(f"{side}: {detail}" for side, gate in worst.items() for detail in gate.details)

@@ -64,8 +64,8 @@ def _spell(value: object) -> str:
 def _quote(text: str, is_binary: bool) -> str:
     quote = '"' if "'" in text and '"' not in text else "'"
     escapes = {
-        ord(sign): sign.encode("unicode_escape").decode()
-        for sign in set(text)
-        if is_binary or sign == "\\" or not sign.isprintable()
+        ord(character): character.encode("unicode_escape").decode()
+        for character in set(text)
+        if is_binary or character == "\\" or not character.isprintable()
     }
     return quote + text.translate(escapes).replace(quote, "\\" + quote) + quote
