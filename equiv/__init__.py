@@ -7,7 +7,9 @@ from types import ModuleType
 # pytest imports this package in every run of every project, so nothing is loaded until it is used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from equiv.api import assert_equivalent, check, compare, scan
+    from equiv.api.check import check
+    from equiv.api.compare import assert_equivalent, compare
+    from equiv.api.scan import scan
     from equiv.errors import EquivError
     from equiv.model import Build, Container, Image, Problem, Verdict
     from equiv.results.check import Check

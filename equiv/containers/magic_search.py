@@ -1,11 +1,9 @@
 """One pass over some bytes for every sign of device code: magic numbers, markers and section names."""
 
 from collections.abc import Iterator
-from functools import cache
-
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from equiv.binary import elf, magics
+from equiv.binary.occurrences import compile_search
 from equiv.binary.span import CHUNK_SIZE, Span
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS, bare
 
@@ -22,15 +20,9 @@ OVERLAP = max(map(len, _SIGNS)) - 1
 """How far chunks must overlap so that no sign is cut in two."""
 
 # This matcher is nine times as fast as one that reports overlapping signs, the more so with few patterns.
-_find_some = BytesAhoCorasick(
-    [sign for sign in _SIGNS if not any(other != sign and other in sign for other in _SIGNS)],
-    matchkind=MatchKind.LeftmostFirst,
-).find_matches_as_indexes
-
-
-@cache
-def _get_exact_matcher() -> BytesAhoCorasick:
-    return BytesAhoCorasick(_SIGNS)
+_find_some = compile_search(
+    tuple(sign for sign in _SIGNS if not any(other != sign and other in sign for other in _SIGNS))
+)
 
 
 def has_sign(chunk: bytes | memoryview, head: bytes = b"") -> bool:
@@ -51,11 +43,11 @@ def iter_signs(span: Span, start: int, end: int) -> Iterator[tuple[int, bytes]]:
             windows = [(first, near[-1][2] + OVERLAP)]
             if len(near) * OVERLAP * 16 < size:
                 windows = [(max(begin - OVERLAP, 0), stop + OVERLAP) for _, begin, stop in near]
-            find_all = _get_exact_matcher().find_matches_as_indexes
+            find_all = compile_search(tuple(_SIGNS), overlapping=True)
             found = {
                 (begin + position, index)
                 for begin, stop in windows
-                for index, position, _ in find_all(chunk[begin:stop], overlapping=True)
+                for index, position, _ in find_all(chunk[begin:stop])
             }
             yield from (
                 (offset + position, _SIGNS[index]) for position, index in sorted(found) if position < size

@@ -2,7 +2,12 @@
 
 import os
 import time
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
+
+from equiv.errors import Unreadable
+from equiv.model import Build, Image, Problem
 
 CHANGED = "changed while equiv was reading it: run again once the build has finished"
 _REMOVED = "was removed while equiv was reading it: run again once the build has finished"
@@ -53,10 +58,56 @@ class Watch:
         ) < _TICK_NANOSECONDS:
             time.sleep((_TICK_NANOSECONDS - age) / 1e9)
 
-    def find_changed(self) -> dict[str, str]:
-        """By path, the message of its problem."""
-        changed = {}
+    def mark_changed(self, builds: list[Build]) -> list[Build]:
+        """Gives each file that changed during the run a problem, in place of what was found in it.
+
+        Returns `builds` itself if there is none.
+        """
+        changed = dict(self.failures)
         for path in {file.path for file in self.files}:
             if (stamp := get_stamp(path)) != self.stamps[path]:
                 changed[path] = CHANGED if stamp else _REMOVED
-        return self.failures | changed
+        return [_mark_changed(build, self.files, changed) for build in builds] if changed else builds
+
+
+def _mark_changed(build: Build, watched: Collection[Watched], changed: Mapping[str, str]) -> Build:
+    def get_path(image: Image) -> str:
+        return image.location.path if image.location else ""
+
+    files = {
+        file.name: changed[file.path]
+        for file in watched
+        if file.build_path == build.path and file.path in changed
+    }
+    # A repeated container is read from its first copy, and a package's member from a temporary file.
+    others = changed.keys() - {file.path for file in watched}
+    files |= {image.file: changed[get_path(image)] for image in build.images if get_path(image) in others}
+    known = {problem.file for problem in build.problems if problem.code == Unreadable.code}
+    problems = [
+        Problem(Unreadable.code, file, message) for file, message in files.items() if file not in known
+    ]
+    packages = tuple(f"{file}!" for file in files)
+    containers = tuple(
+        replace(
+            container,
+            images=tuple(
+                replace(image, size=None, sha256=None, content="") if get_path(image) in changed else image
+                for image in container.images
+            ),
+        )
+        for container in build.containers
+        if not (container.file in files or container.file.startswith(packages))
+    )
+    problems += build.problems
+    return sort_notes(
+        replace(
+            build, containers=containers, problems=tuple(problems), host_files=build.host_files - files.keys()
+        )
+    )
+
+
+def sort_notes(build: Build) -> Build:
+    problems = sorted(
+        set(build.problems), key=lambda problem: (problem.file, problem.offset or 0, problem.message)
+    )
+    return replace(build, problems=tuple(problems), skipped=tuple(sorted(build.skipped)))

@@ -55,14 +55,14 @@ _Reading = _Facts | ContentError
 _Pair = tuple[_Source, _Source | None]
 
 
-def identify_by_sha256(run: Run, build: Build) -> Build:
+def read_by_sha256(run: Run, build: Build) -> Build:
     pairs: list[_Pair] = [(source, None) for source in _list_sources(build)]
     readings = _read_pairs(run, pairs, use_sha256=True)
     tokens = {source: facts.digest for source, facts in readings.items() if isinstance(facts, _Facts)}
     return _apply(build, readings, tokens, use_sha256=True)
 
 
-def identify_by_bytes(run: Run, left: Build, right: Build) -> tuple[Build, Build]:
+def read_by_bytes(run: Run, left: Build, right: Build) -> tuple[Build, Build]:
     readings = _read_pairs(run, _guess_pairs(_list_sources(left), _list_sources(right)), use_sha256=False)
     tokens = _settle_lookalikes(run, readings)
     return _apply(left, readings, tokens, use_sha256=False), _apply(right, readings, tokens, use_sha256=False)

@@ -16,7 +16,7 @@ from equiv.sources.selection import Selector
 from equiv.sources.suspects import has_device_name
 
 
-def discover(
+def find_containers(
     run: Run, paths: Sequence[str], selections: tuple[Selection, ...], search_version: int = SEARCH_VERSION
 ) -> list[Build]:
     """All the builds at once, so that they share the workers and what repeats between them."""

@@ -1,15 +1,15 @@
-"""What one call shares: its settings, its temporary folder and its workers."""
+"""What the steps of one command share: its options, its temporary folder and its workers."""
 
 import os
-import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
+from equiv import log
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
 from equiv.errors import EquivError
-from equiv.model import PathMap
+from equiv.model import PathMap, Selection
 from equiv.scan.changed_files import Watch
+from equiv.scan.worker_threads import run_in_threads
 from equiv.sources.spool import Spool
 
 if TYPE_CHECKING:
@@ -21,14 +21,7 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Takes what is being done, and how many of how many tasks are finished."""
 
-
-class Settings(NamedTuple):
-    """How a run works. Only `path_map`, and a payload over `size_limit`, bear on its result."""
-
-    jobs: int | None = None
-    size_limit: int = DEFAULT_SIZE_LIMIT
-    progress: Progress | None = None
-    path_map: PathMap = ()
+_EVERYTHING = Selection()
 
 
 class Cancelled(Exception):
@@ -36,18 +29,26 @@ class Cancelled(Exception):
 
 
 class Run:
-    def __init__(self, settings: Settings) -> None:
-        if settings.jobs is not None and settings.jobs < 1:
-            raise EquivError(f"--jobs must be at least 1, not {settings.jobs}")
-        if settings.size_limit < 1:
-            raise EquivError(f"--max-size must be at least 1, not {settings.size_limit}")
-        self.jobs = settings.jobs or _count_cores()
-        self.size_limit = settings.size_limit
-        self.given_path_map = settings.path_map
+    def __init__(
+        self,
+        jobs: int | None = None,
+        size_limit: int = DEFAULT_SIZE_LIMIT,
+        progress: Progress | None = None,
+        selection: Selection = _EVERYTHING,
+        path_map: PathMap = (),
+    ) -> None:
+        if jobs is not None and jobs < 1:
+            raise EquivError(f"--jobs must be at least 1, not {jobs}")
+        if size_limit < 1:
+            raise EquivError(f"--max-size must be at least 1, not {size_limit}")
+        self.jobs = jobs or _count_cores()
+        self.size_limit = size_limit
+        self.selection = selection
+        self.given_path_map = path_map
         """The one in force is `Build.path_map`, which a snapshot adds to."""
         self.watch = Watch()
-        self.spool = Spool(settings.size_limit)
-        self._progress = settings.progress
+        self.spool = Spool(size_limit)
+        self._progress = progress
         self._workers: dict[int, Worker] = {}
         self._is_cancelled = False
 
@@ -84,45 +85,28 @@ class Run:
             return self._map(stage, lambda _, task: function(task), tasks, 1)
         from equiv.scan.worker_processes import Worker
 
-        for lane in range(len(self._workers), min(self.jobs, len(tasks))):
-            self._workers[lane] = Worker()
-        return self._map(stage, lambda lane, task: self._workers[lane].call(function, task), tasks, self.jobs)
+        for thread in range(len(self._workers), min(self.jobs, len(tasks))):
+            self._workers[thread] = Worker()
+        return self._map(
+            stage, lambda thread, task: self._workers[thread].call(function, task), tasks, self.jobs
+        )
 
     def _map(
-        self, stage: str, call: Callable[[int, Task], Result], tasks: Sequence[Task], lanes: int
+        self, stage: str, call: Callable[[int, Task], Result], tasks: Sequence[Task], threads: int
     ) -> list[Result]:
         results: dict[int, Result] = {}
-        failures: list[BaseException] = []
         pending = iter(list(enumerate(tasks)))
 
-        def work(lane: int) -> None:
-            try:
-                for index, task in pending:
-                    self.check_cancelled()
-                    if self._progress:
-                        self._progress(stage, len(results), len(tasks))
-                    results[index] = call(lane, task)
-            except BaseException as failure:
-                failures.append(failure)
-                self._cancel()
+        def work(thread: int) -> None:
+            for index, task in pending:
+                self.check_cancelled()
+                if self._progress:
+                    self._progress(stage, len(results), len(tasks))
+                results[index] = call(thread, task)
 
-        threads = [threading.Thread(target=work, args=(lane,)) for lane in range(1, min(lanes, len(tasks)))]
-        try:
-            # Where a cap on memory or on processes refuses a thread, the others do its share.
-            with suppress(RuntimeError):
-                for thread in threads:
-                    thread.start()
-            work(0)
-            for thread in filter(threading.Thread.is_alive, threads):
-                thread.join()
-        except BaseException:
-            self._cancel()
-            for thread in filter(threading.Thread.is_alive, threads):
-                thread.join()
-            raise
-        if failures:
-            # A signal to the whole group also ends the workers, and another lane may notice that first.
-            raise min(failures, key=lambda failure: not isinstance(failure, KeyboardInterrupt))
+        if tasks:
+            with log.timed(f"{stage} ({len(tasks)} tasks)"):
+                run_in_threads(work, min(threads, len(tasks)), self._cancel)
         return [results[index] for index in range(len(tasks))]
 
     def _cancel(self) -> None:
@@ -132,7 +116,7 @@ class Run:
 
 
 def make_batches(items: Sequence[Task], weigh: Callable[[Task], int], batch_weight: int) -> list[list[Task]]:
-    """Neighbours stay together. The heaviest go first, so that no lane is left with a long one at the end."""
+    """Neighbours stay together. The heaviest go first, so that no thread ends on a long one."""
     batches: list[list[Task]] = []
     weights: list[int] = []
     for item in items:

@@ -1,18 +1,11 @@
 """Leaves out of a `Build` what the options do not select, where no walk has done so."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
 
-from equiv.model import (
-    Build,
-    Container,
-    Problem,
-    Selection,
-    Skip,
-    SkipReason,
-    Suspect,
-)
+from equiv.model import Build, Container, Problem, Selection, Skip, SkipReason, Suspect
 from equiv.sources.selection import Selector
 
 
@@ -67,6 +60,17 @@ def _fill_links(build: Build, selector: Selector) -> Build:
         suspects=(*build.suspects, *suspects),
         links=tuple(link for link in build.links if link.file not in filled),
     )
+
+
+def iter_idle_globs(left: Build, right: Build) -> Iterator[str]:
+    """Those of `--include` that match no file with device code."""
+    for glob in dict.fromkeys(glob for selection in left.selections for glob in selection.include):
+        for build in (left, right):
+            selector = Selector([Selection(include=(glob,))], build.root_file)
+            if any(not selector.get_reason(container.file) for container in build.containers):
+                break
+        else:
+            yield glob
 
 
 def skip_kinds(build: Build, selections: tuple[Selection, ...]) -> Build:

@@ -1,7 +1,8 @@
 """Worker processes, for the work that holds the GIL.
 
 `multiprocessing` either forks, which is unsafe beside threads, or imports the caller's `__main__` again,
-which runs an unguarded script twice. These workers import equiv alone, and end when their pipe closes.
+which runs an unguarded script twice. loky does neither, but takes 0.25 s longer to import and start two
+workers, and they live on after equiv is killed. These import equiv alone, and end when their pipe closes.
 """
 
 import io

@@ -2,25 +2,19 @@
 
 import io
 import os
-import re
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import zstandard
 
 from equiv import snapshot
-from equiv.binary.streams import GZIP, ZSTD, ChunkReader
+from equiv.binary.streams import GZIP, ZSTD, ChunkReader, find_compression
 from equiv.errors import ContentError, EquivError, LimitExceeded, Unreadable
-from equiv.model import Build, Problem
+from equiv.model import Build, Forms, Problem
 from equiv.snapshot import Snapshot
 
-# pzstd starts with a skippable frame.
-_COMPRESSIONS = {
-    re.compile(rb"\x1f\x8b"): GZIP,
-    re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): ZSTD,
-}
 _GZIP_WRAPPER = 16
 _CHUNK_SIZE = 1 << 16
 _LARGEST = 1 << 30
@@ -43,18 +37,37 @@ def is_snapshot(path: str, size_limit: int) -> bool:
         return is_pipe(path)
     try:
         with open(path, "rb") as file:
-            text = ChunkReader(_iter_text(iter(partial(file.read, _CHUNK_SIZE), b""), size_limit))
+            text = ChunkReader(_iter_text(file, size_limit))
             head = text.peek(snapshot.HEAD_SIZE)
             return snapshot.may_start(head) and snapshot.has_marker(text.iter_rest())
     except (OSError, UnicodeError, ContentError):
         return False
 
 
-def read(path: str, size_limit: int) -> Snapshot:
-    """Raises `ContentError` for one that cannot be used."""
+def read(path: str, size_limit: int) -> tuple[Build, Forms | None]:
+    """One that cannot be used comes as a build with that problem, and with no forms."""
+    try:
+        return _read(path, size_limit)
+    except ContentError as error:
+        name = path if is_pipe(path) else os.path.basename(path)
+        problem = Problem(error.code, name, f"cannot be used as a snapshot: {error.message}")
+        return Build(path, (), (problem,), root_file=name, is_snapshot=True), None
+
+
+def may_be_sound(file: str, size_limit: int) -> bool:
+    """One that a later release wrote cannot be read, and is no less worth keeping."""
+    if not (os.path.isfile(file) and is_snapshot(file, size_limit)):
+        return False
+    try:
+        return not _read(file, size_limit).build.problems
+    except ContentError:
+        return True
+
+
+def _read(path: str, size_limit: int) -> Snapshot:
     try:
         with _open_pipe(path) if is_pipe(path) else open(path, "rb") as file:
-            text = ChunkReader(_iter_text(iter(partial(file.read, _CHUNK_SIZE), b""), size_limit))
+            text = ChunkReader(_iter_text(file, size_limit))
             if not (head := text.peek(snapshot.HEAD_SIZE)):
                 raise ContentError("it is empty; did the command that writes it fail?")
             if not snapshot.may_start(head):
@@ -64,12 +77,6 @@ def read(path: str, size_limit: int) -> Snapshot:
         raise Unreadable(f"{error.strerror}") from error
     except MemoryError as error:
         raise LimitExceeded("there is not enough memory to read it") from error
-
-
-def describe_unusable(path: str, error: ContentError) -> Build:
-    name = path if is_pipe(path) else os.path.basename(path)
-    problem = Problem(error.code, name, f"cannot be used as a snapshot: {error.message}")
-    return Build(path, (), (problem,), root_file=name, is_snapshot=True)
 
 
 def compress_as_named(path: str, content: bytes) -> bytes:
@@ -99,12 +106,11 @@ def _open_pipe(path: str) -> io.BufferedReader:
     return file
 
 
-def _iter_text(chunks: Iterable[bytes], size_limit: int) -> Iterator[bytes]:
-    stored = ChunkReader(chunks)
+def _iter_text(file: io.BufferedReader, size_limit: int) -> Iterator[bytes]:
+    stored = ChunkReader(iter(partial(file.read, _CHUNK_SIZE), b""))
     head, pieces = stored.peek(snapshot.HEAD_SIZE), stored.iter_rest()
-    for magic, compression in _COMPRESSIONS.items():
-        if magic.match(head):
-            pieces = compression.iter_inflated(pieces)
+    if (compression := find_compression(head)) and compression in (GZIP, ZSTD):
+        pieces = compression.iter_inflated(pieces)
     size = 0
     for piece in pieces:
         size += len(piece)

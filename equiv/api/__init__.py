@@ -1,0 +1,18 @@
+"""One module for each command, which joins the rooms. `equiv/__init__.py` says which functions are public.
+
+Each function imports its rooms when it is called, so that no command pays for the others.
+"""
+
+from equiv.api.check import check as check
+from equiv.api.compare import assert_equivalent as assert_equivalent
+from equiv.api.compare import compare as compare
+from equiv.api.extract import extract as extract
+from equiv.api.options import CompareOptions as CompareOptions
+from equiv.api.options import Options as Options
+from equiv.api.options import Path as Path
+from equiv.api.scan import scan as scan
+from equiv.api.show import show as show
+from equiv.api.size import measure as measure
+from equiv.api.snapshot import is_snapshot as is_snapshot
+from equiv.api.snapshot import take_snapshot as take_snapshot
+from equiv.scan.run_context import Progress as Progress

@@ -1,0 +1,83 @@
+"""`equiv compare`: is it the same code?"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, Unpack
+
+from equiv import log
+from equiv.api.options import CompareOptions, Options, Path, PathPairs, split_names, start_run
+from equiv.errors import EquivError
+from equiv.model import Side
+from equiv.scan.run_context import Run
+
+if TYPE_CHECKING:
+    from equiv.results.comparison import Comparison
+
+
+def compare(
+    left: Path,
+    right: Path,
+    *,
+    subset: bool = False,
+    exact: bool = False,
+    expect_compressed: Literal["left", "right"] | None = None,
+    targets: Iterable[str] = (),
+    path_map: PathPairs = (),
+    **options: Unpack[Options],
+) -> "Comparison":
+    """Say whether two folders, files, packages or snapshots carry the same device code.
+
+    Bad content becomes a problem in the result. Only a bad call raises `EquivError`.
+    """
+    if expect_compressed not in (None, *Side):
+        raise EquivError(f"expect_compressed is 'left' or 'right', not {expect_compressed!r}")
+    compressed_side = Side(expect_compressed) if expect_compressed else None
+    with start_run(path_map, **options) as run:
+        return compare_in(run, left, right, subset, exact, compressed_side, split_names(targets))
+
+
+def assert_equivalent(left: Path, right: Path, **options: Unpack[CompareOptions]) -> "Comparison":
+    """Like `compare`, but raises `AssertionError` with the text report unless it passes."""
+    __tracebackhide__ = True
+    result = compare(left, right, **options)
+    if not result.passed:
+        from equiv.reports.compare.text import render
+        from equiv.reports.screen import to_text
+
+        raise AssertionError(to_text(render(result, verbose=False)).rstrip())
+    return result
+
+
+def compare_in(
+    run: Run,
+    left: Path,
+    right: Path,
+    subset: bool,
+    exact: bool = False,
+    expect_compressed: Side | None = None,
+    targets: tuple[str, ...] = (),
+) -> "Comparison":
+    """The images of the result can be loaded for as long as `run` lasts."""
+    from equiv.api.sides import load
+    from equiv.audit.storage import report_storage
+    from equiv.audit.targets import parse_targets
+    from equiv.images.path_advice import advise
+    from equiv.images.restated_attributes import is_always_restated
+    from equiv.images.rules import RULES
+    from equiv.match import make_comparison, match
+    from equiv.results.gates import Notice
+    from equiv.scan.skip_unselected import iter_idle_globs
+
+    # A misspelt target should not cost a whole run.
+    parse_targets(targets)
+    builds, get_forms = load(run, [left, right], is_comparison=True)
+    with log.timed("matching"):
+        matched = match(builds[0], builds[1], get_forms, subset, is_always_restated)
+        if (marked := run.watch.mark_changed(builds)) is not builds:
+            matched = match(marked[0], marked[1], get_forms, subset, is_always_restated)
+    storage = report_storage(matched.left, matched.right, expect_compressed, targets)
+    advice = advise(matched.source_paths, matched.left.path_map or matched.right.path_map)
+    warnings = (
+        Notice("idle-include", f"--include {glob} matches no file with device code")
+        for glob in iter_idle_globs(matched.left, matched.right)
+    )
+    return make_comparison(matched, storage, RULES, advice, exact, warnings)

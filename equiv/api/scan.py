@@ -1,0 +1,15 @@
+"""`equiv list`: what is in this build?"""
+
+from typing import Unpack
+
+from equiv.api.options import Options, Path, start_run
+from equiv.model import Build
+
+
+def scan(path: Path, **options: Unpack[Options]) -> Build:
+    """Find every image in a folder, a file, a package or a snapshot."""
+    from equiv.api.sides import load
+
+    with start_run(**options) as run:
+        (build,), _ = load(run, [path])
+    return build
