@@ -31,7 +31,7 @@ def require_targets(build: Build, wanted: Sequence[Wanted]) -> tuple[Gate, list[
             kinds[image.target].add(image.kind)
     vendors = {get_vendor(each.target) for each in wanted}
     found = _Found(wanted, kinds)
-    absent = [each for each in wanted if not found.has(each, kinds)]
+    absent = [each for each in wanted if not any(map(each.is_met_by, kinds))]
     without_ptx = [it for it in wanted if it.needs_ptx and Kind.PTX not in kinds.get(it.target, {Kind.PTX})]
     extra = {target for target in kinds if get_vendor(target) in vendors and not found.is_wanted(target)}
 
@@ -64,9 +64,6 @@ class _Found:
 
     def is_wanted(self, target: str) -> bool:
         return bool(self._meets[target])
-
-    def has(self, wanted: Wanted, targets: Iterable[str]) -> bool:
-        return any(wanted in self._meets[target] for target in targets)
 
     def list_lacking(self, targets: set[str]) -> list[Wanted]:
         """A CUDA library beside a HIP one lacks no AMD target."""

@@ -31,8 +31,7 @@ def open_sections(host: HostFile) -> Iterator[Opened]:
         budget.spend(section.size)
         for piece in _iter_pieces(contents[-1]):
             check_entry_count(len(entries) + len(children), host.span)
-            header = elf.peek_header(piece.peek(0, elf.HEADER.size))
-            if header is not None and not is_device_elf(header):
+            if _is_host_object(piece):
                 # Ahead-of-time SYCL without rdc nests a whole host object that wraps the images.
                 children.append(Child(piece))
             else:
@@ -41,15 +40,19 @@ def open_sections(host: HostFile) -> Iterator[Opened]:
         yield Opened(Format.OBJECT_BUNDLE, contents[0], entries, children)
 
 
+def _is_host_object(span: Span) -> bool:
+    header = elf.peek_header(span.peek(0, elf.HEADER.size))
+    return header is not None and not is_device_elf(header)
+
+
 def _iter_pieces(section: Span) -> Iterator[Span]:
     """`ld -r` joins the sections of its inputs, so one can hold several files."""
     offset = 0
     while offset < section.size:
         rest = section.slice(offset)
-        head = rest.peek(0, elf.HEADER.size)
-        if head.startswith(bitstream.MAGIC):
+        if rest.peek(0, len(bitstream.MAGIC)) == bitstream.MAGIC:
             rest = rest.slice(0, bitstream.measure_module(rest), "bitcode")
-        elif (header := elf.peek_header(head)) and not is_device_elf(header):
+        elif _is_host_object(rest):
             rest = rest.slice(0, elf.Elf(rest).extent, "a nested object")
         yield rest
         offset = section.skip_zeros(offset + rest.size)

@@ -56,9 +56,12 @@ def is_plausible(span: Span) -> bool:
         return False
     preamble = PREAMBLE.unpack(head)
     if preamble.version in _FORMATS:
-        header_size = PREAMBLE.size + SIZES.get(preamble.version, SIZES_V1).size
-        return head.startswith(_STREAM_STARTS, header_size)
+        return head.startswith(_STREAM_STARTS, _get_header_size(preamble.version))
     return preamble.version < 0x100 and preamble.method in _METHODS and magics.ZSTD in head
+
+
+def _get_header_size(version: int) -> int:
+    return PREAMBLE.size + SIZES.get(version, SIZES_V1).size
 
 
 def measure(span: Span) -> int | None:
@@ -74,14 +77,13 @@ def open_compressed_bundle(span: Span) -> Opened:
         stored = span.slice(0, measure(span) or None, "compressed bundle")
         seal = Seal.COMPRESSED_BUNDLE_VERSION.format(version, method)
         return seal_whole(name, stored, seal, storage=Storage(Codec.UNKNOWN, stored.size))
+    header_size = _get_header_size(version)
     if version == 1:
-        header_size = PREAMBLE.size + SIZES_V1.size
         size, expected_hash = SIZES_V1.read(span, PREAMBLE.size)
         check_size_limit(size, span.limit)
         span.allowance.spend(size)
         total_size = header_size + measure_stream(codec, span.iter_chunks(header_size), size)
     else:
-        header_size = PREAMBLE.size + SIZES[version].size
         total_size, size, expected_hash = SIZES[version].read(span, PREAMBLE.size)
     stored = span.slice(0, total_size, "compressed bundle")
     plain = stored.slice(header_size, what="compressed data").inflated(codec, size)
