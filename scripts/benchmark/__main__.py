@@ -13,6 +13,7 @@ import equiv
 from scripts import toolchains
 from scripts.benchmark import inputs, lower_bound
 from scripts.benchmark.measure import Command, measure_memory, time_in_turns
+from scripts.samples import GOLDEN
 
 EQUIV = Path(sys.executable).with_name("equiv")
 ROUNDS = 7
@@ -99,7 +100,7 @@ def tree(root: Path) -> Iterator[Row]:
 
 
 def start(_: Path) -> Iterator[Row]:
-    command = compare(inputs.GOLDEN / "cuda-size-vs-none")
+    command = compare(GOLDEN / "cuda-size-vs-none")
     bare, seconds = time_in_turns([Command([sys.executable, "-c", "pass"]), command], 5 * ROUNDS)
     beside, most = f"python -c pass takes {bare:.3f} s", 4 * bare + 0.1
     yield Row("one small pair", seconds, measure_memory(command), beside, f"{most:.3f} s", seconds <= most)

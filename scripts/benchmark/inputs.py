@@ -15,9 +15,9 @@ import equiv
 from equiv.binary.elf import Elf
 from equiv.binary.span import Span, open_span
 from scripts import toolchains
+from scripts.samples import GOLDEN
 from scripts.samples.containers import iter_entries, pack_fatbin
 
-GOLDEN = Path(__file__).parents[2] / "golden"
 HIP_PAIRS = 500
 HIP_TARGET = "gfx90a"
 HOST_FILES = 20_000

@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import stat
 import struct
@@ -14,19 +13,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lz4.frame
-import msgpack
 import zstandard
 
 import equiv
 from equiv import api
+from equiv.binary import elf
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
 from equiv.images import recognise
 from equiv.images.forms import take_apart
 from equiv.scan.image_bytes import Loader
-from scripts.samples import packages
-from scripts.samples.hosts import CONTENT_ADDRESS, make_elf
+from scripts.samples import GOLDEN, containers, packages
+from scripts.samples.hosts import LTCG_HEADER
 
-GOLDEN = Path(__file__).parents[2] / "golden"
 _LARGEST = 64 << 10
 
 SEPARATOR = b"\n--\n"
@@ -76,29 +74,16 @@ def make_embedded_images() -> list[bytes]:
 
 
 def make_offload_binary_v2() -> bytes:
-    header = struct.pack("<4sI3Q", b"\x10\xff\x10\xad", 2, 112, 32, 1)
-    return header + struct.pack("<HHI4Q3Q", 1, 1, 0, 72, 1, 107, 5, 96, 101, 6) + b"arch\0gfx90aimage"
+    return containers.make_offload_binary((b"image", {b"arch": b"gfx90a"}), version=2)
 
 
 def make_kpack_archives() -> list[bytes]:
-    frame = zstandard.compress(b"image")
-    frames = struct.pack("<II", 1, len(frame)) + frame
-    toc = {
-        "toc": {"a.so#0": {"gfx90a": {"type": "hsaco", "ordinal": 0, "original_size": 5}}},
-        "arches": ["a"],
-    }
-    raw = {"blobs": [{"offset": 16, "size": 5}]}
-    compressed = {"compression_scheme": "zstd-per-kernel", "zstd_offset": 16, "zstd_size": len(frames)}
-    return [
-        struct.pack("<4sIQ", b"KPAK", 1, 16 + len(body)) + body + msgpack.packb(toc | storage)
-        for body, storage in ((b"image", raw), (frames, compressed))
-    ]
+    blobs = {("a.so#0", "gfx90a"): b"image"}
+    return [containers.make_kpack(scheme, blobs) for scheme in ("none", "zstd-per-kernel")]
 
 
-def make_kpack_stub() -> list[bytes]:
-    record = struct.pack("<4sIQQ", b"HIPK", 1, CONTENT_ADDRESS + 24, 0)
-    reference = msgpack.packb({"kpack_search_paths": ["a.kpack"], "kernel_name": "a.so"})
-    return [make_elf([(b".data", record), (b".rocm_kpack_ref", reference), (b".hip_fatbin", b"left over")])]
+def make_kpack_stubs() -> list[bytes]:
+    return [containers.make_kpack_stub(["a.kpack"], left_over=b"left over", bundles_type=elf.SHT_PROGBITS)]
 
 
 def make_gcc_streams() -> list[bytes]:
@@ -110,34 +95,19 @@ def make_gcc_streams() -> list[bytes]:
 
 
 def make_sealed_files() -> list[bytes]:
-    ltcg_class = bytes.fromhex("38feb30ca5d9ab4dac9bd6b6222653c2")
-    return [
-        b"object-id=17\n{.images\n}.images\n__acpp_hcf_binary_appendixBC\xc0\xde\1\2",
-        struct.pack("<HHHHI16sI", 0, 0xFFFF, 1, 0x8664, 0, ltcg_class, 100) + b"\0__cudaRegisterFatBinary\0",
-    ]
+    return [containers.HCF, LTCG_HEADER + b"\0__cudaRegisterFatBinary\0"]
 
 
 def make_tars() -> list[bytes]:
-    archives = []
-    for dialect in (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
-        with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w", format=dialect) as archive:
-            member, link = tarfile.TarInfo("folder/" * 20 + "file"), tarfile.TarInfo("link")
-            member.size, link.type = 7, tarfile.SYMTYPE
-            archive.addfile(member, io.BytesIO(b"content"))
-            archive.addfile(link)
-        archives.append(stream.getvalue()[: archive.offset])
-    return archives
+    members = {"folder/" * 20 + "file": b"content", "link": packages.symlink("")}
+    dialects = (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT)
+    return [packages.make_tar(members, dialect) for dialect in dialects]
 
 
 def make_zips() -> list[bytes]:
-    archives = []
-    for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2):
-        with zipfile.ZipFile(stream := io.BytesIO(), "w", method) as archive:
-            for name in ("folder/file", "é"):
-                with archive.open(name, "w", force_zip64=name.isascii()) as member:
-                    member.write(b"content" * 9)
-        archives.append(stream.getvalue())
-    return archives
+    members = dict.fromkeys(("folder/file", "é"), b"content" * 9)
+    methods = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2)
+    return [packages.make_zip(members, method, zip64=wide) for method in methods for wide in (False, True)]
 
 
 def make_streams() -> list[bytes]:
@@ -180,7 +150,7 @@ def make_databases() -> list[bytes]:
 def make_container_images() -> list[bytes]:
     """Each is the names and contents of its files, between `SEPARATOR`s."""
     lower = packages.make_tar(
-        {"a/b": b"content", "c": (tarfile.LNKTYPE, "a/b"), "d": (tarfile.SYMTYPE, "/c")}
+        {"a/b": b"content", "c": packages.hard_link("a/b"), "d": packages.symlink("/c")}
     )
     upper = packages.make_tar({"a/": b"", "a/.wh..wh..opq": b"", ".wh.d": b""})
     images = {"a:1": [lower, upper], "b:1": [lower]}

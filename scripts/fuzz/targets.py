@@ -115,7 +115,7 @@ def _read_container_image(data: bytes) -> None:
 
 
 def _scan_file(data: bytes) -> None:
-    """Streams in the middle of a file are inflated by the engine."""
+    """Streams in the middle of a file are inflated by the scan."""
     with TemporaryDirectory() as folder:
         (path := Path(folder, "file")).write_bytes(data)
         scan(path, jobs=1, max_size=_SIZE_LIMIT)
@@ -163,7 +163,7 @@ TARGETS = {
     ),
     "bare": Target(_open_containers, seeds.make_embedded_images),
     "kpack": Target(_open_containers, seeds.make_kpack_archives),
-    "kpack-stub": Target(_open_containers, seeds.make_kpack_stub),
+    "kpack-stub": Target(_open_containers, seeds.make_kpack_stubs),
     "llvm-lto": _from_files(_open_containers, "hip-diff-host-lto/*/*.o"),
     "gcc-lto": Target(_open_gcc_stream, seeds.make_gcc_streams),
     "sealed-files": Target(_open_containers, seeds.make_sealed_files),

@@ -5,8 +5,9 @@ from concurrent.futures import ProcessPoolExecutor
 
 from scripts import mutation
 from scripts.mutation.flips import Tally, choose_flips, try_flips
-from scripts.mutation.subjects import GOLDEN, list_cases, list_subjects
+from scripts.mutation.subjects import list_cases, list_subjects
 from scripts.mutation.table import format_counts
+from scripts.samples import GOLDEN
 
 _FLIPS_PER_TASK = 4096
 

@@ -17,8 +17,8 @@ from equiv.images.forms import take_apart
 from equiv.images.signatures import HEAD_SIZE
 from equiv.model import UNKNOWN, PathMap, Verdict
 from scripts.mutation import sycl_tables
+from scripts.samples import GOLDEN
 
-GOLDEN = Path(__file__).parents[2] / "golden"
 LABEL = "label"
 """Stands where a rule's name would, for a byte that only labels or places something."""
 

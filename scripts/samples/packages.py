@@ -1,4 +1,4 @@
-"""Writers of cpio archives, RPM packages, SQLite databases and container images, for seeds and for tests."""
+"""Writers of packages: tar, zip, `ar`, cpio, RPM, SQLite databases and container images."""
 
 import gzip
 import io
@@ -7,12 +7,83 @@ import sqlite3
 import stat
 import struct
 import tarfile
+import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 _OCI = "application/vnd.oci.image."
+
+
+TarContent = bytes | dict[str, Any]
+"""A file's bytes, or the fields of a header with only zeros behind it."""
+
+
+def symlink(target: str) -> TarContent:
+    return {"type": tarfile.SYMTYPE, "linkname": target}
+
+
+def hard_link(original: str) -> TarContent:
+    return {"type": tarfile.LNKTYPE, "linkname": original}
+
+
+def make_tar(
+    members: Mapping[str, TarContent] | Iterable[tuple[str, TarContent]], dialect: int = tarfile.PAX_FORMAT
+) -> bytes:
+    """Members are pairs where a name repeats. A folder's name ends in `/`."""
+    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w", format=dialect) as archive:
+        for name, content in _get_pairs(members):
+            header = tarfile.TarInfo(name)
+            header.type = tarfile.DIRTYPE if name.endswith("/") else tarfile.REGTYPE
+            for field, value in (content if isinstance(content, dict) else {"size": len(content)}).items():
+                setattr(header, field, value)
+            archive.addfile(header, io.BytesIO(content if isinstance(content, bytes) else bytes(header.size)))
+    return stream.getvalue()[: archive.offset]
+
+
+def make_zip(
+    members: Mapping[str, bytes] | Iterable[tuple[str | zipfile.ZipInfo, bytes]],
+    method: int = zipfile.ZIP_DEFLATED,
+    stream: io.BytesIO | None = None,
+    zip64: bool = False,
+    **claims: int,
+) -> bytes:
+    """`claims` overrule what the directory says of every member."""
+    with zipfile.ZipFile(stream := stream or io.BytesIO(), "w", method) as archive:
+        for name, content in _get_pairs(members):
+            with archive.open(name, "w", force_zip64=zip64) as member:
+                member.write(content)
+            for field, value in claims.items():
+                setattr(archive.filelist[-1], field, value)
+    return stream.getvalue()
+
+
+def _get_pairs(members: Any) -> Iterable[tuple[Any, Any]]:
+    return members.items() if isinstance(members, Mapping) else members
+
+
+def make_ar(members: Sequence[tuple[str, bytes]], thin: bool = False) -> bytes:
+    """As GNU ar writes it: paths and long names are in a table, and a thin archive holds no content."""
+    names, rows = b"", []
+    for name, content in members:
+        field = f"{name}/".encode()
+        if "/" in name or len(field) > 16:
+            field, names = b"/%d" % len(names), names + field + b"\n"
+        rows.append((field, len(content), b"" if thin else content))
+    table = [(b"//", len(names), names)] if names else []
+    body = (
+        make_ar_header(field, size) + data + b"\n" * (len(data) % 2) for field, size, data in table + rows
+    )
+    return (b"!<thin>\n" if thin else b"!<arch>\n") + b"".join(body)
+
+
+def make_ar_header(name: bytes, size: int) -> bytes:
+    return b"%-48s%-10d`\n" % (name, size)
+
+
+def make_lfs_pointer(number: int) -> bytes:
+    return b"version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 3000\n" % number
 
 
 class File(NamedTuple):
@@ -86,23 +157,6 @@ def make_database(schema: str, rows: Iterable[Sequence[object]] = (), afterwards
         return connection.serialize()
 
 
-def make_tar(entries: Mapping[str, bytes | tuple[bytes, str]]) -> bytes:
-    """A link is its tar type and its target. A folder's name ends in `/`."""
-    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w") as archive:
-        for name, content in entries.items():
-            entry = tarfile.TarInfo(name)
-            if isinstance(content, tuple):
-                entry.type, entry.linkname = content
-                archive.addfile(entry)
-            else:
-                entry.type, entry.size = (
-                    tarfile.DIRTYPE if name.endswith("/") else tarfile.REGTYPE,
-                    len(content),
-                )
-                archive.addfile(entry, io.BytesIO(content))
-    return stream.getvalue()[: archive.offset]
-
-
 def make_oci_layout(
     images: Mapping[str, Sequence[bytes]], compress: Callable[[bytes], bytes] = gzip.compress
 ) -> dict[str, bytes]:
@@ -127,9 +181,9 @@ def make_oci_layout(
     return files | {"index.json": json.dumps(index).encode()}
 
 
-def make_docker_layout(images: Mapping[str, Sequence[bytes]]) -> dict[str, bytes | tuple[bytes, str]]:
+def make_docker_layout(images: Mapping[str, Sequence[bytes]]) -> dict[str, TarContent]:
     """From each tag's layers, as Docker before 25 saves them: a layer that comes again is a symlink."""
-    files: dict[str, bytes | tuple[bytes, str]] = {}
+    files: dict[str, TarContent] = {}
     manifest = []
     for tag, layers in images.items():
         ids = [sha256(layer).hexdigest() for layer in layers]
@@ -138,7 +192,7 @@ def make_docker_layout(images: Mapping[str, Sequence[bytes]]) -> dict[str, bytes
         ]
         for path, layer in zip(paths, layers, strict=True):
             first = paths[layers.index(layer)]
-            files[path] = layer if path == first else (tarfile.SYMTYPE, f"../{first}")
+            files[path] = layer if path == first else symlink(f"../{first}")
         config = json.dumps({"os": "linux", "architecture": "amd64", "rootfs": {"diff_ids": ids}}).encode()
         files[name := f"{sha256(config).hexdigest()}.json"] = config
         manifest.append({"Config": name, "RepoTags": [tag], "Layers": paths})

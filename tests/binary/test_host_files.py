@@ -1,5 +1,4 @@
 import struct
-from pathlib import Path
 from uuid import UUID
 
 import pytest
@@ -9,10 +8,10 @@ from equiv.binary.host_coff import CoffHost, is_coff
 from equiv.binary.host_foreign_elf import ForeignElfHost
 from equiv.binary.span import Span
 from equiv.errors import ContentError
+from tests.support import GOLDEN, read_golden
 
-GOLDEN = Path(__file__).parents[2] / "golden"
-DLL = (GOLDEN / "pe-hip-dll/left/kern.dll").read_bytes()
-OBJECT = (GOLDEN / "pe-hip-dll/left/fill.obj").read_bytes()
+DLL = read_golden("pe-hip-dll/left/kern.dll")
+OBJECT = read_golden("pe-hip-dll/left/fill.obj")
 LONG_NAME = b"a_name_that_needs_the_string_table"
 
 
@@ -58,7 +57,7 @@ def test_plain_data_is_not_coff(head):
 
 
 def test_an_import_library_has_objects_and_records():
-    library = Span.of((GOLDEN / "pe-hip-dll/left/hip.lib").read_bytes())
+    library = Span.of(read_golden("pe-hip-dll/left/hip.lib"))
     assert [is_coff(member.span.peek(0, 512)) for member in ar.iter_members(library)] == [True] * 3 + [
         False
     ] * 6

@@ -10,10 +10,10 @@ import sys
 import pytest
 
 import equiv
-from tests.support import ROOT, get_sides, make_tree, read_golden, run_equiv
+from tests.support import ROOT, get_sides, make_tree, run_equiv
+from tests.support.code import RAW
 
 SAME, NOISY, CHANGED = map(get_sides, ("cuda-size-vs-none", "hip-hsaco-on-off", "cuda-stack-frame"))
-RAW = read_golden("cuda-size-vs-none/right/axpy.fatbin")
 
 
 def test_the_public_names():

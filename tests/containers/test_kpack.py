@@ -1,11 +1,9 @@
-import struct
 import tarfile
 import zipfile
-from pathlib import Path
+from functools import partial
 
 import msgpack
 import pytest
-import zstandard
 
 import equiv
 from equiv.binary.host import PlainFile
@@ -14,11 +12,11 @@ from equiv.binary.span import Span
 from equiv.containers.kpack import FORMAT as KPACK
 from equiv.containers.kpack_stub import FORMAT as KPACK_STUB
 from equiv.errors import ContentError
-from tests.support import make_tree
+from scripts.samples.containers import make_kpack, make_kpack_stub
+from tests.support import make_tree, read_golden
+from tests.support.code import ONE, OTHER
 
-GOLDEN = Path(__file__).parents[2] / "golden"
-BUNDLE = (GOLDEN / "hip-diff-constant/right/score.hsaco").read_bytes()
-ONE, OTHER = BUNDLE[4096:], (GOLDEN / "hip-diff-relocation/right/k.hsaco").read_bytes()[4096:]
+BUNDLE = read_golden("hip-diff-constant/right/score.hsaco")
 PATTERN = "../.kpack/a_@GFXARCH@.kpack"
 SCHEMES = ["none", "zstd-per-kernel"]
 BLOBS = {
@@ -27,53 +25,8 @@ BLOBS = {
     ("lib/a.so#0", "gfx942"): b"three",
 }
 each_scheme = pytest.mark.parametrize("scheme", SCHEMES)
-
-
-def make_archive(scheme, blobs=BLOBS, edit=lambda table: None):
-    table = {"format_version": 1, "gfx_arches": ["gfx90a", "gfx942"], "compression_scheme": scheme, "toc": {}}
-    for ordinal, ((key, target), blob) in enumerate(blobs.items()):
-        table["toc"].setdefault(key, {})[target] = {
-            "type": "hsaco",
-            "ordinal": ordinal,
-            "original_size": len(blob),
-        }
-    if scheme == "none":
-        body, table["blobs"] = b"", []
-        for blob in blobs.values():
-            table["blobs"].append({"offset": 64 + len(body), "size": len(blob)})
-            body += blob
-    else:
-        frames = [zstandard.compress(blob) for blob in blobs.values()]
-        body = struct.pack("<I", len(frames)) + b"".join(
-            struct.pack("<I", len(frame)) + frame for frame in frames
-        )
-        table |= {"zstd_offset": 64, "zstd_size": len(body)}
-    edit(table)
-    return struct.pack("<4sIQ48x", b"KPAK", 1, 64 + len(body)) + body + msgpack.packb(table)
-
-
-def make_stub(indices=(0,), name="lib/a.so", left_over=b"", bundles_type=8, paths=(PATTERN,)):
-    """An executable after the transformation: `.hip_fatbin` has become NOBITS, but a part of it is left."""
-    base, start = 0x400000, 64 + 56
-    reference = msgpack.packb({"kpack_search_paths": paths, "kernel_name": name})
-    wrappers = b"".join(
-        struct.pack("<4sIQQ", b"HIPK", 1, base + start + 24 * len(indices), n) for n in indices
-    )
-    sections = [
-        (b".hipFatBinSegment", 1, wrappers),
-        (b".rocm_kpack_ref", 1, reference),
-        (b".hip_fatbin", bundles_type, left_over),
-    ]
-    names = b"\0" + b"".join(name + b"\0" for name, _, _ in sections)
-    body, table = b"", bytes(64)
-    for section_name, section_type, content in [*sections, (b"", 3, names)]:
-        offset = start + len(body)
-        name_offset = names.index(section_name + b"\0")
-        table += struct.pack("<II4Q24x", name_offset, section_type, 2, base + offset, offset, len(content))
-        body += content
-    size = start + len(body)
-    header = struct.pack("<7s9xHHI8xQQ4x6H", b"\x7fELF\2\1\1", 2, 62, 1, 64, size, 64, 56, 1, 64, 5, 4)
-    return header + struct.pack("<II6Q", 1, 4, 0, base, base, size, size, 8) + body + table
+make_archive = partial(make_kpack, blobs=BLOBS)
+make_stub = partial(make_kpack_stub, paths=[PATTERN])
 
 
 def read(data, prefix=b""):
@@ -100,7 +53,7 @@ def test_plain(scheme, prefix, suffix):
 
 
 def test_storage_and_order_do_not_count():
-    assert describe(make_archive("none")) == describe(make_archive(SCHEMES[1], dict(reversed(BLOBS.items()))))
+    assert describe(make_archive("none")) == describe(make_kpack(SCHEMES[1], dict(reversed(BLOBS.items()))))
 
 
 @pytest.mark.parametrize(
@@ -174,47 +127,38 @@ def test_a_damaged_reference(lost):
 
 
 class TestWholeBuilds:
-    @pytest.fixture
-    def compare(self, tmp_path):
-        def compare(left, right):
-            for side, files in (("left", left), ("right", right)):
-                make_tree(tmp_path / side, files)
-            return equiv.compare(tmp_path / "left", tmp_path / "right").verdict
-
-        return compare
-
     def make_build(self, scheme, first=ONE, second=OTHER, **stub):
         blobs = {("lib/a.so#0", "gfx1036"): first, ("lib/a.so#1", "gfx1036"): second}
         return {
             "lib/a.so": make_stub(**{"indices": (0, 1), **stub}),
-            ".kpack/a_gfx1036.kpack": make_archive(scheme, blobs),
+            ".kpack/a_gfx1036.kpack": make_kpack(scheme, blobs),
         }
 
-    def test_compressed_against_raw(self, compare):
-        assert compare(*map(self.make_build, SCHEMES)) == "identical"
+    def test_compressed_against_raw(self, compare_trees):
+        assert compare_trees(*map(self.make_build, SCHEMES)).verdict == "identical"
 
-    def test_exchanged_code_objects(self, compare):
-        assert compare(self.make_build("none"), self.make_build("none", OTHER, ONE)) == "differing"
+    def test_exchanged_code_objects(self, compare_trees):
+        assert (
+            compare_trees(self.make_build("none"), self.make_build("none", OTHER, ONE)).verdict == "differing"
+        )
 
-    def test_equal_stubs_without_their_archive(self, compare):
-        assert compare({"a.so": make_stub()}, {"a.so": make_stub()}) == "inconclusive"
+    def test_equal_stubs_without_their_archive(self, compare_trees):
+        assert compare_trees({"a.so": make_stub()}, {"a.so": make_stub()}).verdict == "inconclusive"
 
-    def test_a_key_that_the_archive_lacks(self, compare):
+    def test_a_key_that_the_archive_lacks(self, compare_trees):
         build = self.make_build("none", indices=(0, 1, 2))
-        assert compare(build, build) == "inconclusive"
+        assert compare_trees(build, build).verdict == "inconclusive"
 
     @pytest.mark.parametrize("bundles_type", [1, 8], ids=["PROGBITS", "NOBITS"])
-    def test_what_is_left_of_the_old_bundles_is_dead(self, compare, bundles_type):
+    def test_what_is_left_of_the_old_bundles_is_dead(self, compare_trees, bundles_type):
         left = self.make_build("none", left_over=BUNDLE[:1000], bundles_type=bundles_type)
-        assert compare(left, self.make_build("none")) == "identical"
+        assert compare_trees(left, self.make_build("none")).verdict == "identical"
 
 
 class TestSearchPaths:
     def make(self, root, archives, paths=(PATTERN,)):
         """`archives` gives the target of each path."""
-        files = {
-            path: make_archive("none", {("lib/a.so#0", target): ONE}) for path, target in archives.items()
-        }
+        files = {path: make_kpack("none", {("lib/a.so#0", target): ONE}) for path, target in archives.items()}
         return make_tree(root, {"lib/a.so": make_stub(paths=paths), **files})
 
     def list_codes(self, path):

@@ -1,5 +1,4 @@
 import struct
-from pathlib import Path
 
 import pytest
 
@@ -8,30 +7,10 @@ from equiv.binary.span import Span
 from equiv.containers.offload_binary import FORMAT as OFFLOAD_BINARY
 from equiv.containers.offload_binary import MAGIC
 from equiv.errors import ContentError
+from scripts.samples.containers import make_offload_binary
+from tests.support import read_golden
 
-GOLDEN = Path(__file__).parents[2] / "golden"
 AMD = {b"triple": b"amdgcn-amd-amdhsa", b"arch": b"gfx90a:xnack-"}
-
-
-def make_binary(*images, version=1, producer=1, flags=0):
-    """Each image is its bytes and its strings."""
-    start = 32 + 40 * len(images)
-    entries = rest = b""
-
-    def place(data):
-        nonlocal rest
-        offset = start + len(rest)
-        rest += data + bytes(8 - len(data) % 8)
-        return offset
-
-    for image, strings in images:
-        rows = [(place(key), place(value), len(value))[: version + 1] for key, value in strings.items()]
-        string_map = place(b"".join(struct.pack(f"<{len(row)}Q", *row) for row in rows))
-        entries += struct.pack(
-            "<HHIQQQQ", 1, producer, flags, string_map, len(rows), place(image), len(image)
-        )
-    count = 40 if version == 1 else len(images)
-    return struct.pack("<4sIQQQ", MAGIC, version, start + len(rest), 32, count) + entries + rest
 
 
 def read_entries(data):
@@ -42,11 +21,11 @@ def patch(data, offset, value):
     return data[:offset] + struct.pack("<Q", value) + data[offset + 8 :]
 
 
-PLAIN = make_binary((b"image", AMD))
+PLAIN = make_offload_binary((b"image", AMD))
 
 
 def test_what_clang_writes():
-    host = ElfHost(Span.of((GOLDEN / "omp-shared-two-vendors/left/libaxpy.so").read_bytes()))
+    host = ElfHost(Span.of(read_golden("omp-shared-two-vendors/left/libaxpy.so")))
     (section,) = [section for section in host.sections if section.type in OFFLOAD_BINARY.section_types]
     first = OFFLOAD_BINARY.open(host.span.slice(section.offset, section.size))
     second = OFFLOAD_BINARY.open(host.span.slice(section.offset + first.stored.size))
@@ -72,19 +51,19 @@ def test_plain(prefix, suffix):
 
 def test_version_2_has_several_entries_and_sized_values():
     intel = {b"triple": b"spir64-unknown-unknown", b"arch": b"", b"properties": b"a\0b"}
-    first, second = read_entries(make_binary((b"one", AMD), (b"two", intel), version=2))
+    first, second = read_entries(make_offload_binary((b"one", AMD), (b"two", intel), version=2))
     assert (first.span.read_all(), second.span.read_all(), second.target) == (b"one", b"two", "spir64")
     assert dict(second.attributes)["string properties"] == "a\0b"
 
 
 def test_an_entry_with_no_image_keeps_its_strings():
-    (entry,) = read_entries(make_binary((b"", {b"key": b"value"}), version=2, flags=1))
+    (entry,) = read_entries(make_offload_binary((b"", {b"key": b"value"}), version=2, flags=1))
     assert (entry.kind, dict(entry.attributes)["string key"]) == ("metadata", "value")
 
 
 def test_only_what_a_runtime_reads_counts():
     def describe(strings=AMD, **options):
-        return read_entries(make_binary((b"image", strings), **options))[0].attributes
+        return read_entries(make_offload_binary((b"image", strings), **options))[0].attributes
 
     assert describe(producer=3) == describe(producer=4) != describe(producer=2)
     assert describe() == describe(version=2) != describe(flags=2)

@@ -1,16 +1,9 @@
-import struct
-from uuid import UUID
-
 import pytest
 
 import equiv
+from scripts.samples.containers import HCF
+from scripts.samples.hosts import LTCG_HEADER
 
-HCF = (
-    b"object-id=17\n{.images\n{.__binary\nstart=0\nsize=6\n}.__binary\n}.images\n"
-    b"__acpp_hcf_binary_appendixBC\xc0\xde\1\2"
-)
-LTCG_CLASS = UUID("0cb3fe38-d9a5-4dab-ac9b-d6b6222653c2").bytes_le
-LTCG_HEADER = struct.pack("<HHHHI16sI", 0, 0xFFFF, 1, 0x8664, 0, LTCG_CLASS, 100)
 each_sealed_file = pytest.mark.parametrize(
     ("data", "kind"),
     [

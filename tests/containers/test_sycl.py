@@ -1,5 +1,4 @@
 import struct
-from pathlib import Path
 
 import pytest
 import zstandard
@@ -11,8 +10,8 @@ from equiv.binary.span import Span
 from equiv.containers.sycl import FORMAT as SYCL
 from equiv.errors import ContentError, Unsupported
 from equiv.model import Codec
+from tests.support import read_golden
 
-GOLDEN = Path(__file__).parents[2] / "golden"
 KERNELS = {"_ZTS5Scale", "_ZTS5Shift", "_ZTS4Clip"}
 BASE = 0x400000
 
@@ -73,7 +72,7 @@ def read_entry(**fields):
 
 
 def load(name):
-    return bytearray((GOLDEN / name).read_bytes())
+    return bytearray(read_golden(name))
 
 
 def find_section(data, name):

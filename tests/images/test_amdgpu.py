@@ -13,6 +13,7 @@ from equiv.images.forms import get_form
 from equiv.model import Owner, Role
 from equiv.scan.image_bytes import CHANGED
 from equiv.show import lookup
+from scripts.samples.hosts import with_elf_header
 from tests.support import CASES, get_sides, make_tree, read_golden, run_equiv
 from tests.support.golden_images import list_images
 
@@ -25,10 +26,6 @@ S_NOP, S_MOV = struct.pack("<I", 0xBF800000), struct.pack("<I", 0xBE800080)
 
 def patch(data, offset, content):
     return data[:offset] + content + data[offset + len(content) :]
-
-
-def with_header(data, **fields):
-    return patch(data, 0, elf.HEADER.pack(elf.HEADER.unpack(data)._replace(**fields)))
 
 
 def get_section(data, name):
@@ -81,10 +78,10 @@ class TestTargets:
         ],
     )
     def test_the_header_names_it(self, e_flags, target):
-        assert get_target(with_header(TILES, e_flags=e_flags)) == target
+        assert get_target(with_elf_header(TILES, e_flags=e_flags)) == target
 
     def test_the_feature_bits_of_version_3_are_not_settings(self):
-        assert get_target(with_header(TILES, e_flags=0x32F, ei_abiversion=1)) == "gfx906"
+        assert get_target(with_elf_header(TILES, e_flags=0x32F, ei_abiversion=1)) == "gfx906"
 
     def test_it_is_what_the_compiler_wrote_in_the_note(self):
         targets = {(get_target(image.data), get_noted_target(image.data)) for image in list_images("amdgpu")}
@@ -94,7 +91,7 @@ class TestTargets:
         }
 
     def test_the_note_names_a_processor_that_is_not_known(self):
-        assert get_target(with_header(BASE, e_flags=0xFE)) == "gfx1201"
+        assert get_target(with_elf_header(BASE, e_flags=0xFE)) == "gfx1201"
 
     def test_the_gate_takes_it(self):
         assert run_equiv("check", get_sides("hip-diff-assembly")[0], "--targets", "gfx942").status == 0

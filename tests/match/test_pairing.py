@@ -9,37 +9,21 @@ import pytest
 import equiv
 from equiv import api
 from equiv.images.path_advice import advise
-from tests.support import GOLDEN, get_sides, make_tree, read_golden, run_equiv
+from scripts.samples.packages import make_lfs_pointer
+from tests.support import GOLDEN, get_sides, list_warnings, make_tree, read_golden, run_equiv
+from tests.support.code import HOST, NEW, OLD
 from tests.support.stored_sides import compare_every_way
 
-OLD, NEW = (read_golden(f"cuda-stack-frame/{side}/frame.fatbin") for side in ("left", "right"))
 BASE = read_golden("cuda-jit-options/right/axpy.fatbin")
-HOST = b"no device code"
 BOTH_VERSIONS = {"lib/k.so.1.0": OLD, "lib/k.so.1.1": NEW}
 BOTH_FOLDERS = {"a/k.so": OLD, "b/k.so": NEW, "cpu/k.so": HOST}
 
 
-def make_pointer(digit):
-    return b"version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 2984\n" % (digit * 64)
-
-
 def make_build(root, files):
-    """A text stands for a symlink to it."""
-    make_tree(
-        root, {"base.fatbin": BASE} | {name: data for name, data in files.items() if isinstance(data, bytes)}
-    )
-    for name, target in files.items():
-        if isinstance(target, str):
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).symlink_to(target)
-    return root
+    return make_tree(root, {"base.fatbin": BASE} | files)
 
 
-UNSEEN_AT_FIRST = {"k.bin": b"header " * 9 + gzip.compress(BASE), "k.cubin": make_pointer(b"1")}
-
-
-def list_warnings(result):
-    return [notice.code for notice in result.details.storage.warnings]
+UNSEEN_AT_FIRST = {"k.bin": b"header " * 9 + gzip.compress(BASE), "k.cubin": make_lfs_pointer(1)}
 
 
 @pytest.fixture(params=["folders", "packages"])
@@ -139,7 +123,7 @@ class TestSymlinks:
 
 
 class TestSuspects:
-    @pytest.mark.parametrize("content", [HOST, make_pointer(b"1")], ids=["named", "pointer"])
+    @pytest.mark.parametrize("content", [HOST, make_lfs_pointer(1)], ids=["named", "pointer"])
     @pytest.mark.parametrize("name", ["k.cubin", "moved/other.cubin"])
     def test_equal_bytes_are_a_warning(self, compare, content, name):
         result = compare({"k.cubin": content}, {name: content})
@@ -150,11 +134,11 @@ class TestSuspects:
         ("left", "right"),
         [
             ({"k.cubin": HOST}, {"k.cubin": HOST + b"!"}),
-            ({"k.so": make_pointer(b"1")}, {"k.so": make_pointer(b"2")}),
+            ({"k.so": make_lfs_pointer(1)}, {"k.so": make_lfs_pointer(2)}),
             ({"k.cubin": HOST}, {}),
             ({"k.fatbin": OLD}, {"k.fatbin": b""}),
-            ({"lib/k.so": make_pointer(b"1")}, {"src/k.so": OLD}),
-            ({"k.gz": gzip.compress(OLD)}, {"k.gz": make_pointer(b"1")}),
+            ({"lib/k.so": make_lfs_pointer(1)}, {"src/k.so": OLD}),
+            ({"k.gz": gzip.compress(OLD)}, {"k.gz": make_lfs_pointer(1)}),
             *[tuple({"a.co": b"a", "b.co": b"b", "k.co": target} for target in ("a.co", "b.co"))],
         ],
     )
@@ -166,14 +150,14 @@ class TestSuspects:
         )
 
     def test_a_surplus_one_is_none(self, compare):
-        assert compare({}, {"k.cubin": make_pointer(b"1")}, subset=True, targets=["sm_80"]).passed
+        assert compare({}, {"k.cubin": make_lfs_pointer(1)}, subset=True, targets=["sm_80"]).passed
 
     def test_check_warns_of_a_name(self, tmp_path):
         result = equiv.check(make_build(tmp_path, {"k.cubin": HOST}))
         assert (result.passed, [notice.code for notice in result.warnings]) == (True, ["suspect"])
 
     def test_no_gate_passes_beside_a_pointer(self, tmp_path):
-        result = equiv.check(make_build(tmp_path, {"k.so": make_pointer(b"1")}), targets=["sm_80"])
+        result = equiv.check(make_build(tmp_path, {"k.so": make_lfs_pointer(1)}), targets=["sm_80"])
         assert ([gate.answer for gate in result.gates], result.problems[0].file) == (["not known"], "k.so")
         assert equiv.check(tmp_path, targets=["sm_80"], exclude="k.so").passed
 
@@ -196,7 +180,7 @@ def test_the_gpu_twin_of_a_host_file_is_no_surplus(compare, left, right, verdict
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b"{", OLD[:3], make_pointer(b"1")], ids=["empty", "json", "cut", "pointer"]
+    "content", [b"", b"{", OLD[:3], make_lfs_pointer(1)], ids=["empty", "json", "cut", "pointer"]
 )
 @pytest.mark.parametrize("other", ["", "base.fatbin"], ids=["folder", "file"])
 @pytest.mark.parametrize("options", [[], ["--subset"]], ids=str)

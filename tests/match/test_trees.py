@@ -1,9 +1,7 @@
 """Walking two trees, and pairing their files, containers and images."""
 
-import io
+import gzip
 import os
-import tarfile
-import zipfile
 
 import pytest
 
@@ -11,59 +9,9 @@ import equiv
 from equiv.model import Codec, SkipReason
 from equiv.results.comparison import Pairing
 from scripts.samples.containers import iter_entries, pack_fatbin
-from tests.support import make_tree, read_golden, run_equiv
-
-PACKED = read_golden("cuda-size-vs-none/left/axpy.fatbin")
-RAW = read_golden("cuda-size-vs-none/right/axpy.fatbin")
-OLD = read_golden("cuda-stack-frame/left/frame.fatbin")
-NEW = read_golden("cuda-stack-frame/right/frame.fatbin")
-HOST = b"\0host code\0"
-
-
-@pytest.fixture
-def compare(tmp_path):
-    def compare_trees(left, right, **options):
-        return equiv.compare(
-            make_tree(tmp_path / "left", left), make_tree(tmp_path / "right", right), **options
-        )
-
-    return compare_trees
-
-
-def make_archive(members, thin=False):
-    """`members` are pairs, since names can repeat."""
-    names = b"".join(name.encode() + b"/\n" for name, _ in members)
-    rows, offset = [(b"//", len(names), names)], 0
-    for name, content in members:
-        rows.append((b"/%d" % offset, len(content), b"" if thin else content))
-        offset += len(name) + 2
-    body = b"".join(
-        b"%-48s%-10d`\n%s%s" % (name, size, data, b"\n" * (len(data) % 2)) for name, size, data in rows
-    )
-    return (b"!<thin>\n" if thin else b"!<arch>\n") + body
-
-
-def make_zip(files):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def make_tar(files, hard_links=()):
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
-        for name, content in files.items():
-            (member := tarfile.TarInfo(name)).size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-        for name, original in hard_links:
-            link = tarfile.TarInfo(name)
-            link.type, link.linkname = tarfile.LNKTYPE, original
-            archive.addfile(link)
-    return buffer.getvalue()
-
-
-def get_codes(result):
-    return [problem.code for problem in result.problems]
+from scripts.samples.packages import hard_link, make_ar, make_tar, make_zip
+from tests.support import list_codes, make_tree, run_equiv
+from tests.support.code import HOST, NEW, OLD, PACKED, RAW
 
 
 @pytest.mark.parametrize(
@@ -78,24 +26,24 @@ def get_codes(result):
         ({}, {"subset": True}),
     ],
 )
-def test_comparing_nothing_never_passes(compare, files, options):
-    result = compare(files, files, **options)
-    assert (result.verdict, get_codes(result)) == ("inconclusive", ["no-device-code"])
+def test_comparing_nothing_never_passes(compare_trees, files, options):
+    result = compare_trees(files, files, **options)
+    assert (result.verdict, list_codes(result)) == ("inconclusive", ["no-device-code"])
 
 
-def test_objects_under_cmakefiles_are_no_probes(compare):
+def test_objects_under_cmakefiles_are_no_probes(compare_trees):
     name = "CMakeFiles/lib.dir/k.cu.o"
-    assert compare({name: OLD}, {name: NEW}).verdict == "differing"
+    assert compare_trees({name: OLD}, {name: NEW}).verdict == "differing"
 
 
 @pytest.mark.parametrize("offset", [1, 4093, (1 << 18) - 2, (1 << 20) + 3])
-def test_device_code_is_found_at_any_offset_of_any_file(compare, offset):
-    result = compare({"notes.txt": bytes(offset) + OLD + HOST}, {"notes.txt": HOST + NEW})
+def test_device_code_is_found_at_any_offset_of_any_file(compare_trees, offset):
+    result = compare_trees({"notes.txt": bytes(offset) + OLD + HOST}, {"notes.txt": HOST + NEW})
     assert result.changed_kernels == {"pick"}
 
 
-def test_one_stale_copy_fails_though_every_image_exists_on_both_sides(compare):
-    result = compare({"a": OLD, "b": NEW, "c": OLD}, {"a": OLD, "b": NEW, "c": NEW})
+def test_one_stale_copy_fails_though_every_image_exists_on_both_sides(compare_trees):
+    result = compare_trees({"a": OLD, "b": NEW, "c": OLD}, {"a": OLD, "b": NEW, "c": NEW})
     assert {pair.name: pair.verdict for pair in result.details.files} == {
         "a": "identical",
         "b": "identical",
@@ -103,40 +51,40 @@ def test_one_stale_copy_fails_though_every_image_exists_on_both_sides(compare):
     }
 
 
-def test_copies_within_a_file_are_counted(compare):
-    assert compare({"a": RAW + RAW + OLD}, {"a": RAW + OLD + OLD}).verdict == "differing"
+def test_copies_within_a_file_are_counted(compare_trees):
+    assert compare_trees({"a": RAW + RAW + OLD}, {"a": RAW + OLD + OLD}).verdict == "differing"
 
 
-def test_a_change_is_reported_once_for_all_its_copies(compare):
-    result = compare(dict.fromkeys("abc", OLD), dict.fromkeys("abc", NEW))
+def test_a_change_is_reported_once_for_all_its_copies(compare_trees):
+    result = compare_trees(dict.fromkeys("abc", OLD), dict.fromkeys("abc", NEW))
     assert [(change.symbol, change.files) for change in result.details.changes] == [("pick", ("a", "b", "c"))]
 
 
-def test_a_file_on_one_side_is_reported_as_that(compare):
-    result = compare({"a": RAW, "old/b": RAW}, {"a": PACKED})
+def test_a_file_on_one_side_is_reported_as_that(compare_trees):
+    result = compare_trees({"a": RAW, "old/b": RAW}, {"a": PACKED})
     assert (result.verdict, result.changed_kernels, result.changed_targets) == ("differing", set(), set())
     assert [(pair.left, pair.right) for pair in result.details.files] == [("a", "a"), ("old/b", None)]
 
 
-def test_a_lost_target_is_reported_as_that(compare):
+def test_a_lost_target_is_reported_as_that(compare_trees):
     entries = list(iter_entries(RAW))
-    result = compare({"a": RAW}, {"a": pack_fatbin(entries[1:])})
+    result = compare_trees({"a": RAW}, {"a": pack_fatbin(entries[1:])})
     assert (result.changed_kernels, result.changed_targets) == (set(), {result.left.images[0].target})
 
 
-def test_a_lost_container_names_its_kernels(compare):
+def test_a_lost_container_names_its_kernels(compare_trees):
     both = pack_fatbin([*iter_entries(RAW), *iter_entries(OLD)])
-    assert compare({"a": both + OLD}, {"a": both}).changed_kernels == {"pick", "other"}
+    assert compare_trees({"a": both + OLD}, {"a": both}).changed_kernels == {"pick", "other"}
 
 
-def test_a_kernel_that_moved_to_another_container_is_differing_and_not_named(compare):
+def test_a_kernel_that_moved_to_another_container_is_differing_and_not_named(compare_trees):
     joined = pack_fatbin([*iter_entries(OLD), *iter_entries(NEW)])
-    result = compare({"a": joined}, {"a": OLD + NEW})
+    result = compare_trees({"a": joined}, {"a": OLD + NEW})
     assert (result.verdict, result.changed_kernels) == ("differing", set())
 
 
-def test_code_that_moved_between_two_files_that_both_exist_is_differing(compare):
-    assert compare({"a.o": RAW, "b.o": HOST}, {"a.o": HOST, "b.o": RAW}).verdict == "differing"
+def test_code_that_moved_between_two_files_that_both_exist_is_differing(compare_trees):
+    assert compare_trees({"a.o": RAW, "b.o": HOST}, {"a.o": HOST, "b.o": RAW}).verdict == "differing"
 
 
 @pytest.mark.parametrize(
@@ -150,14 +98,14 @@ def test_code_that_moved_between_two_files_that_both_exist_is_differing(compare)
         ("one.bin", "other.bin", Pairing.KERNELS),
     ],
 )
-def test_renamed_files_pair_and_still_show_their_change(compare, left, right, pairing):
-    result = compare({left: OLD, "same": RAW}, {right: NEW, "same": RAW})
+def test_renamed_files_pair_and_still_show_their_change(compare_trees, left, right, pairing):
+    result = compare_trees({left: OLD, "same": RAW}, {right: NEW, "same": RAW})
     assert result.changed_kernels == {"pick"}
     assert (left, right, pairing) in [pair[:3] for pair in result.details.files]
 
 
-def test_files_pair_by_content_when_names_tell_nothing(compare):
-    result = compare({"a": PACKED, "b": OLD}, {"c": OLD, "d": RAW})
+def test_files_pair_by_content_when_names_tell_nothing(compare_trees):
+    result = compare_trees({"a": PACKED, "b": OLD}, {"c": OLD, "d": RAW})
     assert result.verdict == "identical"
     assert [pair[:3] for pair in result.details.files] == [
         ("a", "d", Pairing.IMAGES),
@@ -165,47 +113,53 @@ def test_files_pair_by_content_when_names_tell_nothing(compare):
     ]
 
 
-def test_names_go_before_content(compare):
-    assert compare({"x/fwd.o": OLD, "x/inv.o": NEW}, {"y/fwd.o": NEW, "y/inv.o": OLD}).verdict == "differing"
+def test_names_go_before_content(compare_trees):
+    assert (
+        compare_trees({"x/fwd.o": OLD, "x/inv.o": NEW}, {"y/fwd.o": NEW, "y/inv.o": OLD}).verdict
+        == "differing"
+    )
 
 
-def test_entries_for_other_targets_may_change_places(compare):
-    assert compare({"a": RAW}, {"a": pack_fatbin(reversed(list(iter_entries(RAW))))}).verdict == "identical"
+def test_entries_for_other_targets_may_change_places(compare_trees):
+    assert (
+        compare_trees({"a": RAW}, {"a": pack_fatbin(reversed(list(iter_entries(RAW))))}).verdict
+        == "identical"
+    )
 
 
-def test_entries_for_one_target_may_not_change_places(compare):
+def test_entries_for_one_target_may_not_change_places(compare_trees):
     entries = [*iter_entries(OLD), *iter_entries(NEW)]
-    assert compare({"a": pack_fatbin(entries)}, {"a": pack_fatbin(entries[::-1])}).verdict == "differing"
+    assert (
+        compare_trees({"a": pack_fatbin(entries)}, {"a": pack_fatbin(entries[::-1])}).verdict == "differing"
+    )
 
 
-def test_unrelated_blobs_may_change_places(compare):
-    result = compare({"a": HOST + RAW + OLD}, {"a": HOST + OLD + RAW})
+def test_unrelated_blobs_may_change_places(compare_trees):
+    result = compare_trees({"a": HOST + RAW + OLD}, {"a": HOST + OLD + RAW})
     assert (result.verdict, result.details.files[0].is_reordered) == ("identical", True)
 
 
-def test_blobs_that_could_stand_in_for_each_other_may_not(compare):
-    result = compare({"a": HOST + OLD + RAW + NEW}, {"a": HOST + NEW + RAW + OLD})
-    assert (result.verdict, get_codes(result)) == ("inconclusive", ["reordered"])
+def test_blobs_that_could_stand_in_for_each_other_may_not(compare_trees):
+    result = compare_trees({"a": HOST + OLD + RAW + NEW}, {"a": HOST + NEW + RAW + OLD})
+    assert (result.verdict, list_codes(result)) == ("inconclusive", ["reordered"])
 
 
-def test_every_member_of_a_repeated_name_counts(compare):
-    left, right = (make_archive([("step.o", first), ("step.o", RAW)]) for first in (OLD, NEW))
-    result = compare({"libx.a": left}, {"libx.a": right})
+def test_every_member_of_a_repeated_name_counts(compare_trees):
+    left, right = (make_ar([("step.o", first), ("step.o", RAW)]) for first in (OLD, NEW))
+    result = compare_trees({"libx.a": left}, {"libx.a": right})
     assert (result.changed_kernels, result.details.files[0].name) == ({"pick"}, "libx.a!step.o")
 
 
 def test_a_thin_archive_is_resolved_as_an_argument_and_skipped_in_a_tree(tmp_path):
     for side, content in (("left", OLD), ("right", NEW)):
-        make_tree(
-            tmp_path / side, {"p/k.o": content, "libx.a": make_archive([("p/k.o", content)], thin=True)}
-        )
+        make_tree(tmp_path / side, {"p/k.o": content, "libx.a": make_ar([("p/k.o", content)], thin=True)})
     assert equiv.compare(tmp_path / "left/libx.a", tmp_path / "right/libx.a").changed_kernels == {"pick"}
     assert equiv.scan(tmp_path / "left").skipped == (("libx.a", SkipReason.THIN_ARCHIVE),)
 
 
-def test_a_missing_member_of_a_thin_archive_is_inconclusive_even_on_both_sides(compare):
-    files = {"a": RAW, "libx.a": make_archive([("gone.o", RAW)], thin=True)}
-    assert get_codes(compare(files, files)) == ["missing", "missing"]
+def test_a_missing_member_of_a_thin_archive_is_inconclusive_even_on_both_sides(compare_trees):
+    files = {"a": RAW, "libx.a": make_ar([("gone.o", RAW)], thin=True)}
+    assert list_codes(compare_trees(files, files)) == ["missing", "missing"]
 
 
 def test_symlinks(tmp_path):
@@ -221,31 +175,37 @@ def test_symlinks(tmp_path):
 
 
 @pytest.mark.parametrize("damaged", [PACKED[:-40], PACKED[:200] + bytes(300) + PACKED[500:]])
-def test_damage_is_inconclusive_and_the_other_sides_images_are_not_missing(compare, damaged):
-    result = compare({"a": damaged, "b": OLD}, {"a": RAW, "b": OLD})
+def test_damage_is_inconclusive_and_the_other_sides_images_are_not_missing(compare_trees, damaged):
+    result = compare_trees({"a": damaged, "b": OLD}, {"a": RAW, "b": OLD})
     assert (result.verdict, result.changed_kernels, result.changed_targets) == ("inconclusive", set(), set())
     assert {(each.code, each.file, each.side) for each in result.problems} == {("damaged", "a", "left")}
     assert all(problem.offset is not None for problem in result.problems)
 
 
-def test_equal_damage_proves_nothing(compare):
-    assert compare({"a": PACKED[:-40]}, {"a": PACKED[:-40]}).verdict == "inconclusive"
+def test_equal_damage_proves_nothing(compare_trees):
+    assert compare_trees({"a": PACKED[:-40]}, {"a": PACKED[:-40]}).verdict == "inconclusive"
 
 
-def test_the_run_goes_on_after_damage_and_a_difference_is_worse(compare):
-    result = compare({"a": PACKED[:-40], "b": OLD}, {"a": RAW, "b": NEW})
-    assert (result.verdict, result.changed_kernels, get_codes(result)) == ("differing", {"pick"}, ["damaged"])
+def test_the_run_goes_on_after_damage_and_a_difference_is_worse(compare_trees):
+    result = compare_trees({"a": PACKED[:-40], "b": OLD}, {"a": RAW, "b": NEW})
+    assert (result.verdict, result.changed_kernels, list_codes(result)) == (
+        "differing",
+        {"pick"},
+        ["damaged"],
+    )
 
 
-def test_what_a_damaged_package_held_is_unproven(compare):
+def test_what_a_damaged_package_held_is_unproven(compare_trees):
     wheel = make_zip({"x/libx.so": RAW})
-    assert compare({"x-1.0.whl": wheel[:-30]}, {"x-1.1.whl": wheel}).verdict == "inconclusive"
+    assert compare_trees({"x-1.0.whl": wheel[:-30]}, {"x-1.1.whl": wheel}).verdict == "inconclusive"
 
 
 def test_a_package_pairs_with_its_unpacked_tree(tmp_path):
     tree = make_tree(tmp_path / "tree", {"lib/libx.so.2": RAW, "lib/liby.so": OLD})
     content = {"x-1.0/lib/libx.so.1": PACKED, "x-1.0/lib/liby.so": NEW}
-    packages = make_tree(tmp_path / "dist", {"x.tar.gz": make_tar(content), "x.zip": make_zip(content)})
+    packages = make_tree(
+        tmp_path / "dist", {"x.tar.gz": gzip.compress(make_tar(content)), "x.zip": make_zip(content)}
+    )
     for package in packages.iterdir():
         result = equiv.compare(package, tree)
         assert [pair.verdict for pair in result.details.files] == ["identical", "differing"]
@@ -256,19 +216,22 @@ def test_two_files_are_a_pair_whatever_their_names(tmp_path):
     assert [pair[:2] for pair in equiv.compare(tmp_path / "a", tmp_path / "b").details.files] == [("a", "b")]
 
 
-def test_subset_lets_only_the_right_hold_more(compare, tmp_path):
-    result = compare({"lib/libx.so": PACKED}, {"src/libx.so": RAW, "src/k.o": OLD}, subset=True)
+def test_subset_lets_only_the_right_hold_more(compare_trees, tmp_path):
+    result = compare_trees({"lib/libx.so": PACKED}, {"src/libx.so": RAW, "src/k.o": OLD}, subset=True)
     assert (result.verdict, result.right.skipped) == ("identical", (("src/k.o", SkipReason.SUBSET),))
     assert equiv.compare(tmp_path / "right", tmp_path / "left", subset=True).verdict == "differing"
 
 
-def test_subset_does_not_excuse_more_code_in_a_shared_file(compare):
-    assert compare({"a": RAW, "b": HOST}, {"a": RAW, "b": OLD}, subset=True).verdict == "differing"
-    assert compare({"a": RAW}, {"a": RAW + OLD, "b": HOST}, subset=True).verdict == "differing"
+def test_subset_does_not_excuse_more_code_in_a_shared_file(compare_trees):
+    assert compare_trees({"a": RAW, "b": HOST}, {"a": RAW, "b": OLD}, subset=True).verdict == "differing"
+    assert compare_trees({"a": RAW}, {"a": RAW + OLD, "b": HOST}, subset=True).verdict == "differing"
 
 
-def test_subset_takes_no_equal_copy_in_place_of_a_stale_partner(compare):
-    assert compare({"lib/libx.so": OLD}, {"libx.so": NEW, "backup": OLD}, subset=True).verdict == "differing"
+def test_subset_takes_no_equal_copy_in_place_of_a_stale_partner(compare_trees):
+    assert (
+        compare_trees({"lib/libx.so": OLD}, {"libx.so": NEW, "backup": OLD}, subset=True).verdict
+        == "differing"
+    )
 
 
 @pytest.mark.parametrize(
@@ -303,42 +266,45 @@ def test_thousands_of_images_fit_one_screen_and_verbose_gives_all(tmp_path):
     assert "    1199.o\n" in run_equiv("compare", left, right, "-v").out
 
 
-def test_subset_takes_no_object_in_place_of_a_namesake(compare):
+def test_subset_takes_no_object_in_place_of_a_namesake(compare_trees):
     installed = {"lib/libx.so": OLD}
-    assert not compare(installed, {"src/libx.so": HOST, "k.o": OLD}, subset=True)
-    assert not compare(installed, {"src/libx.so": NEW, "copy/libx.so": NEW, "k.o": OLD}, subset=True)
+    assert not compare_trees(installed, {"src/libx.so": HOST, "k.o": OLD}, subset=True)
+    assert not compare_trees(installed, {"src/libx.so": NEW, "copy/libx.so": NEW, "k.o": OLD}, subset=True)
 
 
-def test_a_hard_link_in_a_tar_is_a_file(compare):
-    left, right = (make_tar({"a": OLD, "b" * 200: NEW}, [("c", original)]) for original in ("a", "b" * 200))
-    result = compare({"x.tgz": left}, {"x.tgz": right})
+def test_a_hard_link_in_a_tar_is_a_file(compare_trees):
+    left, right = (
+        gzip.compress(make_tar({"a": OLD, "b" * 200: NEW, "c": hard_link(original)}))
+        for original in ("a", "b" * 200)
+    )
+    result = compare_trees({"x.tgz": left}, {"x.tgz": right})
     assert [(change.symbol, change.files) for change in result.details.changes] == [("pick", ("x.tgz!c",))]
 
 
-def test_a_hard_link_to_an_excluded_member_is_a_problem(compare):
-    files = {"x.tgz": make_tar({"a": OLD, "b": RAW}, [("c", "a")])}
-    assert get_codes(compare(files, files, exclude="a")) == ["missing", "missing"]
+def test_a_hard_link_to_an_excluded_member_is_a_problem(compare_trees):
+    files = {"x.tgz": gzip.compress(make_tar({"a": OLD, "b": RAW, "c": hard_link("a")}))}
+    assert list_codes(compare_trees(files, files, exclude="a")) == ["missing", "missing"]
 
 
 def test_a_packed_build_folder_is_read_like_the_folder(tmp_path):
     files = {"meson-private/a": OLD, "meson-private/b": OLD, "sub/p/k.o": RAW}
-    files["sub/libx.a"] = make_archive([("p/k.o", RAW)], thin=True)
-    package = make_tree(tmp_path, {"b.tgz": make_tar(files)}) / "b.tgz"
+    files["sub/libx.a"] = make_ar([("p/k.o", RAW)], thin=True)
+    package = make_tree(tmp_path, {"b.tgz": gzip.compress(make_tar(files))}) / "b.tgz"
     result = equiv.compare(package, make_tree(tmp_path / "b", files))
     assert result.verdict == "identical"
     assert [skip.reason for skip in result.left.skipped] == [skip.reason for skip in result.right.skipped]
     del files["sub/p/k.o"]
-    package.write_bytes(make_tar(files))
-    assert get_codes(equiv.scan(package)) == ["missing"]
+    package.write_bytes(gzip.compress(make_tar(files)))
+    assert list_codes(equiv.scan(package)) == ["missing"]
 
 
-def test_a_zipapp_is_a_package(compare):
+def test_a_zipapp_is_a_package(compare_trees):
     left, right = ({"app": b"#!/usr/bin/env python3\n" + make_zip({"k": each})} for each in (OLD, NEW))
-    assert compare(left, right).changed_kernels == {"pick"}
+    assert compare_trees(left, right).changed_kernels == {"pick"}
 
 
-def test_an_include_that_matches_nothing_is_a_warning(compare):
-    result = compare({"a": PACKED}, {"a": RAW}, include=["a", "*.os"])
+def test_an_include_that_matches_nothing_is_a_warning(compare_trees):
+    result = compare_trees({"a": PACKED}, {"a": RAW}, include=["a", "*.os"])
     assert [
         notice.message for notice in result.details.storage.warnings if notice.code == "idle-include"
     ] == ["--include *.os matches no file with device code"]

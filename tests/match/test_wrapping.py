@@ -6,30 +6,19 @@ import pytest
 
 import equiv
 from equiv.containers.fatbin import ENTRY_HEADER, HEADER
-from tests.support import get_sides, make_tree, read_golden, run_equiv
+from scripts.samples.containers import make_bundle
+from tests.support import get_sides, make_sides, read_golden, run_equiv
+from tests.support.code import ONE, OTHER
 from tests.support.stored_sides import compare_every_way
 
 CODE_OBJECT = read_golden("hip-bare-vs-bundled/right/score.co")
-ONE, OTHER = (
-    read_golden(f"{case}/right/{name}")[4096:]
-    for case, name in (("hip-diff-constant", "score.hsaco"), ("hip-diff-relocation", "k.hsaco"))
-)
 HIP = "hipv4-amdgcn-amd-amdhsa--"
-
-
-def make_bundle(*entries):
-    head, body = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<Q", len(entries)), b""
-    for name, data in entries:
-        head += struct.pack("<QQQ", 4096 + len(body), len(data), len(name)) + name.encode()
-        body += data
-    return head.ljust(4096, b"\0") + body
 
 
 @pytest.fixture
 def compare(tmp_path):
     def compare(left, right, **options):
-        sides = (make_tree(tmp_path / side, {"k": data}) for side, data in (("left", left), ("right", right)))
-        return compare_every_way(*sides, tmp_path, **options)
+        return compare_every_way(*make_sides(tmp_path, {"k": left}, {"k": right}), tmp_path, **options)
 
     return compare
 

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import equiv
-from tests.containers.test_sealed_files import LTCG_HEADER
-from tests.support import GOLDEN, get_sides, make_tree, read_golden, run_equiv
+from scripts.samples.hosts import LTCG_HEADER
+from tests.support import GOLDEN, get_sides, make_sides, make_tree, read_golden, run_equiv
 
 LTO_OBJECTS = [read_golden(f"cuda-lto-only-change/{side}/callee.o") for side in ("left", "right")]
 LINKED = read_golden("cuda-patch-upgrade/left/axpy.fatbin")
@@ -21,10 +21,6 @@ def get_hints(*arguments):
 def find_hint(start, *arguments):
     [hint] = [hint for hint in get_hints(*arguments) if hint.startswith(start)]
     return hint
-
-
-def make_sides(root, left, right):
-    return make_tree(root / "left", left), make_tree(root / "right", right)
 
 
 class TestSourcePaths:

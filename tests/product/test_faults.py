@@ -1,26 +1,27 @@
 """What goes wrong on an ordinary day. Each fault is set off at a fixed point of the run, never by a clock."""
 
-import io
+import gzip
 import json
 import os
 import pickle
-import shutil
 import signal
 import subprocess
 import sys
-import tarfile
 import threading
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import equiv
 from equiv.scan.run_context import Run, Settings
-from tests.support import ROOT, get_sides, run_equiv
+from scripts.samples.packages import make_tar
+from tests.support import ROOT, get_sides, make_tree, run_equiv
+from tests.support.code import PACKED, RAW
 from tests.support.processes import finish, start_equiv
 
-COMPRESSED, RAW = (side / "axpy.fatbin" for side in get_sides("cuda-size-vs-none"))
-BEFORE, AFTER = (side / "axpy.fatbin" for side in get_sides("cuda-one-constant-one-arch"))
+BEFORE, AFTER = ((side / "axpy.fatbin").read_bytes() for side in get_sides("cuda-one-constant-one-arch"))
+RAW_FILE = get_sides("cuda-size-vs-none")[1] / "axpy.fatbin"
 FORMATS = ("text", "json", "markdown", "junit", "html")
 
 # Root reads any file, until it gives up its capabilities.
@@ -54,20 +55,8 @@ Worker.call = pause
 """
 
 
-def make_tree(folder, files):
-    folder.mkdir()
-    for name, source in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / name)
-    return folder
-
-
-def make_tar(path, files):
-    with tarfile.open(path, "w:gz") as archive:
-        for name, source in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = source.stat().st_size
-            archive.addfile(member, io.BytesIO(source.read_bytes()))
+def write_tar(path, files):
+    path.write_bytes(gzip.compress(make_tar(files)))
     return path
 
 
@@ -86,14 +75,14 @@ def sides(tmp_path):
     """They pass, unless a fault keeps them from it."""
     return tuple(
         make_tree(tmp_path / side, {"a.fatbin": source, "lib/b.fatbin": source})
-        for side, source in (("left", COMPRESSED), ("right", RAW))
+        for side, source in (("left", PACKED), ("right", RAW))
     )
 
 
 @pytest.fixture
 def packages(tmp_path):
     """They need temporary files, and differ, so their images are taken apart."""
-    return make_tar(tmp_path / "left.tgz", {"k": BEFORE}), make_tar(tmp_path / "right.tgz", {"k": AFTER})
+    return write_tar(tmp_path / "left.tgz", {"k": BEFORE}), write_tar(tmp_path / "right.tgz", {"k": AFTER})
 
 
 @pytest.fixture
@@ -127,7 +116,7 @@ class TestUnreadable:
         for _ in range(20):
             os.mkdir("n" * 250)
             os.chdir("n" * 250)
-        shutil.copyfile(RAW, "hidden")
+        Path("hidden").write_bytes(RAW)
         outcome = run_equiv("compare", *sides, "--format=json")
         assert (outcome.status, [code for code, _ in get_problems(outcome)]) == (2, ["unreadable"])
 
@@ -161,7 +150,7 @@ class TestOddNames:
         for side, source in (("left", BEFORE), ("right", AFTER)):
             (tmp_path / side).mkdir()
             sides.append(make_tree(tmp_path / side / name, {name: source}))
-            make_tar(sides[-1] / "package", {name * 50: source})
+            write_tar(sides[-1] / "package", {name * 50: source})
         return sides
 
     @staticmethod
@@ -224,7 +213,7 @@ class TestChangingFiles:
     )
     def test_nothing_passes(self, tmp_path, stage, spoil):
         sides = [
-            make_tree(tmp_path / side.name, {"k": side / "score.hsaco", "sound": RAW})
+            make_tree(tmp_path / side.name, {"k": (side / "score.hsaco").read_bytes(), "sound": RAW})
             for side in get_sides("hip-cuid-moves-text")
         ]
         assert equiv.compare(*sides).verdict == "normalised-identical"
@@ -382,22 +371,22 @@ class TestInputsStay:
 class TestExtractStaysInItsFolder:
     def test_hostile_member_names(self, tmp_path):
         names = ["../../up", str(tmp_path / "absolute"), "..\\..\\up", "C:/up", "..", "CON", "a/" * 999 + "b"]
-        package = make_tar(tmp_path / "package", dict.fromkeys(names, RAW))
+        package = write_tar(tmp_path / "package", dict.fromkeys(names, RAW))
         folder = tmp_path / "one/two/out"
         assert run_equiv("extract", package, "-o", folder).status == 0
         written = set(read_tree(tmp_path)) - {package}
         assert {path.parent for path in written} == {folder}
-        assert len(written) == len(names) * len(equiv.scan(RAW).images)
+        assert len(written) == len(names) * len(equiv.scan(RAW_FILE).images)
 
     def test_links_in_the_destination_are_replaced_and_not_followed(self, tmp_path):
         folder, outside = tmp_path / "out", make_tree(tmp_path / "outside", {"file": BEFORE})
-        run_equiv("extract", RAW, "-o", folder)
+        run_equiv("extract", RAW_FILE, "-o", folder)
         expected = {path: path.read_bytes() for path in folder.iterdir()}
         before = read_tree(outside)
         for path, target in zip(expected, (outside / "file", outside / "absent"), strict=False):
             path.unlink()
             path.symlink_to(target)
-        assert run_equiv("extract", RAW, "-o", folder).status == 0
+        assert run_equiv("extract", RAW_FILE, "-o", folder).status == 0
         assert read_tree(outside) == before
         assert {path: path.read_bytes() for path in folder.iterdir()} == expected
 

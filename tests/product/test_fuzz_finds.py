@@ -7,11 +7,11 @@ import sys
 import pytest
 
 import equiv
-from equiv.binary import ar
 from equiv.errors import ContentError
 from equiv.images import get_kind
 from scripts.fuzz.targets import TARGETS
 from scripts.samples.hosts import make_elf
+from scripts.samples.packages import make_ar
 from tests.support import ROOT
 
 SUBSTITUTIONS = ["", *"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"]
@@ -70,5 +70,5 @@ def test_notes_that_overlap_in_a_code_object():
 
 
 def test_a_nul_in_the_path_of_a_thin_archive_member(tmp_path):
-    (path := tmp_path / "thin.a").write_bytes(ar.THIN_MAGIC + b"%-48s%-10d`\n" % (b"a\0b/", 0))
+    (path := tmp_path / "thin.a").write_bytes(make_ar([("a\0b", b"")], thin=True))
     assert [problem.code for problem in equiv.scan(path).problems] == ["damaged"]

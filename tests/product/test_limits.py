@@ -1,8 +1,6 @@
 """Files that are made to take any amount of time, memory or disk. Each is refused by name."""
 
 import gzip
-import hashlib
-import io
 import struct
 import tarfile
 import zipfile
@@ -13,20 +11,27 @@ import pytest
 import zstandard
 
 import equiv
-from equiv.binary import ar, bitstream, elf
+from equiv.binary import ar, bitstream
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS
 from equiv.containers.accounting import MOST_ENTRIES
 from equiv.containers.search import MOST_SIGNS
 from equiv.model import Codec
-from scripts.samples.containers import iter_entries, pack_fatbin
-from scripts.samples.hosts import make_elf
-from tests.support import GOLDEN, read_golden
+from scripts.samples.containers import (
+    compress_bundle,
+    iter_entries,
+    make_bundle,
+    make_offload_binary,
+    pack_fatbin,
+)
+from scripts.samples.hosts import make_elf, with_elf_header
+from scripts.samples.packages import make_ar, make_ar_header, make_zip
+from tests.support import read_golden
+from tests.support.code import PACKED
 from tests.support.processes import finish, start_equiv
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-FATBIN = (GOLDEN / "cuda-size-vs-none/left/axpy.fatbin").read_bytes()
 BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
-BUNDLE_ID = b"hipv4-amdgcn-amd-amdhsa--gfx90a"
+BUNDLE_ID = "hipv4-amdgcn-amd-amdhsa--gfx90a"
 ZSTD_FLAG = 0x8000
 # Most tests of counts lower the limits, which would take a second for each file to reach.
 FEW = 2000
@@ -66,32 +71,8 @@ def make_bomb(size, copies=1):
     return make_fatbin(make_entry(make_zstd(size), size) * copies)
 
 
-def make_bundle(image, copies=1, count=None):
-    start = 32 + copies * (24 + len(BUNDLE_ID))
-    row = struct.pack("<3Q", start, len(image), len(BUNDLE_ID)) + BUNDLE_ID
-    return BUNDLE_MAGIC + struct.pack("<Q", count or copies) + row * copies + image
-
-
-def make_ccob(stream, size, checksum=b""):
-    return struct.pack("<4sHHQQ8s", b"CCOB", 3, 1, 32 + len(stream), size, checksum) + stream
-
-
-def compress_bundle(bundle):
-    return make_ccob(zstandard.compress(bundle), len(bundle), hashlib.md5(bundle).digest())
-
-
-def make_offload_binary(image, copies=1, count=None):
-    start = 32 + 40 * copies
-    header = struct.pack("<4sI3Q", b"\x10\xff\x10\xad", 2, start + len(image), 32, count or copies)
-    return header + struct.pack("<HHI4Q", 1, 1, 0, 0, 0, start, len(image)) * copies + image
-
-
-def make_ar_header(name, size):
-    return b"%-48s%-10d`\n" % (name + b"/", size)
-
-
-def make_ar(content, copies=1):
-    return ar.MAGIC + (make_ar_header(b"k.o", len(content)) + content + b"\n" * (len(content) % 2)) * copies
+def make_ccob(stream, size):
+    return struct.pack("<4sHHQQ8s", b"CCOB", 3, 1, 32 + len(stream), size, b"") + stream
 
 
 def make_tar_header(size, name="k.o"):
@@ -100,14 +81,20 @@ def make_tar_header(size, name="k.o"):
     return member.tobuf(tarfile.GNU_FORMAT)
 
 
-def make_zip(content, copies=1, **claims):
-    """`content` is stored as it is, and `claims` overrule what the directory says of it."""
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for number in range(copies):
-            archive.writestr(member := zipfile.ZipInfo(f"k{number}"), content)
-            for field, value in claims.items():
-                setattr(member, field, value)
-    return buffer.getvalue()
+def in_bundle(image, **options):
+    return make_bundle((BUNDLE_ID, image), **options)
+
+
+def in_offload_binary(image, **options):
+    return make_offload_binary((image, {}), version=2, **options)
+
+
+def in_ar(content, copies=1):
+    return make_ar([("k.o", content)] * copies)
+
+
+def in_zip(content, copies=1, **claims):
+    return make_zip({f"k{number}": content for number in range(copies)}, zipfile.ZIP_STORED, **claims)
 
 
 def make_overlapping_bitcode(copies):
@@ -117,10 +104,6 @@ def make_overlapping_bitcode(copies):
         skipped = struct.pack("<II", 1 | 99 << 4 | 2 << 12, (len(body) - len(records)) // 4)
         body = bitstream.MAGIC + struct.pack("<II", 1 | 8 << 2 | 4 << 10, len(body) // 4 + 2) + skipped + body
     return body
-
-
-def patch_elf(data, **fields):
-    return elf.HEADER.pack(elf.HEADER.unpack(data)._replace(**fields)) + data[elf.HEADER.size :]
 
 
 def nest(wrap, content, levels):
@@ -133,23 +116,23 @@ def fill_with(magic):
     return magic * (FEW + 2)
 
 
-HOST = make_elf([(b".nv_fatbin", FATBIN)])
+HOST = make_elf([(b".nv_fatbin", PACKED)])
 LIES = {
     "fatbin size": lambda: make_fatbin(make_entry(b"x"), 1 << 62),
     "fatbin entry size": lambda: make_fatbin(make_entry(b"x", padded_size=1 << 62)),
     "inflated size beyond the codec": lambda: make_fatbin(make_entry(make_zstd(9), 3 * GIB)),
     "inflated size too large": lambda: make_fatbin(make_entry(make_zstd(MIB), MIB + 1)),
     "inflated size too small": lambda: make_fatbin(make_entry(make_zstd(3 * GIB), 9)),
-    "bundle count": lambda: make_bundle(b"x", count=1 << 62),
+    "bundle count": lambda: in_bundle(b"x", count=1 << 62),
     "compressed bundle size": lambda: make_ccob(make_zstd(9), 1 << 62),
-    "offload binary count": lambda: make_offload_binary(b"x", count=1 << 58),
+    "offload binary count": lambda: in_offload_binary(b"x", count=1 << 58),
     "kpack array": lambda: struct.pack("<4sIQ", b"KPAK", 1, 16) + b"\xdd\xff\xff\xff\xff",
-    "section count": lambda: patch_elf(HOST, e_shnum=0xFFF0),
-    "section table offset": lambda: patch_elf(HOST, e_shoff=1 << 63),
-    "archive member size": lambda: ar.MAGIC + make_ar_header(b"k.o", 9_999_999_999),
+    "section count": lambda: with_elf_header(HOST, e_shnum=0xFFF0),
+    "section table offset": lambda: with_elf_header(HOST, e_shoff=1 << 63),
+    "archive member size": lambda: ar.MAGIC + make_ar_header(b"k.o/", 9_999_999_999),
     "tar member size": lambda: make_tar_header(3 * GIB) + bytes(1024),
-    "zip member too large": lambda: make_zip(b"x", file_size=MIB),
-    "zip member too small": lambda: make_zip(make_zstd(3 * GIB), compress_type=93, file_size=9),
+    "zip member too large": lambda: in_zip(b"x", file_size=MIB),
+    "zip member too small": lambda: in_zip(make_zstd(3 * GIB), compress_type=93, file_size=9),
 }
 BOMBS = {
     "payload over the limit": lambda: make_bomb(5 * GIB),
@@ -157,26 +140,26 @@ BOMBS = {
     "many payloads": lambda: make_bomb(256 * MIB, copies=100),
     "compressed bundle of 3 GiB": lambda: make_ccob(make_zstd(3 * GIB), 3 * GIB),
     "GCC LTO section": lambda: make_elf([(b".gnu.lto_blob.0.1f", make_zstd(3 * GIB))]),
-    "zip member of 3 GiB": lambda: make_zip(make_zstd(3 * GIB), compress_type=93, file_size=3 * GIB),
+    "zip member of 3 GiB": lambda: in_zip(make_zstd(3 * GIB), compress_type=93, file_size=3 * GIB),
     "tar member over the limit": lambda: make_zstd(5 * GIB, b"\0", make_tar_header(5 * GIB - 2048)),
-    "payload in a package": lambda: make_zip(make_bomb(3 * GIB)),
+    "payload in a package": lambda: in_zip(make_bomb(3 * GIB)),
     "magic numbers": lambda: b"\0" + b"CCOB" * (MOST_SIGNS + 1),
-    "entries": lambda: make_offload_binary(b"", copies=MOST_ENTRIES + 1),
+    "entries": lambda: in_offload_binary(b"", copies=MOST_ENTRIES + 1),
 }
 # Each takes seconds to reach the default limit, so these run under a lower one.
 SLOW_BOMBS = {
     "stream": lambda: make_zstd(30 * GIB),
     "gzip streams": lambda: gzip.compress(bytes(4 * MIB)) * 1000,
     "many members that fill the disk": lambda: (
-        make_zstd(8 * MIB + 512, head=make_tar_header(8 * MIB) + FATBIN) * 1000
+        make_zstd(8 * MIB + 512, head=make_tar_header(8 * MIB) + PACKED) * 1000
     ),
     "many empty members": lambda: zstandard.compress(make_tar_header(0) * 10_000) * 1000,
     "many long names": lambda: zstandard.compress(make_tar_header(0, "n" * 900_000)) * 1000,
-    "many archive members": lambda: gzip.compress(make_ar(b"", copies=100_000)),
-    "packages of packages": lambda: nest(lambda inner: zstandard.compress(make_zip(inner, 16)), FATBIN, 4),
+    "many archive members": lambda: gzip.compress(in_ar(b"", copies=100_000)),
+    "packages of packages": lambda: nest(lambda inner: zstandard.compress(in_zip(inner, 16)), PACKED, 4),
     "many compressed bundles": lambda: make_ccob(make_zstd(8 * MIB), 8 * MIB) * 1000,
     "many images": lambda: zstandard.compress(make_fatbin(make_entry(b"") * 1000) * 100),
-    "nested entries that overlap": lambda: nest(partial(make_offload_binary, copies=12), FATBIN, 7),
+    "nested entries that overlap": lambda: nest(partial(in_offload_binary, copies=12), PACKED, 7),
     "overlapping bitcode modules": lambda: b"\0" + make_overlapping_bitcode(1000),
     "a chain of bitcode blocks": lambda: (
         b"\0" + (bitstream.MAGIC + struct.pack("<II", 1 | 13 << 2, 1)) * 50_000
@@ -184,29 +167,29 @@ SLOW_BOMBS = {
 }
 COUNTS = {
     "fatbin entries": lambda: make_fatbin(make_entry(b"") * (FEW + 1)),
-    "bundle entries": lambda: make_bundle(b"", copies=FEW + 1),
-    "offload entries": lambda: make_offload_binary(b"", copies=FEW + 1),
+    "bundle entries": lambda: in_bundle(b"", copies=FEW + 1),
+    "offload entries": lambda: in_offload_binary(b"", copies=FEW + 1),
     "empty containers": lambda: make_fatbin(b"") * (FEW + 1),
 }
 OVERLAPS = {
-    "bundle entries": lambda: make_bundle(b"x" * MIB, copies=20_000),
-    "offload entries": lambda: make_offload_binary(b"x" * MIB, copies=20_000),
-    "device sections": lambda: make_elf([(b".nv_fatbin", FATBIN * 300)], copies=20_000),
-    "bundle sections": lambda: make_elf([(BUNDLE_MAGIC + BUNDLE_ID, b"x" * MIB)], copies=10_000),
-    "GCC LTO sections": lambda: make_elf([(b".gnu.lto_blob.0.1f", zlib.compress(FATBIN))], copies=20_000),
+    "bundle entries": lambda: in_bundle(b"x" * MIB, copies=20_000),
+    "offload entries": lambda: in_offload_binary(b"x" * MIB, copies=20_000),
+    "device sections": lambda: make_elf([(b".nv_fatbin", PACKED * 300)], copies=20_000),
+    "bundle sections": lambda: make_elf([(BUNDLE_MAGIC + BUNDLE_ID.encode(), b"x" * MIB)], copies=10_000),
+    "GCC LTO sections": lambda: make_elf([(b".gnu.lto_blob.0.1f", zlib.compress(PACKED))], copies=20_000),
     "SYCL index sections": lambda: make_elf([(b".tgtimg", bytes(64 * KIB))], copies=2000),
-    "section names": lambda: make_elf([(b"n" * MIB, FATBIN)], copies=2000),
-    "zip members": lambda: make_zip(b"x", copies=1000, header_offset=0),
+    "section names": lambda: make_elf([(b"n" * MIB, PACKED)], copies=2000),
+    "zip members": lambda: in_zip(b"x", copies=1000, header_offset=0),
 }
 WRAPPERS = {
     "gzip": gzip.compress,
-    "zip": make_zip,
-    "ar": make_ar,
-    "bundle": make_bundle,
-    "compressed bundle": compress_bundle,
-    "offload binary": make_offload_binary,
+    "zip": in_zip,
+    "ar": in_ar,
+    "bundle": in_bundle,
+    "compressed bundle": partial(compress_bundle, codec=Codec.ZSTD, version=3),
+    "offload binary": in_offload_binary,
 }
-NESTS = {name: partial(nest, wrap, make_bundle(b"x"), 100) for name, wrap in WRAPPERS.items()}
+NESTS = {name: partial(nest, wrap, in_bundle(b"x"), 100) for name, wrap in WRAPPERS.items()}
 NESTS["kpack table"] = lambda: struct.pack("<4sIQ", b"KPAK", 1, 16) + b"\x91" * MIB
 SIGNS = [magic for found in MAGIC_FORMATS for magic in found.magics]
 SIGNS += [marker for found in HOST_FORMATS for marker in found.markers]
@@ -226,12 +209,12 @@ def run_capped(*arguments, spool, prelude=""):
     return outcome
 
 
-def make_sides(folder, files):
+def make_equal_sides(folder, files):
     """Equal, and with sound device code too, so that only a refusal keeps them from passing."""
     sides = folder / "left", folder / "right"
     for side in sides:
         side.mkdir()
-        (side / "sound").write_bytes(FATBIN)
+        (side / "sound").write_bytes(PACKED)
     for name, make in files.items():
         (sides[0] / name).write_bytes(make())
         (sides[1] / name).hardlink_to(sides[0] / name)
@@ -253,7 +236,9 @@ def get_refusals(outcome):
     ids=["lies", "overlaps", "bombs"],
 )
 def test_equal_files_are_refused(tmp_path, files, code):
-    outcome = run_capped("compare", *make_sides(tmp_path, files), "--format=json", spool=tmp_path / "spool")
+    outcome = run_capped(
+        "compare", *make_equal_sides(tmp_path, files), "--format=json", spool=tmp_path / "spool"
+    )
     assert outcome.json["verdict"] == "inconclusive"
     assert get_refusals(outcome) == {name: {code} for name in files}
     assert "memory" not in outcome.out
@@ -261,40 +246,40 @@ def test_equal_files_are_refused(tmp_path, files, code):
 
 @pytest.mark.parametrize("files", [NESTS, COUNTS, MAGICS], ids=["nests", "counts", "magic numbers"])
 def test_files_are_refused(tmp_path, files):
-    folder = make_sides(tmp_path, files)[0]
+    folder = make_equal_sides(tmp_path, files)[0]
     outcome = run_capped("list", folder, "--format=json", spool=tmp_path / "spool", prelude=LOWER_COUNTS)
     assert set(get_refusals(outcome)) == set(files)
 
 
 def test_all_that_a_file_holds_counts_together(tmp_path):
-    folder = make_sides(tmp_path, SLOW_BOMBS)[0]
+    folder = make_equal_sides(tmp_path, SLOW_BOMBS)[0]
     outcome = run_capped("list", folder, "--format=json", "--max-size=16M", spool=tmp_path / "spool")
     assert get_refusals(outcome) == {name: {"limit"} for name in SLOW_BOMBS}
 
 
 def test_a_thin_archive_of_itself(tmp_path):
-    (path := tmp_path / "itself").write_bytes(ar.THIN_MAGIC + make_ar_header(b"itself", 0) * 16)
+    (path := tmp_path / "itself").write_bytes(make_ar([("itself", b"")] * 16, thin=True))
     outcome = run_capped("list", path, "--format=json", "--max-size=16M", spool=tmp_path / "spool")
     assert get_refusals(outcome) == {"itself": {"limit"}}
 
 
 def test_a_payload_within_the_limits_and_beyond_the_memory(tmp_path):
-    sides = make_sides(tmp_path, {"large": lambda: make_bomb(3 * GIB)})
+    sides = make_equal_sides(tmp_path, {"large": lambda: make_bomb(3 * GIB)})
     outcome = run_capped("compare", *sides, "--format=json", "--max-size=32G", spool=tmp_path / "spool")
     assert get_refusals(outcome) == {"large": {"limit"}}
     assert "not enough memory" in outcome.out
 
 
 def test_max_size_raises_the_limit_on_a_whole_file(tmp_path):
-    sides = make_sides(tmp_path, {"dense": lambda: make_bomb(MIB, copies=4)})
+    sides = make_equal_sides(tmp_path, {"dense": lambda: make_bomb(MIB, copies=4)})
     assert [problem.code for problem in equiv.compare(*sides, max_size=2 * MIB).problems] == ["limit"] * 2
     assert equiv.compare(*sides, max_size=64 * MIB).verdict == "identical"
 
 
 @pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
 def test_eight_levels_are_read_and_nine_are_not(tmp_path, wrap):
-    files = {str(levels): partial(nest, wrap, FATBIN, levels) for levels in (8, 9)}
-    build = equiv.scan(make_sides(tmp_path, files)[0])
+    files = {str(levels): partial(nest, wrap, PACKED, levels) for levels in (8, 9)}
+    build = equiv.scan(make_equal_sides(tmp_path, files)[0])
     assert {image.file.partition("!")[0] for image in build.images} == {"sound", "8"}
     assert [(problem.file[0], problem.code) for problem in build.problems] == [("9", "limit")]
 

@@ -17,8 +17,10 @@ from equiv.images.rules import DEBUG_INFO
 from scripts.mutation.flips import CAUGHT, CRASH, FALSE_PASS, Flip, choose_flips, try_flips
 from scripts.mutation.subjects import iter_subjects, list_cases, list_subjects
 from scripts.mutation.table import format_counts
-from tests.containers.test_kpack import ONE, make_archive, make_stub
+from scripts.samples.containers import make_kpack, make_kpack_stub
+from scripts.samples.packages import make_ar
 from tests.support import GOLDEN
+from tests.support.code import ONE
 from tests.support.golden_images import list_images
 
 SAMPLE_SIZE = 25
@@ -57,15 +59,8 @@ def test_every_kind_and_container_is_flipped(subjects):
 def test_no_flip_in_a_kpack_reference_passes(tmp_path):
     """No golden pair has one. The archive makes one file of the stub and the kpack that it needs."""
     for side, scheme in (("left", "zstd-per-kernel"), ("right", "none")):
-        members = {
-            b"a.so/": make_stub(paths=["a.kpack"]),
-            b"a.kpack/": make_archive(scheme, {("lib/a.so#0", "gfx90a"): ONE}),
-        }
-        stored = (
-            b"%-48s%-10d`\n%s%s" % (name, len(data), data, b"\n" * (len(data) % 2))
-            for name, data in members.items()
-        )
-        (tmp_path / side).write_bytes(b"!<arch>\n" + b"".join(stored))
+        archive = make_kpack(scheme, {("lib/a.so#0", "gfx90a"): ONE})
+        (tmp_path / side).write_bytes(make_ar([("a.so", make_kpack_stub(["a.kpack"])), ("a.kpack", archive)]))
     subject = next(iter_subjects(tmp_path / "left", tmp_path / "right"))
     assert run(subject, choose_flips(subject, seed=0)).outcomes == {("kpack-ref", CAUGHT): len(subject.sites)}
 

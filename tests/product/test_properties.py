@@ -16,7 +16,7 @@ from equiv.model import Codec
 from scripts.samples.containers import compress_bundle, iter_entries, pack_fatbin
 from tests.support import get_sides, make_tree, read_golden, run_equiv
 
-seeded = settings(derandomize=True, max_examples=40, deadline=None, database=None)
+few_examples = settings(max_examples=40)
 
 FATBINS = [
     read_golden(path)
@@ -66,7 +66,7 @@ def get_findings(result):
     return result.verdict, result.rules, result.changed_targets, details.changes, details.module_changes
 
 
-@seeded
+@few_examples
 @given(tree_pairs())
 def test_swapping_sides_mirrors_the_result(build, pair):
     left, right = map(build, pair)
@@ -77,7 +77,7 @@ def test_swapping_sides_mirrors_the_result(build, pair):
     }
 
 
-@seeded
+@few_examples
 @given(tree_pairs(), codecs, codecs)
 def test_recompressing_changes_nothing(build, pair, left_codec, right_codec):
     raw = equiv.compare(*map(build, pair))
@@ -93,7 +93,7 @@ def test_recompressing_a_bundle_changes_nothing(tmp_path, codec, version):
     assert equiv.compare(tmp_path / "raw", tmp_path / "packed").verdict == "identical"
 
 
-@seeded
+@few_examples
 @given(tree_pairs())
 def test_a_pass_needs_the_same_number_of_each_target(build, pair):
     result = equiv.compare(*map(build, pair))
@@ -103,7 +103,7 @@ def test_a_pass_needs_the_same_number_of_each_target(build, pair):
     assert not result.passed or (left and left == right)
 
 
-@seeded
+@few_examples
 @given(tree_pairs())
 def test_a_snapshot_stands_for_its_build(build, pair):
     left, right = (build({name: held for name, held in tree.items() if held} | {"z": [[0]]}) for tree in pair)
@@ -112,7 +112,7 @@ def test_a_snapshot_stands_for_its_build(build, pair):
     assert stored.verdict == live.verdict
 
 
-@seeded
+@few_examples
 @given(tree_pairs(), st.integers(2, 5))
 def test_jobs_change_nothing(build, pair, jobs):
     sides = [build(tree, Codec.ZSTD) for tree in pair]
@@ -146,7 +146,7 @@ def make_collision(data, block):
     return variants
 
 
-@seeded
+@few_examples
 @given(codecs, codecs, st.booleans())
 def test_equal_xxh3_digests_prove_nothing(tmp_path_factory, left_codec, right_codec, has_decoy):
     [(head, cubin)] = iter_entries(read_golden("cuda-stack-frame/right/frame.fatbin"))

@@ -8,9 +8,9 @@ import equiv
 from equiv import api
 from equiv.scan.changed_files import Watch
 from tests.support import get_sides, make_tree, read_golden
+from tests.support.code import RAW
 
 OLD, NEW = (side.joinpath("axpy.fatbin").read_bytes() for side in get_sides("cuda-one-constant-one-arch"))
-RAW = read_golden("cuda-size-vs-none/right/axpy.fatbin")
 STAGES = ("finding device code", "reading images", "taking images apart")
 
 

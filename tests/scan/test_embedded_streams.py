@@ -20,12 +20,11 @@ import equiv
 from equiv.binary import magics
 from equiv.model import Link
 from scripts.samples.containers import iter_entries
-from tests.scan.test_bare_images import HOST, NEW, OLD, PTX
-from tests.sources.test_packages import make_tar, make_zip
+from scripts.samples.packages import make_lfs_pointer, make_tar, make_zip, symlink
 from tests.support import make_tree, read_golden
+from tests.support.code import CHANGED_PTX, HOST, NEW, OLD, PTX
 
 [(_, OLD_CUBIN)], [(_, NEW_CUBIN)] = iter_entries(OLD), iter_entries(NEW)
-CHANGED_PTX = PTX.replace(b"ret;", b"exit;")
 NOISE = random.Random(0).randbytes(3000)
 STREAMS = {
     "gzip": gzip.compress,
@@ -42,24 +41,6 @@ def skippable(content, number=0):
     return struct.pack("<II", 0x184D2A50 + number, len(content)) + content
 
 
-@pytest.fixture
-def compare(tmp_path):
-    def compare_files(left, right, name="file", **options):
-        """An unchanged fatbin lies beside them, so that what is not seen passes."""
-        sides = [
-            make_tree(tmp_path / side, {name: content, "base": OLD})
-            for side, content in zip("lr", (left, right), strict=True)
-        ]
-        return equiv.compare(*sides, **options)
-
-    return compare_files
-
-
-@pytest.fixture
-def scan(tmp_path):
-    return lambda content, name="file": equiv.scan(make_tree(tmp_path / "tree", {name: content}))
-
-
 class TestStreams:
     @each_stream
     @pytest.mark.parametrize(
@@ -67,32 +48,32 @@ class TestStreams:
         [bytes, lambda data: b"directory\0" + data, lambda data: make_tar([("lib/k", data)])],
         ids=["bare", "behind a header", "tar"],
     )
-    def test_a_change_is_named(self, compare, codec, wrap):
+    def test_a_change_is_named(self, compare_files, codec, wrap):
         left, right = (HOST + STREAMS[codec](wrap(cubin)) + HOST for cubin in (OLD_CUBIN, NEW_CUBIN))
-        result = compare(left, right)
+        result = compare_files(left, right)
         assert (result.changed_kernels, result.problems) == ({"pick"}, ())
 
     @each_stream
-    def test_a_stream_is_storage(self, compare, codec):
-        result = compare(HOST + STREAMS[codec](PTX.lstrip()) + HOST, HOST + PTX + HOST)
+    def test_a_stream_is_storage(self, compare_files, codec):
+        result = compare_files(HOST + STREAMS[codec](PTX.lstrip()) + HOST, HOST + PTX + HOST)
         assert result.verdict == "identical"
         assert [image.codec for image in result.left.images if image.file == "file"] == [codec]
 
     @each_stream
-    def test_back_to_back(self, compare, codec):
+    def test_back_to_back(self, compare_files, codec):
         left, right = (
             HOST + STREAMS[codec](OLD_CUBIN) + STREAMS[codec](each) for each in (OLD_CUBIN, NEW_CUBIN)
         )
-        assert compare(left, right).changed_kernels == {"pick"}
+        assert compare_files(left, right).changed_kernels == {"pick"}
 
     @pytest.mark.parametrize("codec", ["zstd", "lz4"])
     @pytest.mark.parametrize("start", [b"", HOST], ids=["at the start", "in host data"])
-    def test_frames_among_skippable_ones_are_one_stream(self, compare, codec, start):
+    def test_frames_among_skippable_ones_are_one_stream(self, compare_files, codec, start):
         def pack(tar):
             frames = (STREAMS[codec](tar[offset : offset + 700]) for offset in range(0, len(tar), 700))
             return start + b"".join(skippable(b"size", 3) + skippable(NOISE, 15) + frame for frame in frames)
 
-        result = compare(pack(make_tar([("k", OLD_CUBIN)])), pack(make_tar([("k", NEW_CUBIN)])))
+        result = compare_files(pack(make_tar([("k", OLD_CUBIN)])), pack(make_tar([("k", NEW_CUBIN)])))
         assert (result.changed_kernels, result.problems) == ({"pick"}, ())
 
     @pytest.mark.parametrize("codec", ["gzip", "xz"])
@@ -124,9 +105,9 @@ class TestStreams:
 class TestPackagesAtAnOffset:
     @pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
     @pytest.mark.parametrize("end", [b"", HOST], ids=["at the end", "in the middle"])
-    def test_a_zip(self, compare, method, end):
+    def test_a_zip(self, compare_files, method, end):
         script = b"#!/bin/sh\n# Starts it.\nexec java -jar $0\n"
-        result = compare(*(script + make_zip([("lib/k", each)], method) + end for each in (OLD, NEW)))
+        result = compare_files(*(script + make_zip([("lib/k", each)], method) + end for each in (OLD, NEW)))
         assert result.changed_kernels == {"pick"}
         assert [image.file for image in result.left.images] == ["base", "file!lib/k"]
 
@@ -136,10 +117,10 @@ class TestPackagesAtAnOffset:
             archive.writestr("k", OLD)
         assert [image.file for image in equiv.scan(path).images] == ["setup!k"]
 
-    def test_a_member_can_be_included_alone(self, compare):
+    def test_a_member_can_be_included_alone(self, compare_files):
         left, right = (HOST + OLD + gzip.compress(make_tar([("a", OLD), ("b", each)])) for each in (OLD, NEW))
-        assert [image.file for image in compare(left, right, include="a").left.images] == ["file!a"]
-        assert compare(left, right, include="b").changed_kernels == {"pick"}
+        assert [image.file for image in compare_files(left, right, include="a").left.images] == ["file!a"]
+        assert compare_files(left, right, include="b").changed_kernels == {"pick"}
 
     @pytest.mark.parametrize(
         "header",
@@ -178,15 +159,15 @@ QUOTATIONS = {
 
 class TestPtx:
     @pytest.mark.parametrize("quote", QUOTATIONS.values(), ids=QUOTATIONS)
-    def test_a_change_is_named_and_the_quoting_is_no_change(self, compare, quote):
-        changed = compare(quote(PTX), quote(CHANGED_PTX))
+    def test_a_change_is_named_and_the_quoting_is_no_change(self, compare_files, quote):
+        changed = compare_files(quote(PTX), quote(CHANGED_PTX))
         assert (len(changed.changed_kernels) > 0, changed.problems) == (True, ())
         # ptxas refuses a byte order mark, so that one counts.
-        assert compare(quote(PTX), PTX).passed is not quote(PTX).startswith(codecs.BOM_UTF8)
+        assert compare_files(quote(PTX), PTX).passed is not quote(PTX).startswith(codecs.BOM_UTF8)
 
     @pytest.mark.parametrize("text", [b"version %d", b" // note %d", b".global warming %d;", b"%d", b"{%d}"])
-    def test_host_text_is_no_part_of_it(self, compare, text):
-        assert compare(HOST + PTX + text % 1, HOST + PTX + text % 2).verdict == "identical"
+    def test_host_text_is_no_part_of_it(self, compare_files, text):
+        assert compare_files(HOST + PTX + text % 1, HOST + PTX + text % 2).verdict == "identical"
 
     @pytest.mark.parametrize("start", [b"", HOST], ids=["a file", "host data"])
     @pytest.mark.parametrize("between", [b"", b"// end", b"host text"])
@@ -206,9 +187,9 @@ class TestPtx:
             b'.file 1 "k.cu"\n.section .debug_str { .b8 1 }\n.const .b8 late = %d;',
         ],
     )
-    def test_it_runs_to_its_last_statement(self, compare, statement):
+    def test_it_runs_to_its_last_statement(self, compare_files, statement):
         assert (
-            compare(HOST + PTX + statement % 1 + HOST, HOST + PTX + statement % 2 + HOST).verdict
+            compare_files(HOST + PTX + statement % 1 + HOST, HOST + PTX + statement % 2 + HOST).verdict
             == "differing"
         )
 
@@ -222,53 +203,52 @@ class TestPtx:
         ],
         ids=["placeholder", "cut short", "header in a comment", "escape in a comment"],
     )
-    def test_what_is_not_understood_never_passes(self, compare, rest):
+    def test_what_is_not_understood_never_passes(self, compare_files, rest):
         left, right = (b'PTX = """' + PTX + rest % number for number in (1, 2))
-        assert compare(left, right).verdict == "inconclusive"
-        assert compare(left, left).verdict == "identical"
+        assert compare_files(left, right).verdict == "inconclusive"
+        assert compare_files(left, left).verdict == "identical"
 
     @pytest.mark.parametrize(
         "cut", [len(PTX) // 2, PTX.index(b".visible .entry")], ids=["in a body", "between statements"]
     )
-    def test_a_module_in_several_constants(self, compare, cut):
+    def test_a_module_in_several_constants(self, compare_files, cut):
         left, right = (
             HOST + ptx[:cut] + b"\0\1java/lang/String\0\1" + ptx[cut:] + HOST for ptx in (PTX, CHANGED_PTX)
         )
-        assert compare(left, right).verdict == "inconclusive"
-        assert compare(left + b"one", left + b"other").verdict == "identical"
+        assert compare_files(left, right).verdict == "inconclusive"
+        assert compare_files(left + b"one", left + b"other").verdict == "identical"
 
-    def test_a_template_for_any_target(self, compare):
+    def test_a_template_for_any_target(self, compare_files):
         left, right = (HOST + re.sub(rb"sm_\d+", b"sm_%d", ptx) + HOST for ptx in (PTX, CHANGED_PTX))
-        assert compare(left, right).verdict == "inconclusive"
+        assert compare_files(left, right).verdict == "inconclusive"
 
 
 class TestSuspects:
-    POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 3000\n"
-
     @pytest.mark.parametrize("name", ["k.cubin", "K.PTX", "k.hsaco.br", "k.co.gz"])
-    def test_a_name_raises_suspicion(self, compare, name):
-        assert compare(b"one", b"other", name).verdict == "inconclusive"
-        assert compare(b"one", b"one", name).passed
+    def test_a_name_raises_suspicion(self, compare_files, name):
+        assert compare_files(b"one", b"other", name).verdict == "inconclusive"
+        assert compare_files(b"one", b"one", name).passed
 
-    def test_a_link_to_what_was_not_fetched(self, compare, tmp_path):
-        for side in "lr":
-            (tmp_path / side).mkdir()
-            (tmp_path / side / "k.cubin").symlink_to(f".git/annex/objects/{side}")
-        assert compare(b"", b"").verdict == "inconclusive"
+    def test_a_link_to_what_was_not_fetched(self, compare_files):
+        assert (
+            compare_files(".git/annex/objects/l", ".git/annex/objects/r", "k.cubin").verdict == "inconclusive"
+        )
 
-    def test_the_attributes_that_macos_leaves_are_none(self, compare):
-        assert compare(b"\0\5\x16\7 one", b"\0\5\x16\7 other", "._k.cubin").passed
+    def test_the_attributes_that_macos_leaves_are_none(self, compare_files):
+        assert compare_files(b"\0\5\x16\7 one", b"\0\5\x16\7 other", "._k.cubin").passed
 
-    def test_also_in_a_package(self, compare):
+    def test_also_in_a_package(self, compare_files):
         left, right = (make_zip([("k.spv.gz", gzip.compress(each))]) for each in (b"", b"other"))
-        assert [problem.file for problem in compare(left, right).problems][:1] == ["file!k.spv.gz!k.spv"]
+        assert [problem.file for problem in compare_files(left, right).problems][:1] == [
+            "file!k.spv.gz!k.spv"
+        ]
 
     @pytest.mark.parametrize(
         ("name", "passes"), [("libk.so", False), ("k.tar.xz", False), ("logo.png", True)]
     )
-    def test_unequal_lfs_pointers(self, compare, name, passes):
-        assert compare(self.POINTER % 1, self.POINTER % 2, name).passed is passes
-        assert compare(self.POINTER % 1, (self.POINTER % 1).replace(b"\n", b"\r\n"), name).passed
+    def test_unequal_lfs_pointers(self, compare_files, name, passes):
+        assert compare_files(make_lfs_pointer(1), make_lfs_pointer(2), name).passed is passes
+        assert compare_files(make_lfs_pointer(1), make_lfs_pointer(1).replace(b"\n", b"\r\n"), name).passed
 
 
 def test_the_links_of_a_package_stay_inside_it(scan):
@@ -280,7 +260,7 @@ def test_the_links_of_a_package_stay_inside_it(scan):
         "out": "../k",
         "loop": "loop",
     }
-    links = [(name, {"type": b"2", "linkname": target}) for name, target in held.items()]
+    links = [(name, symlink(target)) for name, target in held.items()]
     leads = {"a": "p!lib/k", "lib/b": "p!lib/k", "lib64": "p!lib", "loop": "", "out": "", "root": "p!lib/k"}
     assert scan(make_tar([("lib/k", OLD), *links]), "p").links == tuple(
         Link(f"p!{name}", target) for name, target in leads.items()
@@ -288,12 +268,12 @@ def test_the_links_of_a_package_stay_inside_it(scan):
 
 
 @pytest.mark.parametrize("where", ["front", "back"])
-def test_skippable_frames_in_a_compressed_bundle(compare, where):
+def test_skippable_frames_in_a_compressed_bundle(compare_files, where):
     bundle = read_golden("hip-hsaco-on-off/left/src/pair.hsaco")
     position = 32 if where == "front" else len(bundle)
     padded = bytearray(bundle[:position] + skippable(b"CCOB") + bundle[position:])
     struct.pack_into("<Q", padded, 8, len(padded))
-    assert compare(bytes(padded), bundle).verdict == "identical"
+    assert compare_files(bytes(padded), bundle).verdict == "identical"
 
 
 def test_a_member_of_an_image_that_is_a_folder_can_be_included(tmp_path):

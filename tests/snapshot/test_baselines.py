@@ -12,12 +12,11 @@ import zstandard
 
 import equiv
 from equiv import api
-from tests.support import get_sides, make_tree, read_golden, run_equiv
+from scripts.samples.packages import make_lfs_pointer
+from tests.support import get_sides, make_tree, run_equiv
+from tests.support.code import NEW, OLD
 
 LEFT, RIGHT = get_sides("cuda-stack-frame")
-OLD = read_golden("cuda-stack-frame/left/frame.fatbin")
-NEW = read_golden("cuda-stack-frame/right/frame.fatbin")
-POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 1234\n" % (b"a" * 64)
 PACKERS = {
     "plain": bytes,
     "gzip": gzip.compress,
@@ -61,7 +60,7 @@ def run_in_shell(script, *arguments):
 
 class TestOneFileWithoutDeviceCode:
     @pytest.mark.parametrize(
-        "content", [b"", b'{\n "equiv_sn', POINTER, b"404: Not Found", gzip.compress(b"")]
+        "content", [b"", b'{\n "equiv_sn', make_lfs_pointer(1), b"404: Not Found", gzip.compress(b"")]
     )
     @pytest.mark.parametrize("other", [LEFT, LEFT / "frame.fatbin"], ids=["folder", "file"])
     def test_it_is_inconclusive_and_named(self, tmp_path, content, other):

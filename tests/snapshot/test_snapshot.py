@@ -7,10 +7,8 @@ from equiv import api
 from equiv.images import KIND_NAMES, get_kind
 from equiv.model import MODULE, Category
 from tests.support import CASES, GOLDEN, get_sides, make_tree, read_golden, run_equiv
+from tests.support.code import NEW, OLD, RAW
 
-RAW = read_golden("cuda-size-vs-none/right/axpy.fatbin")
-OLD = read_golden("cuda-stack-frame/left/frame.fatbin")
-NEW = read_golden("cuda-stack-frame/right/frame.fatbin")
 RELEASED = sorted((GOLDEN / "snapshots").glob("v*/*.json"))
 
 

@@ -15,6 +15,7 @@ import zstandard
 from equiv.binary.span import Span
 from equiv.errors import ContentError, LimitExceeded, Unsupported
 from equiv.sources.packages import find_reader
+from scripts.samples.packages import make_tar, make_zip
 
 COMPRESSORS = {
     "gz": gzip.compress,
@@ -40,19 +41,6 @@ def read(data, limit=1 << 30):
     return [(name, chunks and b"".join(chunks)) for name, chunks, *_ in iter_members(data, limit)]
 
 
-def make_tar(members=MEMBERS, tar_format=tarfile.PAX_FORMAT):
-    """A member's content is bytes, or a dictionary of header fields."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w", format=tar_format) as archive:
-        for name, content in members:
-            fields = content if isinstance(content, dict) else {"size": len(content)}
-            info = tarfile.TarInfo(name)
-            for field, value in fields.items():
-                setattr(info, field, value)
-            archive.addfile(info, io.BytesIO(content if isinstance(content, bytes) else bytes(info.size)))
-    return buffer.getvalue()
-
-
 def patch_tar_header(tar, offset, replacement):
     header = bytearray(tar[:512])
     header[offset : offset + len(replacement)] = replacement
@@ -64,15 +52,6 @@ def patch_tar_header(tar, offset, replacement):
 class Pipe(io.BytesIO):
     def seek(self, *_):
         raise OSError
-
-
-def make_zip(members=MEMBERS[:2], method=zipfile.ZIP_DEFLATED, buffer=None, zip64=False):
-    buffer = buffer or io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, content in members:
-            with archive.open(name, "w", force_zip64=zip64) as member:
-                member.write(content)
-    return buffer.getvalue()
 
 
 def patch_zip_directory(data, offset, code, value):
@@ -171,17 +150,17 @@ def test_the_skippable_frames_of_pzstd():
 class TestTar:
     @each_tar_storage
     def test_plain(self, compress):
-        assert read(compress(make_tar())) == MEMBERS
+        assert read(compress(make_tar(MEMBERS))) == MEMBERS
 
     @each_tar_storage
     def test_members_may_be_left_unread_or_half_read(self, compress):
-        members = iter_members(compress(make_tar()))
+        members = iter_members(compress(make_tar(MEMBERS)))
         next(iter(next(members).chunks))
         assert [member.name for member in members] == [name for name, _ in MEMBERS[1:]]
 
     @each_compressor
     def test_split_over_several_streams(self, compress):
-        tar = make_tar()
+        tar = make_tar(MEMBERS)
         assert read(compress(tar[:100]) + compress(tar[100:6000]) + compress(tar[6000:])) == MEMBERS
 
     @pytest.mark.parametrize("tar_format", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
@@ -198,13 +177,16 @@ class TestTar:
         assert read(make_tar(members, tar_format)) == expected
 
     def test_without_a_magic(self):
-        assert read(patch_tar_header(make_tar(), 257, bytes(8))) == MEMBERS
+        assert read(patch_tar_header(make_tar(MEMBERS), 257, bytes(8))) == MEMBERS
 
     def test_a_name_that_looks_like_another_format(self):
         assert read(make_tar([("BZh91AY&SY", NOISE)])) == [("BZh91AY&SY", NOISE)]
 
     def test_a_size_in_base_256(self):
-        assert read(patch_tar_header(make_tar(), 124, b"\x80" + len(NOISE).to_bytes(11, "big"))) == MEMBERS
+        assert (
+            read(patch_tar_header(make_tar(MEMBERS), 124, b"\x80" + len(NOISE).to_bytes(11, "big")))
+            == MEMBERS
+        )
 
     def test_a_size_in_a_pax_record(self):
         tar = make_tar([("a", {"size": 512, "pax_headers": {"size": "500"}})])
@@ -214,28 +196,28 @@ class TestTar:
     @each_tar_storage
     def test_truncated(self, compress, kept):
         with pytest.raises(ContentError, match="found the end"):
-            read(compress(make_tar()[:kept]))
+            read(compress(make_tar(MEMBERS)[:kept]))
 
     @each_compressor
     def test_truncated_after_the_last_member(self, compress):
         with pytest.raises(ContentError, match="found the end"):
-            read(compress(make_tar())[:-1])
+            read(compress(make_tar(MEMBERS))[:-1])
 
     @each_tar_storage
     def test_a_second_archive_after_the_end(self, compress):
         with pytest.raises(ContentError, match="only zeros"):
-            read(compress(make_tar() * 2))
+            read(compress(make_tar(MEMBERS) * 2))
 
     @pytest.mark.parametrize("header", [0, 5632])
     def test_bad_checksum(self, header):
-        tar = bytearray(make_tar())
+        tar = bytearray(make_tar(MEMBERS))
         tar[header] ^= 1
         with pytest.raises(ContentError, match="checksum"):
             read(bytes(tar))
 
     def test_a_claimed_size_is_checked_first(self):
         with pytest.raises(LimitExceeded):
-            next(iter_members(patch_tar_header(make_tar(), 124, b"77777777777")))
+            next(iter_members(patch_tar_header(make_tar(MEMBERS), 124, b"77777777777")))
 
     def test_an_endless_extension(self):
         with pytest.raises(ContentError, match="extension"):
@@ -275,7 +257,7 @@ class TestZip:
         assert read(buffer.getvalue()) == [("a", b"a"), ("c", b"c")]
 
     def test_a_comment(self):
-        assert read(make_zip()[:-2] + b"\5\0hello") == MEMBERS[:2]
+        assert read(make_zip(MEMBERS[:2])[:-2] + b"\5\0hello") == MEMBERS[:2]
 
     @pytest.mark.parametrize(
         ("damage", "message"),
@@ -294,7 +276,7 @@ class TestZip:
     )
     def test_damage(self, damage, message):
         with pytest.raises(ContentError, match=message):
-            read(damage(make_zip()))
+            read(damage(make_zip(MEMBERS[:2])))
 
     @pytest.mark.parametrize(
         ("offset", "code", "value", "error"),
@@ -302,7 +284,7 @@ class TestZip:
         ids=["encrypted", "deflate64", "over the limit"],
     )
     def test_one_refused_member_leaves_the_rest(self, offset, code, value, error):
-        members = iter_members(patch_zip_directory(make_zip(), offset, code, value))
+        members = iter_members(patch_zip_directory(make_zip(MEMBERS[:2]), offset, code, value))
         with pytest.raises(error):
             next(iter(next(members).chunks))
         assert [member.name for member in members] == ["lib/empty"]

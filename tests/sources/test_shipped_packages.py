@@ -8,7 +8,6 @@ import re
 import sqlite3
 import stat
 import struct
-import tarfile
 from contextlib import closing
 from functools import partial
 
@@ -18,6 +17,7 @@ import zstandard
 import equiv
 from scripts.samples.packages import (
     File,
+    hard_link,
     make_cpio,
     make_database,
     make_docker_layout,
@@ -25,8 +25,9 @@ from scripts.samples.packages import (
     make_rpm,
     make_stripped_rpm,
     make_tar,
+    symlink,
 )
-from tests.support import GOLDEN, make_tree, read_golden, run_equiv
+from tests.support import GOLDEN, make_sides, make_tree, read_golden, run_equiv
 
 OLD, NEW = (read_golden(f"hip-diff-constant/{side}/score.hsaco") for side in ("left", "right"))
 PTX = b".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k()\n{\nret;\n}\n"
@@ -76,24 +77,15 @@ each_image_packer = pytest.mark.parametrize("pack", [pack_oci, pack_docker])
 
 
 @pytest.fixture
-def compare(tmp_path_factory):
+def compare(tmp_path):
     """Each side is the bytes of one file, or a tree. Other device code lies beside it."""
 
     def compare(left, right, *options):
         trees = [{"package": side} if isinstance(side, bytes) else side for side in (left, right)]
-        roots = [make_tree(tmp_path_factory.mktemp("side"), {"base": OLD, **tree}) for tree in trees]
+        roots = make_sides(tmp_path, *({"base": OLD, **tree} for tree in trees))
         return run_equiv("compare", *roots, "--format", "json", *options).json["verdict"]
 
     return compare
-
-
-@pytest.fixture
-def scan(tmp_path_factory):
-    def scan(content, **options):
-        files = {"package": content} if isinstance(content, bytes) else content
-        return equiv.scan(make_tree(tmp_path_factory.mktemp("build"), files), **options)
-
-    return scan
 
 
 def list_files(build):
@@ -101,7 +93,7 @@ def list_files(build):
     return sorted({container.file.partition("!")[2] for container in build.containers})
 
 
-def list_codes(build):
+def get_codes(build):
     return {problem.code for problem in build.problems}
 
 
@@ -122,7 +114,7 @@ def test_a_cut_package_is_damaged(scan, pack):
     whole = pack(OLD)
     for size in (len(whole) // 2, len(whole) - 1030, len(whole) - 600):
         if not whole.endswith(bytes(1024)) or size < len(whole) - 1024:
-            assert list_codes(scan(whole[:size])) == {"damaged"}
+            assert get_codes(scan(whole[:size])) == {"damaged"}
 
 
 @each_packer
@@ -138,7 +130,7 @@ def test_nothing_passes_unseen_behind_a_prefix(compare, pack):
 
 @each_packer
 def test_a_member_over_the_limit_is_refused(scan, pack):
-    assert list_codes(scan(pack(OLD + bytes(2 << 20)), max_size=1 << 20)) == {"limit"}
+    assert get_codes(scan(pack(OLD + bytes(2 << 20)), max_size=1 << 20)) == {"limit"}
 
 
 @pytest.mark.parametrize(
@@ -158,7 +150,7 @@ def test_a_member_over_the_limit_is_refused(scan, pack):
     ids=["members", "folders", "padding", "links", "archives", "default", "one-layer-often", "deep-path"],
 )
 def test_a_bomb_is_refused(scan, make_bomb):
-    assert list_codes(scan(make_bomb(), max_size=16 << 20)) == {"limit"}
+    assert get_codes(scan(make_bomb(), max_size=16 << 20)) == {"limit"}
 
 
 @pytest.mark.parametrize("name", ["linked.rpm", "linked.cpio"])
@@ -189,12 +181,12 @@ def test_archives_in_a_row(compare, store):
 
 
 def test_a_wrong_cpio_checksum(scan):
-    assert list_codes(scan(pack_cpio(OLD, b"070702").replace(b"odd", b"old"))) == {"damaged"}
+    assert get_codes(scan(pack_cpio(OLD, b"070702").replace(b"odd", b"old"))) == {"damaged"}
 
 
 @pytest.mark.parametrize("tags", [{1124: ["drpm"]}, {1125: ["brotli"]}, {1049: ["rpmlib(PayloadAlignment)"]}])
 def test_an_rpm_variant_without_a_reader(scan, tags):
-    assert list_codes(scan(make_rpm(gzip.compress(pack_cpio(OLD)), tags=tags))) == {"unsupported"}
+    assert get_codes(scan(make_rpm(gzip.compress(pack_cpio(OLD)), tags=tags))) == {"unsupported"}
 
 
 def test_an_rpm_compares_with_its_installed_tree(tmp_path):
@@ -275,7 +267,7 @@ def test_rows_that_damage_has_cut_off(scan):
     database = bytearray(make_database(CACHE, [("k", OLD)]))
     cell_count_of_the_table = 512 + 3
     struct.pack_into(">H", database, cell_count_of_the_table, 0)
-    assert list_codes(scan(bytes(database))) == {"damaged"}
+    assert get_codes(scan(bytes(database))) == {"damaged"}
 
 
 def copy_while_open(folder, script):
@@ -309,17 +301,9 @@ def test_a_transaction_that_never_ended(scan, tmp_path):
     )
     folder = make_tree(tmp_path / "b", files)
     for build in (equiv.scan(folder), equiv.scan(folder / "k.db"), scan(make_tar(files))):
-        assert "unsupported" in list_codes(build)
+        assert "unsupported" in get_codes(build)
     settle(folder)
     assert list_files(equiv.scan(folder)) == ["t/code/k"]
-
-
-def symlink(target):
-    return tarfile.SYMTYPE, target
-
-
-def hard_link(original):
-    return tarfile.LNKTYPE, original
 
 
 @each_image_packer
@@ -361,7 +345,7 @@ def test_a_path_twice_in_one_layer(compare, pack):
 
 @each_image_packer
 def test_a_hard_link_into_a_lower_layer_is_refused(scan, pack):
-    assert list_codes(scan(pack({"a": OLD}, {"b": hard_link("a")}))) == {"unsupported"}
+    assert get_codes(scan(pack({"a": OLD}, {"b": hard_link("a")}))) == {"unsupported"}
 
 
 def test_a_layout_in_a_folder(compare):
@@ -400,8 +384,8 @@ def test_a_missing_or_broken_part_is_a_problem(scan, make_layout):
         name for name, content in files.items() if b'"architecture"' not in content and content != b"{}"
     ]
     for name in set(needed) - {"oci-layout"}:
-        assert list_codes(scan(make_tar({**files, name: files[name][:-20] + b"x"}))) == {"damaged"}
-        assert list_codes(scan(make_tar({other: files[other] for other in files if other != name})))
+        assert get_codes(scan(make_tar({**files, name: files[name][:-20] + b"x"}))) == {"damaged"}
+        assert get_codes(scan(make_tar({other: files[other] for other in files if other != name})))
 
 
 def test_docker_saves_only_the_platforms_that_were_pulled(scan):
@@ -411,7 +395,7 @@ def test_docker_saves_only_the_platforms_that_were_pulled(scan):
     )
     files = pulled | {name: blob for name, blob in both.items() if b'"manifests"' in blob}
     layers = [name for name, blob in files.items() if OLD in blob]
-    assert list_codes(scan(make_tar(files))) == {"damaged"}
+    assert get_codes(scan(make_tar(files))) == {"damaged"}
     assert list_files(
         scan(make_tar(files | {"manifest.json": json.dumps([{"Layers": layers}]).encode()}))
     ) == ["k"]

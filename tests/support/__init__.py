@@ -2,14 +2,15 @@
 
 import io
 import json
+import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
 from equiv.cli import main
+from scripts.samples import GOLDEN
 
 ROOT = Path(__file__).parents[2]
-GOLDEN = ROOT / "golden"
 CASES = {path.parent.name: json.loads(path.read_text()) for path in sorted(GOLDEN.glob("*/expect.json"))}
 
 
@@ -43,9 +44,28 @@ def read_golden(path):
 
 
 def make_tree(root, files):
-    """`files` maps relative paths to their bytes."""
+    """`files` maps relative paths to their bytes. A text stands for a symlink to it."""
     root.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content)
+        if isinstance(content, str):
+            (root / name).symlink_to(content)
+        else:
+            (root / name).write_bytes(content)
     return root
+
+
+def make_sides(root, left, right):
+    """The trees `left` and `right` under `root`, with nothing left of an earlier pair."""
+    for side in ("left", "right"):
+        shutil.rmtree(root / side, ignore_errors=True)
+    return make_tree(root / "left", left), make_tree(root / "right", right)
+
+
+def list_codes(result):
+    """Of the problems of a build or a comparison."""
+    return [problem.code for problem in result.problems]
+
+
+def list_warnings(comparison):
+    return [notice.code for notice in comparison.details.storage.warnings]

@@ -1,0 +1,41 @@
+import hypothesis
+import pytest
+
+import equiv
+from tests.support import make_sides, make_tree
+from tests.support.code import OLD
+
+# The same examples on every run, and no failure because the machine is busy.
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Every worker must name a test alike, and a gzip stream holds the time at which it was made."""
+    if isinstance(val, bytes) and not (len(val) <= 60 and val.isascii()):
+        return argname
+    return None
+
+
+@pytest.fixture
+def compare_trees(tmp_path):
+    return lambda left, right, **options: equiv.compare(*make_sides(tmp_path, left, right), **options)
+
+
+@pytest.fixture
+def compare_files(compare_trees):
+    def compare(left, right, name="file", **options):
+        """An unchanged fatbin lies beside them, so that what is not seen passes."""
+        return compare_trees({name: left, "base": OLD}, {name: right, "base": OLD}, **options)
+
+    return compare
+
+
+@pytest.fixture
+def scan(tmp_path_factory):
+    def scan_files(content, name="file", **options):
+        """`content` is the bytes of one file, or a tree."""
+        files = content if isinstance(content, dict) else {name: content}
+        return equiv.scan(make_tree(tmp_path_factory.mktemp("build"), files), **options)
+
+    return scan_files
