@@ -11,10 +11,8 @@ from equiv.binary import elf
 from equiv.images.amdgpu.targets import get_noted_target, get_target
 from equiv.images.forms import get_form
 from equiv.model import Owner, Role
-from equiv.scan.image_bytes import CHANGED
-from equiv.show import lookup
 from scripts.samples.hosts import with_elf_header
-from tests.support import CASES, get_sides, make_tree, read_golden, run_equiv
+from tests.support import CASES, get_sides, read_golden, run_equiv
 from tests.support.golden_images import list_images
 
 TILES = read_golden("hip-diff-assembly/left/tiles.co")
@@ -262,19 +260,3 @@ class TestKeepAliveOrder:
             return patch(data, text["sh_offset"], word)
 
         assert self.is_equal(sides, edit) == is_equal
-
-
-@pytest.mark.parametrize("name", ["low", "origin"])
-def test_show_never_calls_unchanged_what_it_could_not_read_again(name, tmp_path, monkeypatch):
-    left = get_sides("hip-diff-literal")[0]
-    right = make_tree(tmp_path, {"k.hsaco": read_golden("hip-diff-literal/right/k.hsaco")})
-    find = lookup.find
-
-    def rewrite_and_find(*arguments):
-        (right / "k.hsaco").write_bytes((left / "k.hsaco").read_bytes())
-        return find(*arguments)
-
-    monkeypatch.setattr(lookup, "find", rewrite_and_find)
-    outcome = run_equiv("show", left, right, name)
-    assert outcome.status != 0
-    assert CHANGED in " ".join((outcome.out + outcome.err).split())

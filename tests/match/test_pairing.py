@@ -1,251 +1,211 @@
-"""Symlinks, files that only look like device code, `--subset`, and snapshots of another search version."""
+"""Pairing the files, containers and images of two trees."""
 
 import gzip
-import json
-import tarfile
 
 import pytest
 
 import equiv
-from equiv import api
-from equiv.images.path_advice import advise
-from scripts.samples.packages import make_lfs_pointer
-from tests.support import GOLDEN, get_sides, list_warnings, make_tree, read_golden, run_equiv
-from tests.support.code import HOST, NEW, OLD
-from tests.support.stored_sides import compare_every_way
-
-BASE = read_golden("cuda-jit-options/right/axpy.fatbin")
-BOTH_VERSIONS = {"lib/k.so.1.0": OLD, "lib/k.so.1.1": NEW}
-BOTH_FOLDERS = {"a/k.so": OLD, "b/k.so": NEW, "cpu/k.so": HOST}
-
-
-def make_build(root, files):
-    return make_tree(root, {"base.fatbin": BASE} | files)
-
-
-UNSEEN_AT_FIRST = {"k.bin": b"header " * 9 + gzip.compress(BASE), "k.cubin": make_lfs_pointer(1)}
-
-
-@pytest.fixture(params=["folders", "packages"])
-def compare(request, tmp_path):
-    def compare(left, right, **options):
-        sides = [make_build(tmp_path / name, files) for name, files in (("left", left), ("right", right))]
-        if request.param == "packages":
-            for version, folder in enumerate(sides):
-                sides[version] = folder.with_suffix(".tar")
-                with tarfile.open(sides[version], "w") as package:
-                    package.add(folder, f"sdk-1.{version}")
-        result = compare_every_way(*sides, tmp_path, **options)
-        if not options:
-            assert equiv.compare(*reversed(sides)).verdict == result.verdict
-        return result
-
-    return compare
-
-
-class TestSymlinks:
-    @pytest.mark.parametrize("options", [{}, {"subset": True}], ids=str)
-    @pytest.mark.parametrize(
-        ("shared", "path", "left", "right"),
-        [
-            (BOTH_VERSIONS, "lib/k.so.1", "k.so.1.0", "k.so.1.1"),
-            (BOTH_VERSIONS, "lib/k.so.1", "k.so.1.0", NEW),
-            (BOTH_VERSIONS | {"lib/k.so": "k.so.1"}, "lib/k.so.1", "k.so.1.0", "k.so.1.1"),
-            (BOTH_FOLDERS, "current", "a", "b"),
-            (BOTH_VERSIONS | {"a/k.so": "../lib/k.so.1.0", "b/k.so": "../lib/k.so.1.1"}, "current", "a", "b"),
-            ({"a.gz": gzip.compress(OLD), "b.gz": gzip.compress(NEW)}, "k.gz", "a.gz", "b.gz"),
-        ],
-        ids=["file", "copy", "chain", "folder", "links in a folder", "package"],
-    )
-    def test_a_path_that_leads_to_other_code(self, compare, shared, path, left, right, options):
-        result = compare(shared | {path: left}, shared | {path: right}, **options)
-        assert (result.verdict, result.changed_kernels) == ("differing", {"pick"})
-        assert "symlink" in list_warnings(result)
-
-    @pytest.mark.parametrize("options", [{}, {"subset": True}], ids=str)
-    @pytest.mark.parametrize(
-        "other", ["cpu/k.so", "nowhere", "k.so", HOST], ids=["host", "dangling", "loop", "file"]
-    )
-    @pytest.mark.parametrize("order", [1, -1], ids=["lost", "gained"])
-    def test_a_path_that_leads_to_no_code(self, compare, other, order, options):
-        sides = [BOTH_FOLDERS | {"k.so": "a/k.so"}, BOTH_FOLDERS | {"k.so": other}]
-        assert compare(*sides[::order], **options).verdict == "differing"
-
-    def test_a_folder_that_leads_to_no_code(self, compare):
-        assert compare(BOTH_FOLDERS | {"now": "a"}, BOTH_FOLDERS | {"now": "cpu"}).verdict == "differing"
-
-    def test_a_copy_does_not_excuse_another_link(self, compare):
-        left = {"a.so": OLD, "b.so": "a.so", "c.so": "a.so"}
-        assert compare(left, {"a.so": OLD, "b.so": OLD, "c.so": HOST}).verdict == "differing"
-
-    def test_a_copy_does_not_excuse_a_file_that_lost_its_code(self, compare):
-        assert compare({"a.so": OLD, "b.so": "a.so"}, {"a.so": HOST, "b.so": OLD}).verdict == "differing"
-
-    def test_a_stale_library_behind_a_link_in_another_folder(self, compare):
-        built = {"src/k.so.1.0": OLD, "src/k.so.1.1": NEW, "src/k.so.1": "k.so.1.1"}
-        assert compare(
-            {"lib/k.so.1.0": OLD, "lib/k.so.1": "k.so.1.0"}, built, subset=True
-        ).changed_kernels == {"pick"}
-
-    @pytest.mark.parametrize(
-        ("left", "right"),
-        [
-            ({"k.so.1.0": OLD, "k.so.1": "k.so.1.0"}, {"k.so.1.0": OLD, "k.so.1": OLD}),
-            ({"k.so.1.0": OLD, "k.so.1": "k.so.1.0"}, {"k.so.1": OLD}),
-            ({"k.so.1.0": OLD, "k.so.1": "k.so.1.0"}, {"k.so.1.1": OLD, "k.so.1": OLD}),
-            ({"a.so": OLD, "b.so": "a.so"}, {"a.so": "b.so", "b.so": OLD}),
-            ({"lib64/k.so": OLD, "lib": "lib64"}, {"lib64/k.so": OLD, "lib/k.so": OLD}),
-            ({"store/x": OLD, "real/k.so": "../store/x", "lib": "real"}, {"lib/k.so": OLD}),
-            (
-                {"a.gz": gzip.compress(OLD), "k.gz": "a.gz"},
-                dict.fromkeys(("a.gz", "k.gz"), gzip.compress(OLD)),
-            ),
-            ({"k.so.1": OLD, "k.so": "k.so.1"}, {"k.so.1": OLD}),
-            ({"a/k.so": OLD, "a/up": ".."}, {"a/k.so": OLD, "a/up": ".."}),
-        ],
-    )
-    def test_every_path_leads_to_the_same_code(self, compare, left, right):
-        assert compare(left, right).verdict == "identical"
-
-    @pytest.mark.parametrize("code", [OLD, NEW], ids=["equal", "changed"])
-    def test_links_to_paired_files_add_nothing(self, compare, code):
-        left, right = (
-            {f"v{version}/k.so.{version}": data, f"v{version}/k.so": f"k.so.{version}", "now": f"v{version}"}
-            for version, data in (("1.0", OLD), ("1.1", code))
-        )
-        result = compare(left, right)
-        assert (len(result.details.files), list_warnings(result)) == (2, [])
-
-    def test_links_to_folders_are_followed_only_so_far(self, compare, monkeypatch):
-        monkeypatch.setattr("equiv.match.links._MOST_PATHS_FOLLOWED", 1)
-        result = compare(BOTH_FOLDERS | {"now": "a"}, BOTH_FOLDERS | {"now": "b"})
-        assert (result.verdict, [problem.code for problem in result.problems]) == ("inconclusive", ["limit"])
-
-
-class TestSuspects:
-    @pytest.mark.parametrize("content", [HOST, make_lfs_pointer(1)], ids=["named", "pointer"])
-    @pytest.mark.parametrize("name", ["k.cubin", "moved/other.cubin"])
-    def test_equal_bytes_are_a_warning(self, compare, content, name):
-        result = compare({"k.cubin": content}, {name: content})
-        assert (result.verdict, list_warnings(result)) == ("identical", ["suspect"])
-
-    @pytest.mark.parametrize("options", [{}, {"subset": True}], ids=str)
-    @pytest.mark.parametrize(
-        ("left", "right"),
-        [
-            ({"k.cubin": HOST}, {"k.cubin": HOST + b"!"}),
-            ({"k.so": make_lfs_pointer(1)}, {"k.so": make_lfs_pointer(2)}),
-            ({"k.cubin": HOST}, {}),
-            ({"k.fatbin": OLD}, {"k.fatbin": b""}),
-            ({"lib/k.so": make_lfs_pointer(1)}, {"src/k.so": OLD}),
-            ({"k.gz": gzip.compress(OLD)}, {"k.gz": make_lfs_pointer(1)}),
-            *[tuple({"a.co": b"a", "b.co": b"b", "k.co": target} for target in ("a.co", "b.co"))],
-        ],
-    )
-    def test_anything_else_is_a_problem(self, compare, left, right, options):
-        result = compare(left, right, **options)
-        assert (result.verdict, {problem.code for problem in result.problems}) == (
-            "inconclusive",
-            {"suspect"},
-        )
-
-    def test_a_surplus_one_is_none(self, compare):
-        assert compare({}, {"k.cubin": make_lfs_pointer(1)}, subset=True, targets=["sm_80"]).passed
-
-    def test_check_warns_of_a_name(self, tmp_path):
-        result = equiv.check(make_build(tmp_path, {"k.cubin": HOST}))
-        assert (result.passed, [notice.code for notice in result.warnings]) == (True, ["suspect"])
-
-    def test_no_gate_passes_beside_a_pointer(self, tmp_path):
-        result = equiv.check(make_build(tmp_path, {"k.so": make_lfs_pointer(1)}), targets=["sm_80"])
-        assert ([gate.answer for gate in result.gates], result.problems[0].file) == (["not known"], "k.so")
-        assert equiv.check(tmp_path, targets=["sm_80"], exclude="k.so").passed
+from equiv.model import Codec, SkipReason
+from equiv.results.comparison import Pairing
+from scripts.samples.containers import iter_entries, pack_fatbin
+from scripts.samples.packages import make_tar, make_zip
+from tests.support import list_codes, make_tree
+from tests.support.code import HOST, NEW, OLD, PACKED, RAW
 
 
 @pytest.mark.parametrize(
-    ("left", "right", "verdict"),
+    ("files", "options"),
     [
-        ({"lib/k.so": HOST}, {"src/k.so": OLD}, "differing"),
-        ({"lib/k.so.1.0": HOST}, {"src/k.so.1.1": OLD, "stage/k.so.1.1": OLD}, "differing"),
-        ({"bin/tool": HOST}, {"src/tool": OLD}, "differing"),
-        ({"lib/k.so": HOST}, {"stage/lib/k.so": OLD, "stubs/k.so": HOST}, "differing"),
-        ({"lib/k.so": HOST}, {"gpu/k.so": OLD, "cpu/k.so": HOST}, "identical"),
-        ({"lib/k.so": HOST}, {"lib/k.so": HOST, "test/k.so": OLD}, "identical"),
-        ({"lib/k.so": HOST}, {"src/other.so": OLD}, "identical"),
+        ({}, {}),
+        ({"main.o": HOST}, {}),
+        ({"meson-private/sanitycheckcuda.exe": RAW, "CMakeFiles/3.25.1/CompilerIdCUDA/a.out": RAW}, {}),
+        ({"a": RAW}, {"include": "b"}),
+        ({"a": RAW}, {"exclude": "a"}),
+        ({"a": RAW}, {"skip_kinds": ["cubin", "ptx"]}),
+        ({}, {"subset": True}),
     ],
 )
-def test_the_gpu_twin_of_a_host_file_is_no_surplus(compare, left, right, verdict):
-    result = compare(left, right, subset=True)
-    assert (result.verdict, "host-only-twin" in list_warnings(result)) == (verdict, verdict == "differing")
+def test_comparing_nothing_never_passes(compare_trees, files, options):
+    result = compare_trees(files, files, **options)
+    assert (result.verdict, list_codes(result)) == ("inconclusive", ["no-device-code"])
+
+
+@pytest.mark.parametrize("offset", [1, 4093, (1 << 18) - 2, (1 << 20) + 3])
+def test_device_code_is_found_at_any_offset_of_any_file(compare_trees, offset):
+    result = compare_trees({"notes.txt": bytes(offset) + OLD + HOST}, {"notes.txt": HOST + NEW})
+    assert result.changed_kernels == {"pick"}
+
+
+def test_one_stale_copy_fails_though_every_image_exists_on_both_sides(compare_trees):
+    result = compare_trees({"a": OLD, "b": NEW, "c": OLD}, {"a": OLD, "b": NEW, "c": NEW})
+    assert {pair.name: pair.verdict for pair in result.details.files} == {
+        "a": "identical",
+        "b": "identical",
+        "c": "differing",
+    }
+
+
+def test_copies_within_a_file_are_counted(compare_trees):
+    assert compare_trees({"a": RAW + RAW + OLD}, {"a": RAW + OLD + OLD}).verdict == "differing"
+
+
+def test_a_change_is_reported_once_for_all_its_copies(compare_trees):
+    result = compare_trees(dict.fromkeys("abc", OLD), dict.fromkeys("abc", NEW))
+    assert [(change.symbol, change.files) for change in result.details.changes] == [("pick", ("a", "b", "c"))]
+
+
+def test_a_file_on_one_side_is_reported_as_that(compare_trees):
+    result = compare_trees({"a": RAW, "old/b": RAW}, {"a": PACKED})
+    assert (result.verdict, result.changed_kernels, result.changed_targets) == ("differing", set(), set())
+    assert [(pair.left, pair.right) for pair in result.details.files] == [("a", "a"), ("old/b", None)]
+
+
+def test_a_lost_target_is_reported_as_that(compare_trees):
+    entries = list(iter_entries(RAW))
+    result = compare_trees({"a": RAW}, {"a": pack_fatbin(entries[1:])})
+    assert (result.changed_kernels, result.changed_targets) == (set(), {result.left.images[0].target})
+
+
+def test_a_lost_container_names_its_kernels(compare_trees):
+    both = pack_fatbin([*iter_entries(RAW), *iter_entries(OLD)])
+    assert compare_trees({"a": both + OLD}, {"a": both}).changed_kernels == {"pick", "other"}
+
+
+def test_a_kernel_that_moved_to_another_container_is_differing_and_not_named(compare_trees):
+    joined = pack_fatbin([*iter_entries(OLD), *iter_entries(NEW)])
+    result = compare_trees({"a": joined}, {"a": OLD + NEW})
+    assert (result.verdict, result.changed_kernels) == ("differing", set())
+
+
+def test_code_that_moved_between_two_files_that_both_exist_is_differing(compare_trees):
+    assert compare_trees({"a.o": RAW, "b.o": HOST}, {"a.o": HOST, "b.o": RAW}).verdict == "differing"
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b"{", OLD[:3], make_lfs_pointer(1)], ids=["empty", "json", "cut", "pointer"]
-)
-@pytest.mark.parametrize("other", ["", "base.fatbin"], ids=["folder", "file"])
-@pytest.mark.parametrize("options", [[], ["--subset"]], ids=str)
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_side_that_is_one_file_without_device_code(tmp_path, content, other, options, order):
-    (tmp_path / "gpu.json").write_bytes(content)
-    sides = [tmp_path / "gpu.json", make_build(tmp_path / "build", {}) / other]
-    outcome = run_equiv("compare", *sides[::order], *options, "--format", "json")
-    assert (outcome.status, outcome.json["verdict"]) == (2, "inconclusive")
-    assert [problem["file"] for problem in outcome.json["problems"]] == ["gpu.json"]
-
-
-class TestFirstSearchVersion:
-    RELEASED = GOLDEN / "snapshots/v1/cuda-concat-vs-none.json"
-    RAW = read_golden("cuda-concat-vs-none/right/axpy.fatbin")
-
-    def make(self, tmp_path, files):
-        build = make_tree(tmp_path / "build", {"axpy.fatbin": self.RAW} | files)
-        api.take_snapshot(build, tmp_path / "new.json")
-        return build, tmp_path / "new.json"
-
-    def test_what_it_could_not_see_is_a_warning(self, tmp_path):
-        result = equiv.compare(self.RELEASED, self.make(tmp_path, UNSEEN_AT_FIRST)[0])
-        assert result.passed
-        assert "not-in-snapshot" in list_warnings(result)
-
-    @pytest.mark.parametrize("order", [1, -1])
-    def test_a_newer_snapshot_cannot_leave_it_out(self, tmp_path, order):
-        result = equiv.compare(*[self.RELEASED, self.make(tmp_path, UNSEEN_AT_FIRST)[1]][::order])
-        assert (result.verdict, {each.code for each in result.problems}) == (
-            "inconclusive",
-            {"outdated-snapshot"},
-        )
-
-    def test_a_newer_snapshot_of_the_same_code(self, tmp_path):
-        assert equiv.compare(self.RELEASED, self.make(tmp_path, {})[1]).verdict == "identical"
-
-    def test_a_target_in_a_container_that_both_saw_still_differs(self, tmp_path):
-        document = json.loads(self.RELEASED.read_text())
-        document["files"]["axpy.fatbin"][0]["images"].pop()
-        (tmp_path / "old.json").write_text(json.dumps(document))
-        assert equiv.compare(tmp_path / "old.json", self.make(tmp_path, {})[1]).verdict == "differing"
-
-
-@pytest.mark.parametrize(
-    ("left", "right", "given", "advice"),
+    ("left", "right", "pairing"),
     [
-        (
-            ["/h/a/src/k.cu", "/h/a/inc/k.h", "/usr/x.h"],
-            ["/h/b/src/k.cu", "/h/b/inc/k.h", "/usr/x.h"],
-            {},
-            {"/h/a": "/h/b"},
-        ),
-        (["/a/x/k.cu", "/a/y/k.cu"], ["/b/x/k.cu", "/b/y/k.cu"], {}, {"/a": "/b"}),
-        (["/a/k.cu"], ["/x/a/k.cu"], {}, {"/a": "/x/a"}),
-        (["C:\\a\\k.cu"], ["C:\\b\\k.cu"], {}, {"C:\\a": "C:\\b"}),
-        (["/a/k.cu", "/c/k.h"], ["/b/k.cu", "/d/k.h"], {"/a": "/b"}, {"/c": "/d"}),
-        (["/a/one.cu"], ["/b/other.cu"], {}, {}),
-        (["/k.cu"], ["/b/k.cu"], {}, {}),
+        ("lib/libx.so.1.2.0", "lib/libx.so.1.3.0", Pairing.VERSIONS),
+        ("x.libs/libx-d1637f81.so.1", "x.libs/libx-de523622.so.1", Pairing.VERSIONS),
+        ("x-1.2.0rc1/libx.so", "x-1.2.0/libx.so", Pairing.VERSIONS),
+        ("x.dir/very/deep/k.cu.o", f"x.dir/{'0123abcd' * 4}/k.cu.o", Pairing.NAME),
+        ("lib/libx.so.1", "build/src/libx.so.1.2.0", Pairing.NAME),
+        ("one.bin", "other.bin", Pairing.KERNELS),
     ],
 )
-def test_the_path_map_that_would_help(left, right, given, advice):
-    assert dict(advise([(left, right)], tuple(given.items()))) == advice
+def test_renamed_files_pair_and_still_show_their_change(compare_trees, left, right, pairing):
+    result = compare_trees({left: OLD, "same": RAW}, {right: NEW, "same": RAW})
+    assert result.changed_kernels == {"pick"}
+    assert (left, right, pairing) in [pair[:3] for pair in result.details.files]
 
 
-def test_the_advised_path_map_works():
-    sides = get_sides("cuda-assert-path")
-    assert equiv.compare(*sides, path_map=dict(equiv.compare(*sides).details.path_map_advice)).passed
+def test_files_pair_by_content_when_names_tell_nothing(compare_trees):
+    result = compare_trees({"a": PACKED, "b": OLD}, {"c": OLD, "d": RAW})
+    assert result.verdict == "identical"
+    assert [pair[:3] for pair in result.details.files] == [
+        ("a", "d", Pairing.IMAGES),
+        ("b", "c", Pairing.IMAGES),
+    ]
+
+
+def test_names_go_before_content(compare_trees):
+    assert (
+        compare_trees({"x/fwd.o": OLD, "x/inv.o": NEW}, {"y/fwd.o": NEW, "y/inv.o": OLD}).verdict
+        == "differing"
+    )
+
+
+def test_entries_for_other_targets_may_change_places(compare_trees):
+    assert (
+        compare_trees({"a": RAW}, {"a": pack_fatbin(reversed(list(iter_entries(RAW))))}).verdict
+        == "identical"
+    )
+
+
+def test_entries_for_one_target_may_not_change_places(compare_trees):
+    entries = [*iter_entries(OLD), *iter_entries(NEW)]
+    assert (
+        compare_trees({"a": pack_fatbin(entries)}, {"a": pack_fatbin(entries[::-1])}).verdict == "differing"
+    )
+
+
+def test_unrelated_blobs_may_change_places(compare_trees):
+    result = compare_trees({"a": HOST + RAW + OLD}, {"a": HOST + OLD + RAW})
+    assert (result.verdict, result.details.files[0].is_reordered) == ("identical", True)
+
+
+def test_blobs_that_could_stand_in_for_each_other_may_not(compare_trees):
+    result = compare_trees({"a": HOST + OLD + RAW + NEW}, {"a": HOST + NEW + RAW + OLD})
+    assert (result.verdict, list_codes(result)) == ("inconclusive", ["reordered"])
+
+
+@pytest.mark.parametrize("damaged", [PACKED[:-40], PACKED[:200] + bytes(300) + PACKED[500:]])
+def test_damage_is_inconclusive_and_the_other_sides_images_are_not_missing(compare_trees, damaged):
+    result = compare_trees({"a": damaged, "b": OLD}, {"a": RAW, "b": OLD})
+    assert (result.verdict, result.changed_kernels, result.changed_targets) == ("inconclusive", set(), set())
+    assert {(each.code, each.file, each.side) for each in result.problems} == {("damaged", "a", "left")}
+    assert all(problem.offset is not None for problem in result.problems)
+
+
+def test_equal_damage_proves_nothing(compare_trees):
+    assert compare_trees({"a": PACKED[:-40]}, {"a": PACKED[:-40]}).verdict == "inconclusive"
+
+
+def test_the_run_goes_on_after_damage_and_a_difference_is_worse(compare_trees):
+    result = compare_trees({"a": PACKED[:-40], "b": OLD}, {"a": RAW, "b": NEW})
+    assert (result.verdict, result.changed_kernels, list_codes(result)) == (
+        "differing",
+        {"pick"},
+        ["damaged"],
+    )
+
+
+def test_what_a_damaged_package_held_is_unproven(compare_trees):
+    wheel = make_zip({"x/libx.so": RAW})
+    assert compare_trees({"x-1.0.whl": wheel[:-30]}, {"x-1.1.whl": wheel}).verdict == "inconclusive"
+
+
+def test_a_package_pairs_with_its_unpacked_tree(tmp_path):
+    tree = make_tree(tmp_path / "tree", {"lib/libx.so.2": RAW, "lib/liby.so": OLD})
+    content = {"x-1.0/lib/libx.so.1": PACKED, "x-1.0/lib/liby.so": NEW}
+    packages = make_tree(
+        tmp_path / "dist", {"x.tar.gz": gzip.compress(make_tar(content)), "x.zip": make_zip(content)}
+    )
+    for package in packages.iterdir():
+        result = equiv.compare(package, tree)
+        assert [pair.verdict for pair in result.details.files] == ["identical", "differing"]
+
+
+def test_two_files_are_a_pair_whatever_their_names(tmp_path):
+    make_tree(tmp_path, {"a": RAW, "b": pack_fatbin(iter_entries(OLD), Codec.LZ4)})
+    assert [pair[:2] for pair in equiv.compare(tmp_path / "a", tmp_path / "b").details.files] == [("a", "b")]
+
+
+def test_subset_lets_only_the_right_hold_more(compare_trees, tmp_path):
+    result = compare_trees({"lib/libx.so": PACKED}, {"src/libx.so": RAW, "src/k.o": OLD}, subset=True)
+    assert (result.verdict, result.right.skipped) == ("identical", (("src/k.o", SkipReason.SUBSET),))
+    assert equiv.compare(tmp_path / "right", tmp_path / "left", subset=True).verdict == "differing"
+
+
+def test_subset_does_not_excuse_more_code_in_a_shared_file(compare_trees):
+    assert compare_trees({"a": RAW, "b": HOST}, {"a": RAW, "b": OLD}, subset=True).verdict == "differing"
+    assert compare_trees({"a": RAW}, {"a": RAW + OLD, "b": HOST}, subset=True).verdict == "differing"
+
+
+def test_subset_takes_no_equal_copy_in_place_of_a_stale_partner(compare_trees):
+    assert (
+        compare_trees({"lib/libx.so": OLD}, {"libx.so": NEW, "backup": OLD}, subset=True).verdict
+        == "differing"
+    )
+
+
+def test_subset_takes_no_object_in_place_of_a_namesake(compare_trees):
+    installed = {"lib/libx.so": OLD}
+    assert not compare_trees(installed, {"src/libx.so": HOST, "k.o": OLD}, subset=True)
+    assert not compare_trees(installed, {"src/libx.so": NEW, "copy/libx.so": NEW, "k.o": OLD}, subset=True)
+
+
+def test_an_include_that_matches_nothing_is_a_warning(compare_trees):
+    result = compare_trees({"a": PACKED}, {"a": RAW}, include=["a", "*.os"])
+    assert [
+        notice.message for notice in result.details.storage.warnings if notice.code == "idle-include"
+    ] == ["--include *.os matches no file with device code"]

@@ -7,7 +7,9 @@ import pytest
 import equiv
 from equiv import api
 from equiv.scan.changed_files import Watch
-from tests.support import get_sides, make_tree, read_golden
+from equiv.scan.image_bytes import CHANGED
+from equiv.show import lookup
+from tests.support import get_sides, make_tree, read_golden, run_equiv
 from tests.support.code import RAW
 
 OLD, NEW = (side.joinpath("axpy.fatbin").read_bytes() for side in get_sides("cuda-one-constant-one-arch"))
@@ -121,3 +123,19 @@ def test_a_file_that_is_rewritten_before_its_first_read_counts_as_it_then_is(tre
 
     assert not api.take_snapshot(tree, tmp_path / "gpu.json", jobs=1, progress=progress).build.problems
     assert equiv.compare(tmp_path / "gpu.json", tree).verdict == "identical"
+
+
+@pytest.mark.parametrize("name", ["low", "origin"])
+def test_show_never_calls_unchanged_what_it_could_not_read_again(name, tmp_path, monkeypatch):
+    left = get_sides("hip-diff-literal")[0]
+    right = make_tree(tmp_path, {"k.hsaco": read_golden("hip-diff-literal/right/k.hsaco")})
+    find = lookup.find
+
+    def rewrite_and_find(*arguments):
+        (right / "k.hsaco").write_bytes((left / "k.hsaco").read_bytes())
+        return find(*arguments)
+
+    monkeypatch.setattr(lookup, "find", rewrite_and_find)
+    outcome = run_equiv("show", left, right, name)
+    assert outcome.status != 0
+    assert CHANGED in " ".join((outcome.out + outcome.err).split())

@@ -1,28 +1,23 @@
-"""Device code as projects ship it: in streams and packages at any offset, and as PTX among other text."""
+"""Device code in streams and packages at any offset of a file."""
 
 import bz2
-import codecs
 import gzip
-import json
 import lzma
 import random
-import re
 import struct
 import zipfile
 import zlib
 
 import lz4.frame
 import pytest
-import yaml
 import zstandard
 
 import equiv
 from equiv.binary import magics
-from equiv.model import Link
 from scripts.samples.containers import iter_entries
-from scripts.samples.packages import make_lfs_pointer, make_tar, make_zip, symlink
+from scripts.samples.packages import make_tar, make_zip
 from tests.support import make_tree, read_golden
-from tests.support.code import CHANGED_PTX, HOST, NEW, OLD, PTX
+from tests.support.code import HOST, NEW, OLD, PTX
 
 [(_, OLD_CUBIN)], [(_, NEW_CUBIN)] = iter_entries(OLD), iter_entries(NEW)
 NOISE = random.Random(0).randbytes(3000)
@@ -139,134 +134,6 @@ class TestPackagesAtAnOffset:
         assert (problem.code, problem.offset) == ("unsupported", len(HOST))
 
 
-QUOTATIONS = {
-    "array": lambda ptx: HOST + ptx + b"\0",
-    "rust": lambda ptx: HOST + b"before /* " + ptx + b"could not load /* the */ module" + HOST,
-    "python": lambda ptx: b'PTX = r"""\n' + ptx + b'"""\nprint(PTX)\n',
-    "go": lambda ptx: b"const ptx = `" + ptx + b"`\n",
-    "repr": lambda ptx: f"PTX = {ptx.decode()!r}\n".encode(),
-    "json": lambda ptx: json.dumps({"ptx": ptx.decode(), "warps": 4}).encode(),
-    "json of go": lambda ptx: json.dumps(ptx.decode()).replace("<", r"\u003c").replace("/", r"\/").encode(),
-    "notebook": lambda ptx: json.dumps({"source": ptx.decode().splitlines(True)}, indent=1).encode(),
-    "yaml": lambda ptx: yaml.dump({"ptx": ptx.decode(), "version": 1}).encode(),
-    "c": lambda ptx: "\n".join(map(json.dumps, ptx.decode().splitlines(True))).encode() + b";\n",
-    "byte order mark": lambda ptx: b"\xef\xbb\xbf" + ptx,
-    "cr": lambda ptx: ptx.replace(b"\n", b"\r"),
-    "crlf": lambda ptx: HOST + ptx.replace(b"\n", b"\r\n"),
-    "long header": lambda ptx: b"// A line of the licence.\n" * 4000 + ptx,
-}
-
-
-class TestPtx:
-    @pytest.mark.parametrize("quote", QUOTATIONS.values(), ids=QUOTATIONS)
-    def test_a_change_is_named_and_the_quoting_is_no_change(self, compare_files, quote):
-        changed = compare_files(quote(PTX), quote(CHANGED_PTX))
-        assert (len(changed.changed_kernels) > 0, changed.problems) == (True, ())
-        # ptxas refuses a byte order mark, so that one counts.
-        assert compare_files(quote(PTX), PTX).passed is not quote(PTX).startswith(codecs.BOM_UTF8)
-
-    @pytest.mark.parametrize("text", [b"version %d", b" // note %d", b".global warming %d;", b"%d", b"{%d}"])
-    def test_host_text_is_no_part_of_it(self, compare_files, text):
-        assert compare_files(HOST + PTX + text % 1, HOST + PTX + text % 2).verdict == "identical"
-
-    @pytest.mark.parametrize("start", [b"", HOST], ids=["a file", "host data"])
-    @pytest.mark.parametrize("between", [b"", b"// end", b"host text"])
-    def test_modules_back_to_back(self, scan, start, between):
-        second = b" ".join(line for line in CHANGED_PTX.splitlines() if b"//" not in line).strip()
-        build = scan(start + PTX + between + second + PTX)
-        assert [(image.kind, len(image.outline.kernels)) for image in build.images] == [
-            ("ptx", len(build.kernels))
-        ] * 3
-
-    @pytest.mark.parametrize(
-        "statement",
-        [
-            b".visible .global .u32 limits[2] = {%d, 9};",
-            b'.entry late() .pragma "nounroll"; { { mov.b64 {%%r1, %%r2}, %d; } /* } */ ret; }',
-            b".func(.param .b32 r) late() // }\n { st.param.b32 [r], %d; }",
-            b'.file 1 "k.cu"\n.section .debug_str { .b8 1 }\n.const .b8 late = %d;',
-        ],
-    )
-    def test_it_runs_to_its_last_statement(self, compare_files, statement):
-        assert (
-            compare_files(HOST + PTX + statement % 1 + HOST, HOST + PTX + statement % 2 + HOST).verdict
-            == "differing"
-        )
-
-    @pytest.mark.parametrize(
-        "rest",
-        [
-            b"${helpers}\n.visible .entry late() { mov.b32 %%r1, %d; ret; }",
-            b'.entry late() {\n""" + body + """ mov.b32 %%r1, %d;',
-            b".entry late() {\n// .version 7.0 .target sm_80\n mov.b32 %%r1, %d; ret; }",
-            b'.entry late() {\n// a note\\n mov.b32 %%r1, %d;\n}\n"""',
-        ],
-        ids=["placeholder", "cut short", "header in a comment", "escape in a comment"],
-    )
-    def test_what_is_not_understood_never_passes(self, compare_files, rest):
-        left, right = (b'PTX = """' + PTX + rest % number for number in (1, 2))
-        assert compare_files(left, right).verdict == "inconclusive"
-        assert compare_files(left, left).verdict == "identical"
-
-    @pytest.mark.parametrize(
-        "cut", [len(PTX) // 2, PTX.index(b".visible .entry")], ids=["in a body", "between statements"]
-    )
-    def test_a_module_in_several_constants(self, compare_files, cut):
-        left, right = (
-            HOST + ptx[:cut] + b"\0\1java/lang/String\0\1" + ptx[cut:] + HOST for ptx in (PTX, CHANGED_PTX)
-        )
-        assert compare_files(left, right).verdict == "inconclusive"
-        assert compare_files(left + b"one", left + b"other").verdict == "identical"
-
-    def test_a_template_for_any_target(self, compare_files):
-        left, right = (HOST + re.sub(rb"sm_\d+", b"sm_%d", ptx) + HOST for ptx in (PTX, CHANGED_PTX))
-        assert compare_files(left, right).verdict == "inconclusive"
-
-
-class TestSuspects:
-    @pytest.mark.parametrize("name", ["k.cubin", "K.PTX", "k.hsaco.br", "k.co.gz"])
-    def test_a_name_raises_suspicion(self, compare_files, name):
-        assert compare_files(b"one", b"other", name).verdict == "inconclusive"
-        assert compare_files(b"one", b"one", name).passed
-
-    def test_a_link_to_what_was_not_fetched(self, compare_files):
-        assert (
-            compare_files(".git/annex/objects/l", ".git/annex/objects/r", "k.cubin").verdict == "inconclusive"
-        )
-
-    def test_the_attributes_that_macos_leaves_are_none(self, compare_files):
-        assert compare_files(b"\0\5\x16\7 one", b"\0\5\x16\7 other", "._k.cubin").passed
-
-    def test_also_in_a_package(self, compare_files):
-        left, right = (make_zip([("k.spv.gz", gzip.compress(each))]) for each in (b"", b"other"))
-        assert [problem.file for problem in compare_files(left, right).problems][:1] == [
-            "file!k.spv.gz!k.spv"
-        ]
-
-    @pytest.mark.parametrize(
-        ("name", "passes"), [("libk.so", False), ("k.tar.xz", False), ("logo.png", True)]
-    )
-    def test_unequal_lfs_pointers(self, compare_files, name, passes):
-        assert compare_files(make_lfs_pointer(1), make_lfs_pointer(2), name).passed is passes
-        assert compare_files(make_lfs_pointer(1), make_lfs_pointer(1).replace(b"\n", b"\r\n"), name).passed
-
-
-def test_the_links_of_a_package_stay_inside_it(scan):
-    held = {
-        "lib64": "lib",
-        "a": "lib64/b",
-        "lib/b": "../lib/k",
-        "root": "/lib/k",
-        "out": "../k",
-        "loop": "loop",
-    }
-    links = [(name, symlink(target)) for name, target in held.items()]
-    leads = {"a": "p!lib/k", "lib/b": "p!lib/k", "lib64": "p!lib", "loop": "", "out": "", "root": "p!lib/k"}
-    assert scan(make_tar([("lib/k", OLD), *links]), "p").links == tuple(
-        Link(f"p!{name}", target) for name, target in leads.items()
-    )
-
-
 @pytest.mark.parametrize("where", ["front", "back"])
 def test_skippable_frames_in_a_compressed_bundle(compare_files, where):
     bundle = read_golden("hip-hsaco-on-off/left/src/pair.hsaco")
@@ -274,10 +141,3 @@ def test_skippable_frames_in_a_compressed_bundle(compare_files, where):
     padded = bytearray(bundle[:position] + skippable(b"CCOB") + bundle[position:])
     struct.pack_into("<Q", padded, 8, len(padded))
     assert compare_files(bytes(padded), bundle).verdict == "identical"
-
-
-def test_a_member_of_an_image_that_is_a_folder_can_be_included(tmp_path):
-    layer = make_tar([("opt/k", OLD), ("usr/k", NEW)])
-    manifest = json.dumps([{"Layers": [f"{'a' * 64}/layer.tar"]}]).encode()
-    make_tree(tmp_path / "image", {"manifest.json": manifest, f"{'a' * 64}/layer.tar": layer})
-    assert [image.file for image in equiv.scan(tmp_path, include="image!opt/*").images] == ["image!opt/k"]

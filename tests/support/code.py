@@ -1,7 +1,7 @@
 """The device code that tests place in files of their own."""
 
 from scripts.samples.containers import iter_entries
-from tests.support import read_golden
+from tests.support import get_sides, read_golden
 
 
 def get_payload(path, start):
@@ -22,3 +22,5 @@ ONE, OTHER = (
     for path in ("constant/right/score.hsaco", "relocation/right/k.hsaco")
 )
 HOST = b"\0host code\0"
+# Golden pairs that are identical, normalised-identical and differing.
+SAME, NOISY, CHANGED = map(get_sides, ("cuda-size-vs-none", "hip-hsaco-on-off", "cuda-stack-frame"))
