@@ -10,7 +10,7 @@ the spelling of numbers are verified, so the items that come out account for eve
 bits from the start of the file.
 """
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from equiv.binary.allowance import COST_OF_A_RECORD
@@ -74,6 +74,12 @@ class Block(NamedTuple):
 
     def iter_records_in(self, block_id: int) -> Iterator[Record]:
         return (record for block in self.iter_blocks(block_id) for record in block.iter_records())
+
+    def map_items(
+        self, map_record: Callable[[Record], Record], map_block: "Callable[[Block], Block]"
+    ) -> "Block":
+        items = [map_record(item) if isinstance(item, Record) else item for item in self.items]
+        return self._replace(items=[map_block(item) if isinstance(item, Block) else item for item in items])
 
     def replace_records(self, records: list[Record]) -> "Block":
         return self._replace(items=[*(item for item in self.items if not isinstance(item, Record)), *records])

@@ -14,13 +14,10 @@ from equiv.binary.addresses import (
     get_object_address,
     wrap_address,
 )
-from equiv.binary.coff import is_coff
 from equiv.binary.host import HostSection, HostSymbol
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span, decode_name
 from equiv.errors import ContentError
-
-__all__ = ["CoffHost", "is_coff"]
 
 _ADDR64 = {coff.MACHINE_AMD64: 0x1, coff.MACHINE_ARM64: 0xE}
 

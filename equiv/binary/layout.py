@@ -61,7 +61,7 @@ class Layout(Generic[Record]):
         return table[self._fields[name].start :: self.size]
 
     def get_word_column(self, table: bytes, name: str) -> Sequence[int]:
-        """One aligned, unsigned, little-endian field of every row, with no work for rows that are not used."""
+        """One aligned, unsigned, little-endian field of every row, with no work for unused rows."""
         field = self._fields[name]
         width = len(field)
         self._require_whole_rows(table)

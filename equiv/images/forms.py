@@ -12,6 +12,7 @@ from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise, sycl_names
 from equiv.images.form_writer import FormWriter, Nested
+from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths, map_literal
 from equiv.images.restated_attributes import is_restated
 from equiv.images.signatures import HEAD_SIZE
@@ -156,7 +157,7 @@ def _read_nested(writer: FormWriter, version: int, depth: int) -> None:
             kind.forms[max(versions)](nested.content, inner)
             _read_nested(inner, version, depth + 1)
         else:
-            inner.add(MODULE, Category.CODE, "content", nested.content)
+            read_whole(nested.content, inner)
         _merge(inner, nested, writer)
 
 

@@ -7,7 +7,7 @@ list     the ids of groups. Functions, variables and calls name a list by its po
 from collections.abc import Callable, Mapping
 
 from equiv.binary import ir
-from equiv.binary.bitstream import Block, Record
+from equiv.binary.bitstream import Record
 from equiv.errors import Unsupported
 from equiv.images.bitcode.renumbering import Renumbering
 
@@ -34,13 +34,12 @@ def sort_attributes(module: ir.Module) -> ir.Module:
         ],
         ir.PARAMATTR_BLOCK: [lists[index] for index in order],
     }
-    items = [
-        item.replace_records(tables[item.block_id])
-        if isinstance(item, Block) and item.block_id in tables
-        else item
-        for item in Renumbering(module, int, int, _look_up_in(list_ids)).map_module_items(module.block.items)
-    ]
-    return ir.Module(module.block._replace(items=items), module.strtab)
+    block = Renumbering(module, int, int, _look_up_in(list_ids)).map_module(module.block)
+    block = block.map_items(
+        lambda record: record,
+        lambda inner: inner.replace_records(tables[inner.block_id]) if inner.block_id in tables else inner,
+    )
+    return ir.Module(block, module.strtab)
 
 
 def _get_records(module: ir.Module, block_id: int, code: int) -> list[Record]:

@@ -4,11 +4,11 @@ A reference that kept its old id would lead somewhere else, and could hide a cha
 record and instruction must be a known one, or `Unsupported` is raised.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from equiv.binary import ir
-from equiv.binary.bitstream import BLOCKINFO_BLOCK, Block, Item, Record
+from equiv.binary.bitstream import BLOCKINFO_BLOCK, Block, Record
 from equiv.errors import Unsupported
 from equiv.images.bitcode.attributes import iter_type_positions
 from equiv.images.bitcode.instructions import (
@@ -47,19 +47,16 @@ class Renumbering(NamedTuple):
     get_attributes: Callable[[int], int] = int
     """For the number of a list of attributes, where 0 stands for none."""
 
-    def map_module_items(self, items: Iterable[Item]) -> Iterator[Item]:
+    def map_module(self, block: Block) -> Block:
         definitions = iter(self.module.definitions)
-        for item in items:
-            if isinstance(item, Record):
-                yield self.map_module_record(item)
-            elif not isinstance(item, Block):
-                yield item
-            elif item.block_id == ir.FUNCTION_BLOCK and (function := next(definitions, None)):
-                yield self._map_function(function, item)
-            else:
-                yield self._map_block(item)
 
-    def map_module_record(self, record: Record) -> Record:
+        def map_block(inner: Block) -> Block:
+            function = next(definitions, None) if inner.block_id == ir.FUNCTION_BLOCK else None
+            return self._map_function(function, inner) if function else self._map_block(inner)
+
+        return block.map_items(self._map_module_record, map_block)
+
+    def _map_module_record(self, record: Record) -> Record:
         if record.code in _MODULE_CODES_WITHOUT_IDS:
             return record
         if record.code not in ir.FIELDS:
@@ -109,13 +106,7 @@ class Renumbering(NamedTuple):
                 elif kind == VALUE:
                     operands[index] += instruction.get_stride(index) * (self.get_value(number) - number)
             mapped[instruction.record.start] = instruction.record._replace(operands=operands)
-        items: list[Item] = []
-        for item in body.items:
-            if isinstance(item, Record):
-                items.append(mapped.get(item.start, item))
-            else:
-                items.append(self._map_block(item) if isinstance(item, Block) else item)
-        return body._replace(items=items)
+        return body.map_items(lambda record: mapped.get(record.start, record), self._map_block)
 
     def _map_block(self, block: Block) -> Block:
         if any(isinstance(item, Block) for item in block.items):

@@ -146,13 +146,10 @@ class _Sorter:
             value.record.start: module.globals[old_id].record
             for value, old_id in zip(module.globals, self.global_order, strict=True)
         }
-        items: list[Item] = []
-        for item in module.block.items:
-            if isinstance(item, Block):
-                items.append(self._sort_block(item))
-            else:
-                items.append(replacements.get(item.start, item) if isinstance(item, Record) else item)
-        return module.block._replace(items=list(renumbering.map_module_items(items)))
+        block = module.block.map_items(
+            lambda record: replacements.get(record.start, record), self._sort_block
+        )
+        return renumbering.map_module(block)
 
     def _sort_block(self, block: Block) -> Block:
         if block.block_id == ir.TYPE_BLOCK:
@@ -203,14 +200,13 @@ class _Sorter:
         module = self.module
         skipped = {value.record.start for value in lists}
         pending: list[int] = []
-        finder = Renumbering(module, int, _record_in(pending))
-        for _ in finder.map_module_items(
+        items = [
             _without_attachments(item)
             for item in module.block.items
             if not (isinstance(item, Record) and item.start in skipped)
             and not (isinstance(item, Block) and item.block_id == ir.CONSTANTS_BLOCK)
-        ):
-            pass
+        ]
+        Renumbering(module, int, _record_in(pending)).map_module(module.block._replace(items=items))
         return self._follow(pending)
 
     def _follow(self, pending: list[int]) -> set[int]:
