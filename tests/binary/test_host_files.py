@@ -4,7 +4,8 @@ from uuid import UUID
 import pytest
 
 from equiv.binary import ar
-from equiv.binary.host_coff import CoffHost, is_coff
+from equiv.binary.coff import is_coff
+from equiv.binary.host_coff import CoffHost
 from equiv.binary.host_foreign_elf import ForeignElfHost
 from equiv.binary.span import Span
 from equiv.errors import ContentError

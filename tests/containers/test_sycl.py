@@ -3,8 +3,9 @@ import struct
 import pytest
 import zstandard
 
+from equiv.binary.coff import is_coff
 from equiv.binary.host import PlainFile
-from equiv.binary.host_coff import CoffHost, is_coff
+from equiv.binary.host_coff import CoffHost
 from equiv.binary.host_elf import ElfHost
 from equiv.binary.span import Span
 from equiv.containers.sycl import FORMAT as SYCL
