@@ -5,8 +5,6 @@ from equiv import api
 from equiv.cli import options, terminal
 from equiv.errors import EquivError
 from equiv.output import require_not_inputs, write_atomically
-from equiv.reports.check import json as check_json
-from equiv.reports.check import text as check_text
 from equiv.results.gates import Answer
 
 _LARGEST_STAMP = 1024
@@ -43,10 +41,7 @@ def run(arguments: argparse.Namespace) -> Answer:
             rocm=arguments.rocm,
             **common,
         )
-    if arguments.format == "json":
-        terminal.print_report(check_json.render(result))
-    else:
-        terminal.print_report(check_text.render(result, arguments.verbose))
+    terminal.print_report(terminal.render("check", arguments.format, result, arguments.verbose))
     if result.passed and arguments.stamp is not None:
         write_atomically(arguments.stamp, b"")
     return result.answer

@@ -1,7 +1,6 @@
 import argparse
 import os
 from collections.abc import Mapping
-from importlib import import_module
 
 from equiv import api
 from equiv.cli import options, terminal
@@ -59,12 +58,7 @@ def run(arguments: argparse.Namespace) -> Answer:
             _write(name, path, result)
         except EquivError as error:
             errors.append(str(error))
-    if arguments.format == "text":
-        from equiv.reports.compare.text import render
-
-        terminal.print_report(render(result, arguments.verbose))
-    else:
-        terminal.print_report(_render(arguments.format, result))
+    terminal.print_report(terminal.render("compare", arguments.format, result, arguments.verbose))
     if errors:
         raise EquivError("; ".join(errors))
     return result.answer
@@ -86,7 +80,7 @@ def _write(name: str, path: str, result: Comparison) -> None:
         return
     if os.path.isfile(path):
         require_not_inputs([path], [*iter_inputs(result.left), *iter_inputs(result.right)])
-    write_atomically(path, _render(name, result).encode())
+    write_atomically(path, terminal.render("compare", name, result).encode())
 
 
 def _append_to_summary(name: str, path: str, result: Comparison) -> None:
@@ -99,15 +93,12 @@ def _append_to_summary(name: str, path: str, result: Comparison) -> None:
             # Without a blank line, the report would run on in whatever block came before.
             gap = b"\n\n" if used else b""
             room = _LARGEST_STEP_SUMMARY - used - len(gap)
-            most_bytes = min(room, markdown.MOST_BYTES)
-            report = markdown.render(result, most_bytes) if name == "markdown" else _render(name, result)
+            if name == "markdown":
+                report = markdown.render(result, min(room, markdown.MOST_BYTES))
+            else:
+                report = terminal.render("compare", name, result)
             if len(content := report.encode()) > room:
                 raise EquivError(f"cannot write {path}: it would pass 1 MiB, and GitHub would drop all of it")
             file.write(gap + content)
     except OSError as error:
         raise EquivError(f"cannot write {path}: {error.strerror}") from error
-
-
-def _render(name: str, result: Comparison) -> str:
-    report: str = import_module(f"equiv.reports.compare.{name}").render(result)
-    return report

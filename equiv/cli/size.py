@@ -2,8 +2,6 @@ import argparse
 
 from equiv import api
 from equiv.cli import options, terminal
-from equiv.reports.size import json as size_json
-from equiv.reports.size import text as size_text
 from equiv.results.gates import Answer, get_build_answer, get_worst_answer
 
 
@@ -19,8 +17,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     with options.using_options(arguments) as common:
         report = api.measure(arguments.path, arguments.other, **common)
-    if arguments.format == "json":
-        terminal.print_report(size_json.render(report))
-    else:
-        terminal.print_report(size_text.render(report, arguments.verbose))
+    terminal.print_report(terminal.render("size", arguments.format, report, arguments.verbose))
     return get_worst_answer(get_build_answer(sizes.build) for sizes in report.builds)

@@ -34,14 +34,12 @@ def run(arguments: argparse.Namespace) -> Answer:
     screen = list(list_text.render_totals(build, arguments.verbose, file if file and is_written else ""))
     if build.problems and (is_written or not file):
         screen.append(f"{file or 'The snapshot'} records these problems, so no comparison with it will pass.")
-    if not file:
-        terminal.print_report(content.decode())
-        report = list_json.render(build) if arguments.format == "json" else to_text(screen)
-        print(report, end="", file=sys.stderr)
-    elif arguments.format == "json":
-        terminal.print_report(list_json.render(build))
+    is_json = arguments.format == "json"
+    if file:
+        terminal.print_report(list_json.render(build) if is_json else screen)
     else:
-        terminal.print_report(screen)
+        terminal.print_report(content.decode())
+        print(list_json.render(build) if is_json else to_text(screen), end="", file=sys.stderr)
     if file and not is_written:
         raise EquivError(
             f"{file} was left as it was, since a snapshot with problems never replaces one without. "

@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, TextIO
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TextIO
 
 from equiv.api import Progress
 from equiv.errors import EquivError
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
     import rich.progress
 
 _SECONDS_BEFORE_A_BAR = 0.5
+
+
+def render(command: str, format_name: str, result: object, verbose: bool = False) -> Any:
+    """Only the format that was asked for is imported. Text is a `Screen`, and the others a string."""
+    module = import_module(f"equiv.reports.{command}.{format_name}")
+    return module.render(result, verbose) if format_name == "text" else module.render(result)
 
 
 def print_report(report: str | Screen) -> None:

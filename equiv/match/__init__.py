@@ -13,9 +13,9 @@ from equiv.match.changes import Changes
 from equiv.match.containers import ContainerPairs, PairedImages
 from equiv.match.file_choice import choose_files
 from equiv.match.file_verdict import FileComparer, get_worst
-from equiv.match.image_verdict import is_identical
+from equiv.match.image_verdict import ImageVerdict, is_identical
 from equiv.match.keys import GetForms, IsRestated, Keys
-from equiv.model import Build, Clue, Image, PathMap, Problem, Role, Rule, Skip, SkipReason, Verdict
+from equiv.model import Build, Image, PathMap, Problem, Role, Rule, Skip, SkipReason, Verdict
 from equiv.results.comparison import Comparison, Details, FilePair, RuleUse
 from equiv.results.gates import Answer, Gate, Notice, StorageReport
 
@@ -29,14 +29,14 @@ class Matched(NamedTuple):
     files: tuple[FilePair, ...]
     problems: tuple[Problem, ...]
     changes: Changes
-    clues: frozenset[Clue]
-    rules: Counter[str]
-    """In how many distinct pairs of images each mattered."""
-    surplus: frozenset[str]
-    """The right's files that `subset` left out."""
-    source_paths: frozenset[tuple[tuple[str, ...], tuple[str, ...]]]
-    """Those of the left and of the right image, for each differing pair."""
+    outcomes: tuple[ImageVerdict, ...]
+    """One for each distinct pair of images."""
     warnings: tuple[Notice, ...]
+
+    @property
+    def source_paths(self) -> frozenset[tuple[tuple[str, ...], tuple[str, ...]]]:
+        """Those of the left and of the right image, for each differing pair."""
+        return frozenset(outcome.source_paths for outcome in self.outcomes)
 
 
 def match(
@@ -57,22 +57,16 @@ def match(
     if not compared and not comparer.problems:
         where = "the left side" if surplus else "either side"
         comparer.problems.append(Problem("no-device-code", "", f"no device code was found on {where}"))
-    verdict = get_worst(
-        [pair.verdict for pair in compared] + [Verdict.INCONCLUSIVE] * bool(comparer.problems)
-    )
-    outcomes = comparer.outcomes.values()
+    verdicts = [pair.verdict for pair in compared] + [Verdict.INCONCLUSIVE] * bool(comparer.problems)
     return Matched(
         left,
         _leave_out(right, surplus),
         subset,
-        verdict,
+        get_worst(verdicts),
         tuple(compared),
         tuple(dict.fromkeys(comparer.problems)),
         comparer.changes,
-        frozenset(clue for outcome in outcomes for clue in outcome.clues),
-        Counter(rule for outcome in outcomes for rule in outcome.rules),
-        frozenset(surplus),
-        frozenset(outcome.source_paths for outcome in outcomes),
+        tuple(comparer.outcomes.values()),
         tuple(dict.fromkeys((*warnings, *comparer.warnings))),
     )
 
@@ -93,15 +87,16 @@ def make_comparison(
         return frozenset(change.symbol for change in changes if change.role is role)
 
     gates = (_require_exact(matched.verdict), *storage.gates) if exact else storage.gates
+    uses = Counter(rule for outcome in matched.outcomes for rule in outcome.rules)
     # A snapshot may name a rule that this release lacks.
-    used = (rules.get(name, Rule(name, "")) for name in sorted(matched.rules))
+    used = (rules.get(name, Rule(name, "")) for name in sorted(uses))
     details = Details(
         matched.files,
         changes,
         tuple(matched.changes.iter_module()),
         tuple(matched.changes.iter_targets(left, right)),
-        matched.clues,
-        {rule.name: RuleUse(rule.summary, rule.cure, matched.rules[rule.name]) for rule in used},
+        frozenset(clue for outcome in matched.outcomes for clue in outcome.clues),
+        {rule.name: RuleUse(rule.summary, rule.cure, uses[rule.name]) for rule in used},
         matched.subset,
         storage._replace(gates=gates, warnings=(*matched.warnings, *storage.warnings, *warnings)),
         path_map_advice,
@@ -112,7 +107,7 @@ def make_comparison(
         get_symbols(Role.FUNCTION),
         get_symbols(Role.VARIABLE),
         _get_changed_targets(matched.files, left.targets ^ right.targets),
-        frozenset(matched.rules),
+        frozenset(uses),
         matched.problems,
         left,
         right,

@@ -10,7 +10,7 @@ from equiv.reports.words import format_size, name_targets
 _TITLES = ("container", "kind", "target", "codec", "stored", "size", "kernels")
 
 
-def render_table(build: Build, verbose: bool) -> Screen:
+def render(build: Build, verbose: bool) -> Screen:
     """The totals come last, where they stay in sight."""
     return [*_iter_table(build, verbose), *render_totals(build, verbose)]
 
