@@ -1,15 +1,16 @@
-"""What a container reader is, and what it hands back. Readers never call each other: the engine recurses."""
+"""What a container reader is, and what it hands back. Readers never call each other: `scan` recurses."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from equiv.binary.host import HostFile
 from equiv.binary.span import Span
-from equiv.model import UNKNOWN as UNKNOWN
 from equiv.model import Attributes, Codec, Storage
 
 
 class Entry(NamedTuple):
+    """What a container says of some bytes in its open file. `scan` makes one `Image` of it, or several."""
+
     span: Span
     kind: str = ""
     """Empty to let the content decide. It may then be another container, whose images take its place
@@ -20,7 +21,7 @@ class Entry(NamedTuple):
     storage: Storage | None = None
     """None for an entry that is stored as it is."""
     seal: str = ""
-    """Why the entry cannot be inflated; `span` then holds its stored bytes."""
+    """Why it cannot be inflated, as a frozen `Seal` code. `span` then holds its stored bytes."""
 
 
 class Inflated(NamedTuple):
@@ -43,7 +44,10 @@ class Child(NamedTuple):
 
 
 class Opened(NamedTuple):
-    """One container. With no entries it only hands over children, or keeps its bytes from being searched."""
+    """A container as its reader sees it, in spans of an open file. `scan` makes a `Container` of it.
+
+    With no entries it only hands over children, or keeps its bytes from being searched.
+    """
 
     format: str
     stored: Span

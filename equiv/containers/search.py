@@ -46,6 +46,8 @@ FindPacked = Callable[[Span, int, bytes], Packed | None]
 
 
 class Find(NamedTuple):
+    """Where a container lies. It is not opened yet, because most in a build tree are repeats."""
+
     stored: Span
     open: Callable[[], Opened]
     is_self_contained: bool

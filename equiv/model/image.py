@@ -10,7 +10,7 @@ Attributes = tuple[tuple[str, str], ...]
 
 
 UNKNOWN = "unknown"
-"""The kind or the target of an image that tells neither."""
+"""The target of an image that tells none."""
 
 
 MOST_NESTING = 8
@@ -30,7 +30,7 @@ class Outline(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Image:
-    """One piece of device code for one target."""
+    """One piece of device code for one target. `size` and what follows it are set once its bytes are read."""
 
     file: str
     container: int
@@ -42,7 +42,7 @@ class Image:
     location: Location | None = field(default=None, repr=False, compare=False)
     """Valid only while the run that found the image lasts; a snapshot's images have none."""
     seal: str = field(default="", repr=False)
-    """Why it cannot be inflated. It then stands for its stored bytes."""
+    """Why it cannot be inflated, as a frozen code for `explain_seal`. Its stored bytes stand for it."""
     size: int | None = None
     sha256: str | None = field(default=None, repr=False)
     content: str = field(default="", repr=False)
@@ -64,7 +64,7 @@ class Image:
 
 
 class Identity(NamedTuple):
-    """Two readable images are identical exactly when these are equal."""
+    """An image without its place and storage. Readable ones are identical exactly when these are equal."""
 
     kind: str
     target: str
@@ -89,3 +89,7 @@ class Container:
     """The name by which host code tells it from other blobs in plain data."""
     registered: bool = False
     """In a device section, where start-up code registers it wherever it stands."""
+    requires: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """Of a kpack stub, the `symbol`s of the containers that hold its code. A snapshot keeps none."""
+    search_paths: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """Where the runtime looks for what it `requires`."""

@@ -1,6 +1,6 @@
-"""Reads every distinct payload, and proves which are equal.
+"""Reads every distinct image, and proves which are equal.
 
-Between two live builds the proof is a comparison of bytes. Each payload is read together with its likely
+Between two live builds the proof is a comparison of bytes. Each image is read together with its likely
 partner on the other side, and xxh3 finds the equal ones that this guess missed. Everywhere else it is
 SHA-256, which would cost a comparison half its speed.
 """
@@ -16,7 +16,7 @@ from typing import NamedTuple, cast
 from equiv.binary.span import round_up
 from equiv.errors import ContentError
 from equiv.images import get_kind
-from equiv.model import UNKNOWN, Build, Container, Image, Location, Outline, Problem
+from equiv.model import UNKNOWN, Build, Container, Image, Kind, Location, Outline, Problem
 from equiv.scan.image_bytes import Loader, get_fingerprint, get_sha256, get_unit, make_token
 from equiv.scan.run_context import Run, make_batches
 
@@ -25,7 +25,7 @@ _BATCH_SIZE = 8 << 20
 
 
 class _Source(NamedTuple):
-    """All that decides what reading an image gives."""
+    """All that decides what reading an image gives. The copies in many files share one, and are read once."""
 
     location: Location
     kind: str
@@ -43,7 +43,7 @@ class _Source(NamedTuple):
 
 
 class _Facts(NamedTuple):
-    """Proven-equal payloads share one such record."""
+    """What reading a source gave. Sources that are proven equal share the very same record."""
 
     size: int
     digest: str
@@ -155,9 +155,9 @@ def _is_equal(one: memoryview, other: memoryview) -> bool:
 
 
 def _get_outline(source: _Source, data: bytes) -> tuple[str, Outline]:
-    kind = get_kind(UNKNOWN if source.is_sealed else source.kind)
+    kind = get_kind(Kind.UNKNOWN if source.is_sealed else source.kind)
     get_target = kind.get_target
-    if source.search_version == 1 and kind.name == "amdgpu":
+    if source.search_version == 1 and kind.name == Kind.AMDGPU:
         from equiv.images.amdgpu.targets import get_noted_target
 
         # Its snapshots know a hand-written kernel by a target such as `amdgcn-0x4c`.

@@ -3,13 +3,16 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from equiv import log
 from equiv.errors import Overdrawn
 from equiv.model import SEARCH_VERSION, Build, Container, Image, Problem, Selection, Skip, SkipReason, Suspect
+from equiv.scan.file_contents import FileContents
 from equiv.scan.kpack_references import iter_missing
 from equiv.scan.open_containers import Unwrapper
-from equiv.scan.prefilter import triage
-from equiv.scan.read_file import FileContents, Found, Reader, Source
+from equiv.scan.prefilter import prefilter
+from equiv.scan.read_file import Reader, Source
 from equiv.scan.run_context import Run
 from equiv.sources import oci, tree
 from equiv.sources.selection import Selector
@@ -20,26 +23,28 @@ def find_containers(
     run: Run, paths: Sequence[str], selections: tuple[Selection, ...], search_version: int = SEARCH_VERSION
 ) -> list[Build]:
     """All the builds at once, so that they share the workers and what repeats between them."""
-    sources = [_list_files(path, selections) for path in paths]
+    with log.timed("listing files"):
+        sources = [_list_files(path, selections) for path in paths]
     files = [(source, name, path) for source in sources for name, path in source.listing.files]
-    wanted = triage(run, [path for _, _, path in files])
+    wanted = prefilter(run, [path for _, _, path in files])
     tasks = [
         file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted or has_device_name(file[1])
     ]
+    log.debug("%d of %d files may hold device code", len(tasks), len(files))
     # Version 1 of the search took the layers of a container image for ordinary files.
     images = [_search_images(run, source) for source in sources if search_version > 1]
     for source, (_, parts) in zip(sources, images, strict=False):
         tasks = [task for task in tasks if task[0] is not source or task[1] not in parts]
-    harvests = _search_files(run, tasks, search_version)
+    read = _search_files(run, tasks, search_version)
     owners = [source for source, _, _ in tasks] + sources[: len(images)]
-    harvests += [harvest for harvest, _ in images]
+    read += [contents for contents, _ in images]
     if search_version < SEARCH_VERSION:
-        for old, new in zip(harvests, _search_files(run, tasks, SEARCH_VERSION), strict=True):
+        for old, new in zip(read, _search_files(run, tasks, SEARCH_VERSION), strict=True):
             old.skipped += _iter_newly_seen(old, new)
     return [
         _assemble(
             source,
-            [found for owner, found in zip(owners, harvests, strict=True) if owner is source],
+            [found for owner, found in zip(owners, read, strict=True) if owner is source],
             selections,
             search_version,
         )
@@ -60,7 +65,7 @@ def _search_files(
 ) -> list[FileContents]:
     unwrapper = Unwrapper()
 
-    def harvest(file: tuple[Source, str, str]) -> FileContents:
+    def search_file(file: tuple[Source, str, str]) -> FileContents:
         source, name, path = file
         reader = Reader(run, source, unwrapper, search_version)
         try:
@@ -70,14 +75,18 @@ def _search_files(
             return FileContents(problems=[Problem(error.code, name, error.message)])
         return reader.finish()
 
-    return run.map_in_threads("finding device code", harvest, files)
+    return run.map_in_threads("finding device code", search_file, files)
 
 
 def _iter_newly_seen(old: FileContents, new: FileContents) -> Iterator[Skip]:
     """The files in which today's search finds more than the one that a snapshot was taken with."""
 
-    def count(harvest: FileContents) -> Counter[str]:
-        notes: list[Found | Problem | Suspect] = [*harvest.found, *harvest.problems, *harvest.suspects]
+    def count(contents: FileContents) -> Counter[str]:
+        notes: list[Container | Problem | Suspect] = [
+            *contents.containers,
+            *contents.problems,
+            *contents.suspects,
+        ]
         return Counter(note.file for note in notes)
 
     return (Skip(file, SkipReason.NOT_IN_SNAPSHOT) for file in count(new) - count(old))
@@ -95,29 +104,30 @@ def _list_files(path: str, selections: Sequence[Selection]) -> Source:
 
 
 def _assemble(
-    source: Source, harvests: Sequence[FileContents], selections: tuple[Selection, ...], search_version: int
+    source: Source, read: Sequence[FileContents], selections: tuple[Selection, ...], search_version: int
 ) -> Build:
-    found = sorted((found for harvest in harvests for found in harvest.found), key=lambda found: found.file)
-    problems = [*source.listing.problems, *(problem for harvest in harvests for problem in harvest.problems)]
-    links = sorted({*source.listing.links, *(link for harvest in harvests for link in harvest.links)})
-    suspects = sorted(
-        [*source.listing.suspects, *(each for harvest in harvests for each in harvest.suspects)]
+    found = sorted(
+        (found for contents in read for found in contents.containers), key=lambda found: found.file
     )
+    problems = [*source.listing.problems, *(problem for contents in read for problem in contents.problems)]
+    links = sorted({*source.listing.links, *(link for contents in read for link in contents.links)})
+    suspects = sorted([*source.listing.suspects, *(each for contents in read for each in contents.suspects)])
     problems += iter_missing(found, links, search_version)
-    skipped = [*source.listing.skipped, *(skip for harvest in harvests for skip in harvest.skipped)]
+    skipped = [*source.listing.skipped, *(skip for contents in read for skip in contents.skipped)]
     counts: Counter[str] = Counter()
     containers = []
-    for file, offset, section, symbol, registered, content in found:
+    for container in found:
         # Members of one name in an archive are one file, whose containers pair like any others.
-        index = counts[file]
+        file, index = container.file, counts[container.file]
         counts[file] += 1
-        held = tuple(Image(file, index, *payload) for payload in content.payloads)
-        containers.append(
-            Container(
-                file, index, content.format, offset, content.stored_size, held, section, symbol, registered
+        held = tuple(
+            Image(
+                file, index, each.kind, each.target, each.storage, each.attributes, each.location, each.seal
             )
+            for each in container.images
         )
-    searched = {name for harvest in harvests for name in harvest.searched}
+        containers.append(replace(container, index=index, images=held))
+    searched = {name for contents in read for name in contents.searched}
     searched.update(name for name, _ in source.listing.files)
     return Build(
         *(source.path, tuple(containers), tuple(problems), tuple(skipped), selections, source.root_file),

@@ -8,7 +8,7 @@ from functools import partial
 from equiv.binary import elf
 from equiv.errors import ContentError, Unreadable
 from equiv.images import get_kind
-from equiv.model import Form, Forms, Identity, Image, Location, Outline, PathMap, Sealed
+from equiv.model import Form, Forms, Identity, Image, Location, Outline, PathMap, Sealed, explain_seal
 from equiv.scan.image_bytes import Loader, get_unit
 from equiv.scan.run_context import Run, make_batches
 
@@ -42,7 +42,7 @@ class FormCache:
             if identity in self._forms:
                 continue
             if image.seal or not get_kind(image.kind).forms or image.location is None:
-                self._forms[identity] = Sealed("sealed", image.seal or "its kind has no reader")
+                self._forms[identity] = Sealed("sealed", explain_seal(image.seal) or "its kind has no reader")
             else:
                 units[get_unit(image.location)].append(replace(image, outline=Outline()))
 
@@ -51,9 +51,9 @@ class FormCache:
 
         batches = make_batches(list(units), get_cost, _BATCH_COST)
         tasks = [[image for unit in batch for image in units[unit]] for batch in batches]
-        describe = partial(_describe_batch, self._run.size_limit, self._versions, self._path_map)
+        take_apart = partial(_take_batch_apart, self._run.size_limit, self._versions, self._path_map)
         is_worth_it = sum(map(get_cost, units)) > _COST_WORTH_WORKERS and len(tasks) > 1
-        results = self._run.map_in_processes("taking images apart", describe, tasks, is_worth_it)
+        results = self._run.map_in_processes("taking images apart", take_apart, tasks, is_worth_it)
         for task, forms in zip(tasks, results, strict=True):
             for image, form in zip(task, forms, strict=True):
                 self._forms[image.identity] = form
@@ -62,11 +62,13 @@ class FormCache:
         return self._forms
 
 
-def _describe_batch(
+def _take_batch_apart(
     size_limit: int, versions: Mapping[str, int], path_map: PathMap, images: list[Image]
 ) -> list[Form | Sealed]:
     with Loader(size_limit) as loader:
-        return [_describe(image, loader, versions.get(image.kind), path_map, size_limit) for image in images]
+        return [
+            _take_apart(image, loader, versions.get(image.kind), path_map, size_limit) for image in images
+        ]
 
 
 def _is_bomb(data: bytes, stored_size: int, size_limit: int) -> bool:
@@ -75,7 +77,7 @@ def _is_bomb(data: bytes, stored_size: int, size_limit: int) -> bool:
     return len(data) > harmless and not data.startswith(elf.MAGIC)
 
 
-def _describe(
+def _take_apart(
     image: Image, loader: Loader, version: int | None, path_map: PathMap, size_limit: int
 ) -> Form | Sealed:
     from equiv.images.forms import get_form

@@ -85,7 +85,7 @@ class Loader:
         return group[step.offset : step.offset + step.size]
 
     def load_image(self, image: Image) -> bytes:
-        """The bytes that `extract` writes. Raises `Unreadable` unless they are those that were identified."""
+        """The bytes that `extract` writes. Raises `Unreadable` unless they are those that were first read."""
         if image.location is None:
             raise Unreadable("a snapshot holds digests, and no code")
         try:

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import combinations
 
-from equiv.model import Link, Problem
-from equiv.scan.read_file import Found
+from equiv.model import Container, Format, Link, Problem
 
 _PLACEHOLDER = "@GFXARCH@"
 _FEATURES = ("sramecc", "xnack")
@@ -16,16 +15,16 @@ _Archives = Mapping[str, set[str]]
 """The files that hold one key, each with its targets."""
 
 
-def iter_missing(found: Sequence[Found], links: Sequence[Link], search_version: int) -> Iterator[Problem]:
-    stubs = [container for container in found if container.content.requires]
+def iter_missing(found: Sequence[Container], links: Sequence[Link], search_version: int) -> Iterator[Problem]:
+    stubs = [container for container in found if container.requires]
     if not stubs:
         return
     holders: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for container in found:
-        targets = (payload.target for payload in container.content.payloads)
-        holders[container.content.symbol][container.file].update(targets)
+        if container.format == Format.KPACK:
+            holders[container.symbol][container.file].update(image.target for image in container.images)
     search = _Search(links)
-    needs = [(stub, key) for stub in stubs for key in stub.content.requires]
+    needs = [(stub, key) for stub in stubs for key in stub.requires]
     reached = [search.reach(stub, holders[key]) for stub, key in needs]
     in_use = {file for files in reached for file in files}
     told = set()
@@ -33,7 +32,7 @@ def iter_missing(found: Sequence[Found], links: Sequence[Link], search_version: 
         if not holders[key]:
             message = f"its device code was moved to a kpack archive, and none here holds {key}"
         elif search_version > 1 and (archive := _find_stray(holders[key], files, in_use)):
-            paths = ", ".join(stub.content.search_paths) or "none"
+            paths = ", ".join(stub.search_paths) or "none"
             message = f"its device code is in {archive}, to which its search paths do not lead: {paths}"
         else:
             continue
@@ -54,7 +53,7 @@ class _Search:
         self._links = {_get_installed(link.file): _get_installed(link.target) for link in links}
         self._follow = cache(self._follow_links)
 
-    def reach(self, stub: Found, archives: _Archives) -> list[str]:
+    def reach(self, stub: Container, archives: _Archives) -> list[str]:
         folder = posixpath.dirname(_get_installed(stub.file))
         return [
             file
@@ -62,7 +61,7 @@ class _Search:
             if ("!" in file) == ("!" in stub.file)
             and any(
                 self._leads_to(folder, path.replace(_PLACEHOLDER, spelling, 1), _get_installed(file))
-                for path in stub.content.search_paths
+                for path in stub.search_paths
                 for target in targets
                 for spelling in _list_spellings(target)
             )

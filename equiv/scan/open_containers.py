@@ -1,7 +1,7 @@
 """From a container that was found to its images, through the containers nested in it."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import xxhash
 
@@ -12,41 +12,21 @@ from equiv.containers.format import Child, Entry, Opened
 from equiv.containers.search import Find, find_wrapper
 from equiv.errors import ContentError, LimitExceeded
 from equiv.images.signatures import HEAD_SIZE
-from equiv.model import MOST_NESTING, UNKNOWN, Attributes, Codec, Location, Storage
+from equiv.model import MOST_NESTING, Codec, Container, Image, Kind, Location, Storage
 from equiv.scan.image_bytes import has_same_bytes
 
 _SAMPLE_SIZE = 4096
 _MOST_LOOKALIKES = 4
 
 
-class Payload(NamedTuple):
-    """An image before its bytes are read."""
-
-    kind: str
-    target: str
-    storage: Storage
-    attributes: Attributes
-    location: Location
-    seal: str
-
-
-class Unwrapped(NamedTuple):
-    format: str
-    stored_size: int
-    payloads: Sequence[Payload]
-    children: Sequence[Child]
-    symbol: str
-    requires: Sequence[str]
-    search_paths: Sequence[str]
-
-
 class Unwrapper:
     """Remembers what it opened, since a build tree holds each container in many files."""
 
     def __init__(self) -> None:
-        self._opened: dict[tuple[int, int], list[tuple[Location, Unwrapped, int]]] = {}
+        self._opened: dict[tuple[int, int], list[tuple[Location, Container, int]]] = {}
 
-    def unwrap(self, find: Find, depth: int) -> Unwrapped:
+    def unwrap(self, find: Find, depth: int) -> tuple[Container, Sequence[Child]]:
+        """Repeats share the result, so it does not say yet in which file and place it lies."""
         stored = find.stored
         if not find.is_self_contained or stored.location.steps:
             return _unwrap(find.open(), depth)
@@ -59,13 +39,13 @@ class Unwrapper:
             if has_same_bytes(location, stored):
                 # Or a refusal would depend on which file was read first.
                 stored.allowance.spend(cost)
-                return earlier
+                return earlier, ()
         spent_before = stored.allowance.spent
-        unwrapped = _unwrap(find.open(), depth)
+        container, children = _unwrap(find.open(), depth)
         # Children are spans of a file that will be closed.
-        if not unwrapped.children and len(lookalikes) < _MOST_LOOKALIKES:
-            lookalikes.append((stored.location, unwrapped, stored.allowance.spent - spent_before))
-        return unwrapped
+        if not children and len(lookalikes) < _MOST_LOOKALIKES:
+            lookalikes.append((stored.location, container, stored.allowance.spent - spent_before))
+        return container, children
 
 
 def check_depth(depth: int) -> None:
@@ -73,24 +53,28 @@ def check_depth(depth: int) -> None:
         raise LimitExceeded(f"is nested more than {MOST_NESTING} levels deep")
 
 
-def _unwrap(opened: Opened, depth: int) -> Unwrapped:
+def _unwrap(opened: Opened, depth: int) -> tuple[Container, Sequence[Child]]:
     children = list(opened.children)
-    payloads = [payload for entry in opened.entries for payload in _iter_payloads(entry, children, depth)]
+    held = tuple(image for entry in opened.entries for image in _iter_images(entry, children, depth))
     # The images of a SYCL or kpack container do not lie together, and `stored` is only the first.
-    stored_size = max(opened.stored.size, sum(payload.storage.stored_size for payload in payloads))
-    return Unwrapped(
-        opened.format, stored_size, payloads, children, opened.symbol, opened.requires, opened.search_paths
+    stored_size = max(opened.stored.size, sum(image.storage.stored_size for image in held))
+    container = Container(
+        *("", 0, opened.format, None, stored_size, held),
+        symbol=opened.symbol,
+        requires=tuple(opened.requires),
+        search_paths=tuple(opened.search_paths),
     )
+    return container, children
 
 
-def _iter_payloads(entry: Entry, children: list[Child], depth: int) -> Iterator[Payload]:
+def _iter_images(entry: Entry, children: list[Child], depth: int) -> Iterator[Image]:
     span = entry.span
     span.allowance.spend(COST_OF_A_RECORD)
     storage = entry.storage or Storage(Codec.NONE, span.size)
     if entry.kind or not find_wrapper(span):
         known = None if entry.kind else images.recognise(span.peek(0, HEAD_SIZE))
-        kind = entry.kind or (known.name if known else UNKNOWN)
-        yield Payload(kind, entry.target, storage, entry.attributes, span.location, entry.seal)
+        kind = entry.kind or (known.name if known else Kind.UNKNOWN)
+        yield Image("", 0, kind, entry.target, storage, entry.attributes, span.location, entry.seal)
         return
     check_depth(depth + 1)
     if storage.codec is Codec.NONE:
@@ -99,18 +83,16 @@ def _iter_payloads(entry: Entry, children: list[Child], depth: int) -> Iterator[
     nested = []
     for opened in _iter_nested(span):
         children += opened.children
-        nested += [
-            payload for inner in opened.entries for payload in _iter_payloads(inner, children, depth + 1)
-        ]
+        nested += [image for inner in opened.entries for image in _iter_images(inner, children, depth + 1)]
     outer = [
         (f"outer {name}", value) for name, value in (("target", entry.target), *entry.attributes) if value
     ]
-    total = sum(payload.storage.stored_size for payload in nested) or 1
-    for payload in nested:
+    total = sum(image.storage.stored_size for image in nested) or 1
+    for image in nested:
         if storage.codec is not Codec.NONE:
-            share = storage.stored_size * payload.storage.stored_size // total
-            payload = payload._replace(storage=Storage(storage.codec, share, joint=True))
-        yield payload._replace(attributes=(*payload.attributes, *outer))
+            share = storage.stored_size * image.storage.stored_size // total
+            image = replace(image, storage=Storage(storage.codec, share, joint=True))
+        yield replace(image, attributes=(*image.attributes, *outer))
 
 
 def _iter_nested(span: Span) -> Iterator[Opened]:

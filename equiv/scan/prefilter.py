@@ -1,4 +1,4 @@
-"""Rules out the files that show no sign of device code, which in a build tree are nearly all."""
+"""Rules out the files that hold no marker of device code, which in a build tree are nearly all."""
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,14 +48,14 @@ def spool_if_wanted(run: Run, chunks: Iterable[bytes], is_wanted: bool = False) 
     return ""
 
 
-def triage(run: Run, paths: Sequence[str]) -> list[bool]:
+def prefilter(run: Run, paths: Sequence[str]) -> list[bool]:
     """For each file, whether it needs a search."""
     size = min(len(paths) // (8 * run.jobs) + 1, _MOST_IN_A_BATCH)
     batches = [paths[start : start + size] for start in range(0, len(paths), size)]
     if len(paths) >= _MANY_FILES:
-        answers = run.map_in_processes("reading files", _triage_batch, batches, is_worth_it=True)
+        answers = run.map_in_processes("reading files", _prefilter_batch, batches, is_worth_it=True)
     else:
-        answers = run.map_in_threads("reading files", _triage_batch, batches)
+        answers = run.map_in_threads("reading files", _prefilter_batch, batches)
     results = [answer for batch in answers for answer in batch]
     run.watch.stamps.update(
         (path, stamp) for path, (is_wanted, stamp) in zip(paths, results, strict=True) if is_wanted
@@ -63,7 +63,7 @@ def triage(run: Run, paths: Sequence[str]) -> list[bool]:
     return [is_wanted for is_wanted, _ in results]
 
 
-def _triage_batch(paths: Sequence[str]) -> list[tuple[bool, Stamp | None]]:
+def _prefilter_batch(paths: Sequence[str]) -> list[tuple[bool, Stamp | None]]:
     # One buffer for all, so that the bytes stay in the processor's cache between reading and searching.
     buffer = memoryview(bytearray(OVERLAP + CHUNK_SIZE))
     return [(True, get_stamp(path)) if _file_needs_search(path, buffer) else (False, None) for path in paths]

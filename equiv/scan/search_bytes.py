@@ -1,0 +1,127 @@
+"""Searches the bytes of one file or member for containers, down through the streams and host data in them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from equiv import images, log
+from equiv.binary.allowance import COST_OF_A_RECORD, Allowance
+from equiv.binary.span import Span, open_span
+from equiv.containers import bare, bare_ptx
+from equiv.containers.format import Child, Inflated
+from equiv.containers.search import Find, Search, require_more_than_magic, search
+from equiv.errors import ContentError
+from equiv.model import Codec, Container, Format, Kind, Storage
+from equiv.scan.embedded_streams import find_packed
+from equiv.scan.file_contents import FileContents
+from equiv.scan.open_containers import Unwrapper, check_depth
+from equiv.scan.run_context import Run
+
+_LONGEST_BANNER = 1 << 16
+# A 32-bit ELF, and PTX with a byte order mark or with CR for its line ends.
+_UNKNOWN_TO_SEARCH_1 = re.compile(rb"\x7fELF\x01|\xef\xbb\xbf|\s*//[^\n]*\Z")
+
+
+@dataclass
+class Searcher:
+    run: Run
+    unwrapper: Unwrapper
+    allowance: Allowance
+    contents: FileContents
+    read: Callable[[str, Span, int, Container], None]
+    """Like `search`, for bytes that may have members."""
+
+    def search(self, name: str, span: Span, depth: int, parent: Container | None = None) -> None:
+        """`parent` is the container that these host bytes were found in."""
+        require_more_than_magic(span)
+        is_first_search = self.allowance.search_version == 1
+        finds, error = _find_whole_image(span) or search(
+            span, None if is_first_search else partial(find_packed, self.run)
+        )
+        for find in finds:
+            self.run.check_cancelled()
+            self.allowance.spend(COST_OF_A_RECORD)
+            offset = parent.offset if parent else find.stored.start
+            with self.contents.reporting(name, offset):
+                container, children = self.unwrapper.unwrap(find, depth)
+                symbol = container.symbol or find.symbol or (parent.symbol if parent else "")
+                section = find.section or (parent.section if parent and not is_first_search else "")
+                container = replace(
+                    container,
+                    file=name,
+                    offset=offset,
+                    section=section,
+                    symbol=symbol,
+                    registered=find.registered,
+                )
+                if container.images:
+                    log.debug(
+                        "found a %s in %r at %d, images: %d",
+                        container.format,
+                        name,
+                        offset,
+                        len(container.images),
+                    )
+                    self.contents.containers.append(container)
+                own_symbol = "" if is_first_search else symbol
+                for child in children:
+                    self._search_child(
+                        child, replace(container, symbol=child.symbol or own_symbol), depth + 1
+                    )
+        if error:
+            raise error
+
+    def _search_child(self, child: Child, parent: Container, depth: int) -> None:
+        check_depth(depth)
+        if isinstance(child.content, Inflated):
+            self._read_stream(child.content, parent, depth)
+        elif isinstance(child.content, Span):
+            self.allowance.spend(COST_OF_A_RECORD + child.content.size)
+            (self.read if child.is_package else self.search)(parent.file, child.content, depth, parent)
+        else:
+            self.allowance.spend(COST_OF_A_RECORD + len(child.content))
+            with open_span(self.run.spool.write([child.content]), self.allowance) as span:
+                self.search(parent.file, span, depth, parent)
+
+    def _read_stream(self, stream: Inflated, parent: Container, depth: int) -> None:
+        contents = self.contents
+        found, problems = len(contents.containers), len(contents.problems)
+        with (
+            self.contents.reporting(parent.file, parent.offset),
+            open_span(stream.path, self.allowance) as span,
+        ):
+            self.read(parent.file, span, depth, parent)
+        if len(contents.containers) == found:
+            self.run.spool.discard(stream.path)
+            if stream.damage:
+                del contents.problems[problems:]
+        elif stream.damage:
+            raise ContentError(f"holds device code in a stream that breaks off: {stream.damage}")
+        else:
+            contents.containers[found:] = _mark_compressed(contents.containers[found:], stream.codec, parent)
+
+
+def _mark_compressed(held: Sequence[Container], codec: Codec, stream: Container) -> Iterator[Container]:
+    """A stream around bare images is how they are stored. Containers and members have their own."""
+    total = sum(each.stored_size for each in held) or 1
+    for found in held:
+        if found.file == stream.file and found.format == Format.BARE:
+            share = stream.stored_size * found.stored_size // total
+            storage = Storage(codec, share, joint=len(held) > 1)
+            stored = tuple(replace(image, storage=storage) for image in found.images)
+            found = replace(found, stored_size=share, images=stored)
+        yield found
+
+
+def _find_whole_image(span: Span) -> Search | None:
+    head = span.peek(0, _LONGEST_BANNER)
+    kind = images.recognise(head)
+    if kind is None or bare.is_host_bitcode(span):
+        return None
+    if span.allowance.search_version == 1:
+        if _UNKNOWN_TO_SEARCH_1.match(head):
+            return None
+    elif not (bare_ptx.is_alone(span) if kind.name == Kind.PTX else bare.is_alone(span)):
+        return None
+    return Search([Find(span, lambda: bare.wrap(span, kind.name), True, registered=False)], None)
