@@ -1,4 +1,4 @@
-"""One pass over some bytes for every sign of device code: magic numbers, markers and section names."""
+"""One pass for every marker of device code: magic numbers, and names of symbols and sections."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from equiv.binary.span import CHUNK_SIZE, Span
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS, bare
 
 _SECTION_NAMES = [name.encode() for magic_format in MAGIC_FORMATS for name in magic_format.sections]
-_SIGNS = sorted(
+_MARKERS = sorted(
     {
         *(magic for magic_format in MAGIC_FORMATS for magic in magic_format.magics),
         *(marker for host_format in HOST_FORMATS for marker in host_format.markers),
@@ -16,25 +16,25 @@ _SIGNS = sorted(
         *magics.PACKED,
     }
 )
-OVERLAP = max(map(len, _SIGNS)) - 1
-"""How far chunks must overlap so that no sign is cut in two."""
+OVERLAP = max(map(len, _MARKERS)) - 1
+"""How far chunks must overlap so that no marker is cut in two."""
 
-# This matcher is nine times as fast as one that reports overlapping signs, the more so with few patterns.
+# This matcher is nine times as fast as one that reports overlapping markers, the more so with few patterns.
 _find_some = compile_search(
-    tuple(sign for sign in _SIGNS if not any(other != sign and other in sign for other in _SIGNS))
+    tuple(marker for marker in _MARKERS if not any(other != marker and other in marker for other in _MARKERS))
 )
 
 
-def has_sign(chunk: bytes | memoryview, head: bytes = b"") -> bool:
-    """`head` is given for the chunk that starts a file. A host ELF's own magic is no sign."""
+def has_marker(chunk: bytes | memoryview, head: bytes = b"") -> bool:
+    """`head` is given for the chunk that starts a file. A host ELF's own magic is no marker."""
     found = _find_some(chunk)
     if len(found) == 1 and found[0][1] == 0 and head.startswith(elf.MAGIC):
         return not bare.is_host_elf(head)
     return bool(found)
 
 
-def iter_signs(span: Span, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """Each sign that starts between two offsets, with its offset, in order."""
+def iter_markers(span: Span, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Each marker that starts between two offsets, with its offset, in order."""
     for offset in range(start, end, CHUNK_SIZE):
         size = min(CHUNK_SIZE, end - offset)
         chunk = span.peek(offset, size + OVERLAP)
@@ -43,12 +43,12 @@ def iter_signs(span: Span, start: int, end: int) -> Iterator[tuple[int, bytes]]:
             windows = [(first, near[-1][2] + OVERLAP)]
             if len(near) * OVERLAP * 16 < size:
                 windows = [(max(begin - OVERLAP, 0), stop + OVERLAP) for _, begin, stop in near]
-            find_all = compile_search(tuple(_SIGNS), overlapping=True)
+            find_all = compile_search(tuple(_MARKERS), overlapping=True)
             found = {
                 (begin + position, index)
                 for begin, stop in windows
                 for index, position, _ in find_all(chunk[begin:stop])
             }
             yield from (
-                (offset + position, _SIGNS[index]) for position, index in sorted(found) if position < size
+                (offset + position, _MARKERS[index]) for position, index in sorted(found) if position < size
             )

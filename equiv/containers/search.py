@@ -19,10 +19,10 @@ from equiv.binary.host_foreign_elf import ForeignElfHost
 from equiv.binary.span import Span
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS, WRAPPERS
 from equiv.containers.format import MagicFormat, Opened
-from equiv.containers.magic_search import OVERLAP, iter_signs
+from equiv.containers.magic_search import OVERLAP, iter_markers
 from equiv.errors import ContentError, LimitExceeded
 
-MOST_SIGNS = 200_000
+MOST_MARKERS = 200_000
 _HEAD_SIZE = 4096
 
 _BY_MAGIC = {magic: magic_format for magic_format in MAGIC_FORMATS for magic in magic_format.magics}
@@ -98,13 +98,13 @@ class _Searcher:
             host = _open_host(span, self.head)
         except ContentError:
             # A broken host file matters only if it has to do with a GPU. At 0 stands its own magic.
-            if any(sign not in magics.PACKED for _, sign in iter_signs(span, 1, span.size)):
+            if any(marker not in magics.PACKED for _, marker in iter_markers(span, 1, span.size)):
                 raise
             host = PlainFile(span)
         sections = sorted(filter(_is_device_section, host.sections), key=attrgetter("offset"))
         walked = [range(self._walk_leading_containers()), *map(_get_range, sections)]
-        signs = self._collect_signs(_Ranges(walked))
-        claimed = _Ranges(self._open_host_formats(host, {sign for _, sign in signs}))
+        markers = self._collect_markers(_Ranges(walked))
+        claimed = _Ranges(self._open_host_formats(host, {marker for _, marker in markers}))
         end = 0
         for section in sections:
             if section.offset < end:
@@ -114,7 +114,7 @@ class _Searcher:
             end = section.offset + section.size
             if section.offset not in claimed:
                 self._walk_section(section)
-        self._open_magics(host, signs, claimed)
+        self._open_magics(host, markers, claimed)
         self.finds = _label(host, sorted(self.finds, key=lambda find: find.stored.start))
 
     def _walk_leading_containers(self) -> int:
@@ -124,20 +124,22 @@ class _Searcher:
             offset = self.span.skip_zeros(offset + self._add(wrapper, self.span.slice(offset), False))
         return offset
 
-    def _collect_signs(self, walked: "_Ranges") -> list[tuple[int, bytes]]:
+    def _collect_markers(self, walked: "_Ranges") -> list[tuple[int, bytes]]:
         gaps = walked.iter_gaps(self.span.size)
-        found = (sign for gap in gaps for sign in iter_signs(self.span, gap.start, gap.stop))
+        found = (marker for gap in gaps for marker in iter_markers(self.span, gap.start, gap.stop))
         if not self.find_packed:
-            found = (sign for sign in found if sign[1] not in magics.PACKED)
-        signs = list(islice(found, MOST_SIGNS + 1))
-        if len(signs) > MOST_SIGNS:
-            raise LimitExceeded(f"holds more than {MOST_SIGNS} magic numbers", self.span.start + signs[-1][0])
-        return signs
+            found = (marker for marker in found if marker[1] not in magics.PACKED)
+        markers = list(islice(found, MOST_MARKERS + 1))
+        if len(markers) > MOST_MARKERS:
+            raise LimitExceeded(
+                f"holds more than {MOST_MARKERS} magic numbers", self.span.start + markers[-1][0]
+            )
+        return markers
 
-    def _open_host_formats(self, host: HostFile, signs: set[bytes]) -> Iterator[range]:
+    def _open_host_formats(self, host: HostFile, markers: set[bytes]) -> Iterator[range]:
         """Yields the bytes that they account for."""
         for host_format in HOST_FORMATS:
-            if signs.isdisjoint(host_format.markers):
+            if markers.isdisjoint(host_format.markers):
                 continue
             for opened in host_format.open(host):
                 self.finds.append(_hold(opened, registered=True))
@@ -157,12 +159,12 @@ class _Searcher:
                 )
             offset = content.skip_zeros(offset + self._add(wrapper, content.slice(offset), True))
 
-    def _open_magics(self, host: HostFile, signs: list[tuple[int, bytes]], claimed: "_Ranges") -> None:
-        formats = [(offset, _BY_MAGIC[sign]) for offset, sign in signs if sign in _BY_MAGIC]
+    def _open_magics(self, host: HostFile, markers: list[tuple[int, bytes]], claimed: "_Ranges") -> None:
+        formats = [(offset, _BY_MAGIC[marker]) for offset, marker in markers if marker in _BY_MAGIC]
         if self.span.allowance.search_version == 1 and b"\0" not in self.head:
             formats = [(offset, found) for offset, found in formats if not found.is_text]
         # A zip is known by its end, and goes before what is stored in it.
-        candidates = sorted([*self._iter_packed(host, signs, claimed), *formats], key=itemgetter(0))
+        candidates = sorted([*self._iter_packed(host, markers, claimed), *formats], key=itemgetter(0))
         fences: list[int] | None = None
         end = binary_end = 0
         for offset, candidate in candidates:
@@ -184,14 +186,14 @@ class _Searcher:
                 binary_end = binary_end if candidate.is_text else end
 
     def _iter_packed(
-        self, host: HostFile, signs: list[tuple[int, bytes]], claimed: "_Ranges"
+        self, host: HostFile, markers: list[tuple[int, bytes]], claimed: "_Ranges"
     ) -> Iterator[tuple[int, Packed | MagicFormat]]:
         for_tools = _Ranges(
             _get_range(each) for each in host.sections if each.name.startswith(_TOOL_SECTIONS)
         )
-        for offset, sign in signs:
-            is_sought = sign in magics.PACKED and offset not in claimed and offset not in for_tools
-            if is_sought and self.find_packed and (packed := self.find_packed(self.span, offset, sign)):
+        for offset, marker in markers:
+            is_sought = marker in magics.PACKED and offset not in claimed and offset not in for_tools
+            if is_sought and self.find_packed and (packed := self.find_packed(self.span, offset, marker)):
                 yield packed.start, packed
 
     def _find_fences(self, host: HostFile, formats: Sequence[tuple[int, MagicFormat]]) -> list[int]:
@@ -214,8 +216,8 @@ class _Searcher:
             find = _hold(magic_format.open(rest), registered)
         if not find.stored.size:
             raise ContentError("expected a container that holds its own header", rest.start)
-        if len(self.finds) >= MOST_SIGNS:
-            raise LimitExceeded(f"holds more than {MOST_SIGNS} magic numbers", rest.start)
+        if len(self.finds) >= MOST_MARKERS:
+            raise LimitExceeded(f"holds more than {MOST_MARKERS} magic numbers", rest.start)
         self.finds.append(find)
         return find.stored.size
 

@@ -6,7 +6,7 @@ from itertools import chain
 
 from equiv.binary import ar
 from equiv.binary.span import CHUNK_SIZE
-from equiv.containers.magic_search import OVERLAP, has_sign
+from equiv.containers.magic_search import OVERLAP, has_marker
 from equiv.model import SEARCH_VERSION
 from equiv.scan.changed_files import Stamp, get_stamp
 from equiv.scan.run_context import Run
@@ -29,7 +29,7 @@ def _is_notable(head: bytes) -> bool:
 
 def needs_search(content: bytes) -> bool:
     head = content[:HEAD_SIZE]
-    return has_sign(content, head) or _is_notable(head)
+    return has_marker(content, head) or _is_notable(head)
 
 
 def spool_if_wanted(run: Run, chunks: Iterable[bytes], is_wanted: bool = False) -> str:
@@ -74,7 +74,7 @@ def _file_needs_search(path: str, buffer: memoryview) -> bool:
         with io.FileIO(path) as file:
             size = file.readinto(buffer) or 0
             head = bytes(buffer[: min(size, HEAD_SIZE)])
-            if has_sign(head, head) or has_sign(buffer[:size], head) or _is_notable(head):
+            if has_marker(head, head) or has_marker(buffer[:size], head) or _is_notable(head):
                 return True
             while True:
                 kept = min(size, OVERLAP)
@@ -82,7 +82,7 @@ def _file_needs_search(path: str, buffer: memoryview) -> bool:
                 if not (count := file.readinto(buffer[kept:])):
                     return False
                 size = kept + count
-                if has_sign(buffer[:size]):
+                if has_marker(buffer[:size]):
                     return True
     except OSError:
         # The search will meet the same error, and report it.

@@ -14,7 +14,7 @@ import equiv
 from equiv.binary import ar, bitstream
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS
 from equiv.containers.accounting import MOST_ENTRIES
-from equiv.containers.search import MOST_SIGNS
+from equiv.containers.search import MOST_MARKERS
 from equiv.model import Codec
 from scripts.samples.containers import (
     compress_bundle,
@@ -37,7 +37,7 @@ ZSTD_FLAG = 0x8000
 FEW = 2000
 LOWER_COUNTS = f"""
 from equiv.containers import accounting, search
-accounting.MOST_ENTRIES = search.MOST_SIGNS = {FEW}
+accounting.MOST_ENTRIES = search.MOST_MARKERS = {FEW}
 """
 
 
@@ -143,7 +143,7 @@ BOMBS = {
     "zip member of 3 GiB": lambda: in_zip(make_zstd(3 * GIB), compress_type=93, file_size=3 * GIB),
     "tar member over the limit": lambda: make_zstd(5 * GIB, b"\0", make_tar_header(5 * GIB - 2048)),
     "payload in a package": lambda: in_zip(make_bomb(3 * GIB)),
-    "magic numbers": lambda: b"\0" + b"CCOB" * (MOST_SIGNS + 1),
+    "magic numbers": lambda: b"\0" + b"CCOB" * (MOST_MARKERS + 1),
     "entries": lambda: in_offload_binary(b"", copies=MOST_ENTRIES + 1),
 }
 # Each takes seconds to reach the default limit, so these run under a lower one.
