@@ -16,6 +16,7 @@ SKIPPABLE_FRAMES = tuple(bytes([first]) + b"\x2a\x4d\x18" for first in range(0x5
 """zstd and LZ4 share them."""
 ZIP_MEMBER, ZIP_END = b"PK\3\4", b"PK\5\6"
 RPM = b"\xed\xab\xee\xdb"
+SQLITE, SQLITE_JOURNAL = b"SQLite format 3\0", b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"
 SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
 PYINSTALLER = b"MEI\x0c\x0b\x0a\x0b\x0e"
 """Of the record that ends the archive in a frozen Python program."""

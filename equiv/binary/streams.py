@@ -6,6 +6,7 @@ The libraries' file objects will not do: some end silently on a cut stream, and 
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import zstandard
@@ -18,7 +19,7 @@ _INPUT_STEP = 1 << 16
 _OUTPUT_STEP = 1 << 20
 # zstandard cannot be told where to stop. This much input gives 32 MiB at most.
 _ZSTD_INPUT_STEP = 1 << 10
-_GZIP_WRAPPER = 16
+GZIP_WINDOW_BITS = 16 + zlib.MAX_WBITS
 _LONGEST_MAGIC = 6
 _ZSTD_OUT_OF_MEMORY = "Allocation error"
 LZMA_HEAD_SIZE = 512
@@ -116,12 +117,10 @@ class Compression(NamedTuple):
                 raise ContentError(f"expected the end of the {self.name} stream, found the end of the data")
             try:
                 yield from feed(state, piece)
-            except library_error as error:
-                if _ZSTD_OUT_OF_MEMORY in str(error):
+            except (library_error, MemoryError) as error:
+                if isinstance(error, MemoryError) or _ZSTD_OUT_OF_MEMORY in str(error):
                     raise LimitExceeded(f"not enough memory to inflate the {self.name} stream") from error
                 raise ContentError(f"expected a sound {self.name} stream at {start}: {error}") from error
-            except MemoryError as error:
-                raise LimitExceeded(f"not enough memory to inflate the {self.name} stream") from error
         stored.give_back(len(state.unused_data or b""))
 
 
@@ -156,12 +155,8 @@ def _feed_zstd(state: Any, piece: bytes) -> Iterator[bytes]:
         yield inflated
 
 
-def _start_deflate() -> _Decoder:
-    return _Decoder(zlib.decompressobj(-zlib.MAX_WBITS), _feed_zlib, zlib.error)
-
-
-def _start_gzip() -> _Decoder:
-    return _Decoder(zlib.decompressobj(_GZIP_WRAPPER + zlib.MAX_WBITS), _feed_zlib, zlib.error)
+def _start_zlib(window_bits: int) -> _Decoder:
+    return _Decoder(zlib.decompressobj(window_bits), _feed_zlib, zlib.error)
 
 
 def _start_bzip2() -> _Decoder:
@@ -170,18 +165,11 @@ def _start_bzip2() -> _Decoder:
     return _Decoder(bz2.BZ2Decompressor(), _feed_buffering, OSError)
 
 
-def _start_xz() -> _Decoder:
+def _start_lzma(is_xz: bool = False) -> _Decoder:
     import lzma
 
-    return _Decoder(lzma.LZMADecompressor(lzma.FORMAT_XZ, ZSTD_MAX_WINDOW), _feed_buffering, lzma.LZMAError)
-
-
-def _start_lzma() -> _Decoder:
-    import lzma
-
-    return _Decoder(
-        lzma.LZMADecompressor(lzma.FORMAT_ALONE, ZSTD_MAX_WINDOW), _feed_buffering, lzma.LZMAError
-    )
+    state = lzma.LZMADecompressor(lzma.FORMAT_XZ if is_xz else lzma.FORMAT_ALONE, ZSTD_MAX_WINDOW)
+    return _Decoder(state, _feed_buffering, lzma.LZMAError)
 
 
 def _start_zstd() -> _Decoder:
@@ -195,10 +183,10 @@ def _start_lz4() -> _Decoder:
     return _Decoder(lz4.frame.LZ4FrameDecompressor(), _feed_buffering, RuntimeError)
 
 
-DEFLATE = Compression("deflate", _start_deflate)
-GZIP = Compression("gzip", _start_gzip, (magics.GZIP,))
-BZIP2 = Compression("bzip2", _start_bzip2, (b"BZh",))
-XZ = Compression("xz", _start_xz, (magics.XZ,))
+DEFLATE = Compression("deflate", partial(_start_zlib, -zlib.MAX_WBITS))
+GZIP = Compression("gzip", partial(_start_zlib, GZIP_WINDOW_BITS), (magics.GZIP,))
+BZIP2 = Compression("bzip2", _start_bzip2, (magics.BZIP2,))
+XZ = Compression("xz", partial(_start_lzma, is_xz=True), (magics.XZ,))
 LZMA = Compression("lzma", _start_lzma)
 ZSTD = Compression("zstd", _start_zstd, (magics.ZSTD, *magics.SKIPPABLE_FRAMES))
 LZ4 = Compression("lz4", _start_lz4, (magics.LZ4, *magics.SKIPPABLE_FRAMES))

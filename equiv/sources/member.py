@@ -1,7 +1,6 @@
 """What a package reader hands back."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from equiv.binary.span import Span
@@ -28,11 +27,15 @@ def tidy_name(name: str) -> str:
     return name or "."
 
 
-@dataclass(frozen=True)
+def refuse_package(what: str, offset: int | None = None) -> Unsupported:
+    return Unsupported(f"{what} is not read: unpack it, or leave it out with --exclude", offset)
+
+
 class RefusedChunks:
     """Fails only when read, so that the other members are still seen and this one can be excluded."""
 
-    reason: str
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
 
     def __iter__(self) -> Iterator[bytes]:
-        raise Unsupported(self.reason)
+        raise Unsupported(self._reason)

@@ -17,17 +17,13 @@ from equiv.errors import ContentError, LimitExceeded, Unsupported
 from equiv.sources import oci_layers
 from equiv.sources.member import PackageMember
 from equiv.sources.oci_layers import OpenPart
+from equiv.sources.oci_names import DIGEST, TAR
+from equiv.sources.oci_names import is_part as is_part
 
 _MARKER, _INDEX, _MANIFEST = "oci-layout", "index.json", "manifest.json"
-_DIGEST = r"[0-9a-f]{64}(?:[0-9a-f]{64})?"
-_TAR = r"\.t(?:ar(?:\.\w+)?|gz)"
-_PART_NAME = re.compile(
-    rf"oci-layout|index\.json|manifest\.json|layer[^/]*{_TAR}"
-    rf"|(?:sha256:)?{_DIGEST}(?:\.json|\.manifest\.json|{_TAR})?"
-)
-_BLOB = re.compile(rf"(.*/|)blobs/sha\d+/{_DIGEST}", re.DOTALL)
-_DOCKER_LAYER = re.compile(rf"(.*/|){_DIGEST}/layer\.tar", re.DOTALL)
-_FLAT_LAYER = re.compile(rf"(.*/|){_DIGEST}{_TAR}", re.DOTALL)
+_BLOB = re.compile(rf"(.*/|)blobs/sha\d+/{DIGEST}", re.DOTALL)
+_DOCKER_LAYER = re.compile(rf"(.*/|){DIGEST}/layer\.tar", re.DOTALL)
+_FLAT_LAYER = re.compile(rf"(.*/|){DIGEST}{TAR}", re.DOTALL)
 _IMAGE_CONFIGS = (
     "",
     "application/vnd.oci.image.config.v1+json",
@@ -65,10 +61,6 @@ class ContainerImage:
             raise self._error
         for folder, image in zip(_name_folders(self._images), self._images, strict=True):
             yield from oci_layers.iter_members(image.layers, self._open_part, folder)
-
-
-def is_part(name: str) -> bool:
-    return _PART_NAME.fullmatch(name.rpartition("/")[2]) is not None
 
 
 def iter_images(names: Collection[str], open_part: OpenPart) -> Iterator[ContainerImage]:

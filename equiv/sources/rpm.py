@@ -15,10 +15,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from equiv.binary import streams
+from equiv.binary.layout import Layout
 from equiv.binary.span import Span, decode_name, round_up
-from equiv.errors import ContentError, Unsupported
+from equiv.errors import ContentError
 from equiv.sources import cpio
-from equiv.sources.member import PackageMember
+from equiv.sources.member import PackageMember, refuse_package
 
 _LEAD_SIZE = 96
 _HEADER_MAGIC = b"\x8e\xad\xe8\x01"
@@ -33,13 +34,8 @@ _STRIPPED_ENTRY = re.compile(rb"07070X([0-9A-Fa-f]{8})\0\0")
 _STRIPPED_ENTRY_SIZE = 16
 _HEAD_SIZE = 512
 _COMPRESSIONS = {
-    b"gzip": streams.GZIP,
-    b"bzip2": streams.BZIP2,
-    b"xz": streams.XZ,
-    b"lzma": streams.LZMA,
-    b"zstd": streams.ZSTD,
+    each.name.encode(): each for each in (streams.GZIP, streams.BZIP2, streams.XZ, streams.LZMA, streams.ZSTD)
 }
-_ADVICE = "unpack it, or leave it out with --exclude"
 
 
 class Tag(IntEnum):
@@ -72,25 +68,23 @@ class IndexEntry(NamedTuple):
     """The manual's `count`."""
 
 
-INTRO = struct.Struct(">4s I I I")
-INDEX_ENTRY = struct.Struct(">I I I I")
+INTRO = Layout(Intro, "4s I I I", "an RPM header", ">")
+INDEX_ENTRY = Layout(IndexEntry, "I I I I", "an entry of an RPM header", ">")
 
 
 def iter_members(span: Span) -> Iterator[PackageMember]:
     signature = _Header(span, _LEAD_SIZE)
     header = _Header(span, round_up(signature.end, _SIGNATURE_ALIGNMENT))
     if header.get_strings(Tag.PAYLOADFORMAT) not in ([], [b"cpio"]):
-        raise Unsupported(f"an RPM package that holds no cpio archive, as a delta, is not read: {_ADVICE}")
+        raise refuse_package("an RPM package that holds no cpio archive, as a delta,")
     if b"rpmlib(PayloadAlignment)" in header.get_strings(Tag.REQUIRENAME):
-        raise Unsupported(f"an RPM package with aligned files is not read: {_ADVICE}")
+        raise refuse_package("an RPM package with aligned files")
     chunks = span.iter_chunks(header.end)
     # An uncompressed payload is labelled gzip, or not at all.
     if not (cpio.is_cpio(head := span.peek(header.end, _HEAD_SIZE)) or _STRIPPED_ENTRY.match(head)):
         name = (header.get_strings(Tag.PAYLOADCOMPRESSOR) or [b"gzip"])[0]
         if name not in _COMPRESSIONS:
-            raise Unsupported(
-                f"an RPM package compressed with {decode_name(name[:20])} is not read: {_ADVICE}"
-            )
+            raise refuse_package(f"an RPM package compressed with {decode_name(name[:20])}")
         chunks = span.allowance.iter_spending(_COMPRESSIONS[name].iter_inflated(chunks))
     yield from cpio.iter_members(streams.ChunkReader(chunks), span.limit, _Files(header).read_entry)
 
@@ -99,13 +93,13 @@ class _Header:
     """The signature has this structure too."""
 
     def __init__(self, span: Span, offset: int) -> None:
-        intro = Intro(*INTRO.unpack(span.read(offset, INTRO.size, "an RPM header")))
+        intro = INTRO.read(span, offset)
         if intro.magic != _HEADER_MAGIC:
             raise ContentError("expected the magic number of an RPM header", span.start + offset)
         if intro.index_length > _MOST_TAGS or intro.data_length > _MOST_HEADER_BYTES:
             raise ContentError("expected an RPM header of a size that rpm accepts", span.start + offset)
         index = span.read(offset + INTRO.size, intro.index_length * INDEX_ENTRY.size, "an RPM header")
-        self._entries = {entry.tag: entry for entry in map(IndexEntry._make, INDEX_ENTRY.iter_unpack(index))}
+        self._entries = {entry.tag: entry for entry in INDEX_ENTRY.unpack_table(index)}
         self._data = span.slice(offset + INTRO.size + len(index), intro.data_length, "an RPM header")
         self.end = offset + INTRO.size + len(index) + intro.data_length
 

@@ -6,15 +6,19 @@ run: no view, trigger, virtual table or computed column. What those show comes f
 
 import os
 import re
-import struct
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from equiv.binary import magics
 from equiv.binary.allowance import Allowance
 from equiv.binary.codecs import check_size_limit
+from equiv.binary.layout import Layout
 from equiv.binary.span import Span, decode_name, open_span
 from equiv.errors import ContentError, LimitExceeded, Unreadable, Unsupported
 from equiv.sources.member import PackageMember
@@ -22,19 +26,12 @@ from equiv.sources.member import PackageMember
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-MAGIC = b"SQLite format 3\0"
-_JOURNAL_MAGIC = b"\xd9\xd5\x05\xf9\x20\xa1\x63\xd7"
-SIGNATURE = MAGIC + rb"(?:[\x02\x04\x08\x10\x20\x40\x80]\x00|\x00\x01)"
-LOG_SIGNATURE = rb"\x37\x7f\x06[\x82\x83]\x00\x2d\xe2\x18|" + re.escape(_JOURNAL_MAGIC)
-"""A write-ahead log, or the journal of a transaction that has not ended."""
-
 _LOG_SUFFIX, _JOURNAL_SUFFIX = "-wal", "-journal"
 _LOG_HEADER_SIZE = 32
 _LARGEST_PAGE = 1 << 16
 _COMPUTED = 2
 # Hashes and paths are most of what ordinary databases hold, and of all device code only PTX can be as short.
 _LONGEST_HASH, _LONGEST_PATH = 64, 255
-_PTX_MARK = b".version"
 # Low enough that rows of a few bytes stay within what a file of their size may come to.
 _COST_OF_A_ROW, _COST_OF_A_VALUE = 256, 32
 _TEXT_TYPE = re.compile(rb"CHAR|CLOB|TEXT", re.IGNORECASE)
@@ -56,8 +53,7 @@ class Header(NamedTuple):
     version_valid_for: int
 
 
-HEADER = struct.Struct(">16s H 2s 4x I I 60x I 4x")
-_FORMAT_VERSIONS = slice(18, 20)
+HEADER = Layout(Header, "16s H 2s 4xI I 60xI4x", "an SQLite header", ">")
 _WITHOUT_LOG = b"\1\1"
 
 
@@ -105,7 +101,7 @@ def iter_log_members(span: Span) -> Iterator[PackageMember]:
     """There are none: a log in a folder is read with its database, and any other is refused."""
     path = _get_own_path(span)
     database = path.removesuffix(_LOG_SUFFIX)
-    is_beside = database != path and not os.path.islink(database) and _starts_with(database, MAGIC)
+    is_beside = database != path and not os.path.islink(database) and _starts_with(database, magics.SQLITE)
     if span.size > _LOG_HEADER_SIZE and not is_beside:
         raise _refuse_changes("holds changes to an SQLite database that are not read")
     return iter(())
@@ -134,16 +130,14 @@ def _starts_with(path: str, magic: bytes) -> bool:
 
 @contextmanager
 def _connect(span: Span) -> Iterator["Connection"]:
-    import shutil
     import sqlite3
-    import tempfile
 
     with ExitStack() as stack:
         address = ":memory:"
         if path := _get_own_path(span):
             path = os.path.realpath(path)
             address = f"{Path(path).as_uri()}?mode=ro&immutable=1"
-            if _starts_with(path + _JOURNAL_SUFFIX, _JOURNAL_MAGIC):
+            if _starts_with(path + _JOURNAL_SUFFIX, magics.SQLITE_JOURNAL):
                 raise _refuse_changes("has unfinished changes, which the journal beside it would undo")
         if path and os.path.isfile(log := path + _LOG_SUFFIX) and os.path.getsize(log) > _LOG_HEADER_SIZE:
             # To read a log, SQLite writes an index beside it.
@@ -157,14 +151,15 @@ def _connect(span: Span) -> Iterator["Connection"]:
         connection = stack.enter_context(closing(sqlite3.connect(address, uri=True, check_same_thread=False)))
         if not path:
             content = bytearray(span.read_all())
-            content[_FORMAT_VERSIONS] = _WITHOUT_LOG
+            versions = HEADER.locate("format_versions")
+            content[versions.start : versions.stop] = _WITHOUT_LOG
             connection.deserialize(content)
         yield connection
 
 
 def _require_whole_pages(span: Span) -> None:
     """SQLite fills a cut page with zeros, and ignores what follows the last one."""
-    header = Header(*HEADER.unpack(span.read(0, HEADER.size, "an SQLite header")))
+    header = HEADER.read(span)
     page_size = header.page_size if header.page_size > 1 else _LARGEST_PAGE
     has_count = header.page_count and header.change_counter == header.version_valid_for
     end = page_size * (header.page_count if has_count else -(-span.size // page_size))
@@ -272,7 +267,7 @@ class _Table:
 
 def _is_trivial(value: bytes) -> bool:
     is_path = len(value) <= _LONGEST_PATH and value.isascii() and 0 not in value
-    return (is_path or len(value) <= _LONGEST_HASH) and _PTX_MARK not in value
+    return (is_path or len(value) <= _LONGEST_HASH) and magics.PTX_VERSION not in value
 
 
 def _quote(name: bytes) -> str:
@@ -281,8 +276,6 @@ def _quote(name: bytes) -> str:
 
 def _label(values: Sequence[_Value]) -> str:
     """Short, printable and fit for a path. A fingerprint stands for whatever that loses."""
-    from hashlib import sha256
-
     fields = [value if isinstance(value, bytes) else str(value).encode() for value in values]
     texts = [field[: _LONGEST_LABEL + 1].decode("latin-1") for field in fields]
     label = ",".join(_UNFIT_FOR_A_NAME.sub("_", text) for text in texts)

@@ -1,6 +1,8 @@
 """tar archives: V7, ustar, pax and GNU, as POSIX and the GNU tar manual lay them out.
 
-`tarfile` takes a damaged header for the end of the archive, which would hide every member after it.
+`tarfile` would hide members. It takes a damaged header or pax record for the end of the archive, and a file
+whose name ends in `/` for a folder. It also puts a time in front of each name that `tar --incremental` wrote,
+and reads extensions of any size. A subclass would have to replace its private methods to mend these.
 """
 
 import re
