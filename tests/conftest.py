@@ -1,9 +1,12 @@
+import gzip
+
 import hypothesis
 import pytest
 
 import equiv
+from scripts.samples.packages import make_tar
 from tests.support import make_sides, make_tree
-from tests.support.code import OLD
+from tests.support.code import NEW, OLD
 
 # The same examples on every run, and no failure because the machine is busy.
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -39,3 +42,19 @@ def scan(tmp_path_factory):
         return equiv.scan(make_tree(tmp_path_factory.mktemp("build"), files), **options)
 
     return scan_files
+
+
+@pytest.fixture
+def packages(tmp_path):
+    """They need temporary files, and differ, so their images are taken apart."""
+    files = {"left.tgz": OLD, "right.tgz": NEW}
+    make_tree(tmp_path, {name: gzip.compress(make_tar({"k": code})) for name, code in files.items()})
+    return [tmp_path / name for name in files]
+
+
+@pytest.fixture
+def spool(tmp_path):
+    """A folder for temporary files, which must be left empty."""
+    (folder := tmp_path / "spool").mkdir()
+    yield folder
+    assert not list(folder.iterdir())

@@ -35,6 +35,7 @@ _SIZE_LIMIT = 4 << 20
 
 class Target(NamedTuple):
     parse: Callable[[bytes], object]
+    """Returns 0 or False if no reader took the bytes for its own."""
     make_seeds: Callable[[], list[bytes]]
 
 
@@ -45,7 +46,7 @@ def _make_span(data: bytes) -> Span:
     return Span.of(data, limit=_SIZE_LIMIT)
 
 
-def _open_containers(data: bytes) -> None:
+def _open_containers(data: bytes) -> int:
     finds, error = search(_make_span(data))
     for find in finds:
         for entry in find.open().entries:
@@ -54,11 +55,12 @@ def _open_containers(data: bytes) -> None:
         Unwrapper().unwrap(find, depth=0)
     if error:
         raise error
+    return len(finds)
 
 
-def _open_gcc_stream(data: bytes) -> None:
+def _open_gcc_stream(data: bytes) -> int:
     """Compressed here, since a mutated stream would seldom inflate."""
-    _open_containers(make_elf([(b".gnu.lto_blob.0.1f", zlib.compress(data, 1))]))
+    return _open_containers(make_elf([(b".gnu.lto_blob.0.1f", zlib.compress(data, 1))]))
 
 
 def _read_host(open_host: Callable[[Span], HostFile], data: bytes) -> None:
@@ -96,9 +98,10 @@ def _list_parts(kind: KindReader, data: bytes) -> None:
         kind.list_part(part)
 
 
-def _read_package(data: bytes) -> None:
+def _read_package(data: bytes) -> bool:
     if reader := packages.find_reader(data):
         _read_members(reader(_make_span(data)))
+    return reader is not None
 
 
 def _read_members(members: Iterable[packages.PackageMember]) -> None:

@@ -95,11 +95,8 @@ def test_targets_catch_a_backend_that_both_sides_lack():
 
 
 def test_targets_name_the_side_at_fault():
-    sides = get_sides("cuda-missing-arch")
-    left, right = (equiv.scan(side).targets for side in sides)
-    [gate] = compare(*sides, "--targets", ",".join(left | right))[1]["gates"]
-    [lacked] = left ^ right
-    assert gate["message"] == f"{'left' if lacked in right else 'right'}: missing: {lacked}"
+    [gate] = compare(*get_sides("cuda-missing-arch"), "--targets", "sm_80,sm_86,sm_90")[1]["gates"]
+    assert gate["message"] == "left: missing: sm_86"
 
 
 def test_no_gate_passes_on_what_was_not_read(tmp_path):

@@ -32,7 +32,6 @@ def get_fields(record, names):
 def files(request):
     """Each image of one kind, as its place, our reading and theirs."""
     images = list_images(request.param)
-    assert images
     return [(place, elf.Elf(Span.of(data)), ELFFile(io.BytesIO(data))) for place, _, data in images]
 
 

@@ -1,10 +1,12 @@
 """The habits of the command line."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 
+from equiv.cli import main
 from tests.support import ROOT, get_sides, make_tree, run_equiv
 from tests.support.code import NEW, NOISY, OLD, PACKED, RAW, SAME
 
@@ -40,10 +42,10 @@ def test_usage_errors_exit_2(arguments):
     assert run_equiv(*arguments).status == 2
 
 
-def test_a_crash_exits_2_and_never_1(monkeypatch):
-    monkeypatch.setattr("equiv.scan.compare.match", lambda *_: 1 / 0)
-    outcome = run_equiv("compare", *SAME)
-    assert (outcome.status, "this is a bug in equiv" in outcome.err) == (2, True)
+def test_a_crash_exits_2_and_never_1(monkeypatch, capsys):
+    monkeypatch.setattr("equiv.api.compare", lambda *_, **__: 1 / 0)
+    assert main(["compare", *map(str, SAME)]) == 2
+    assert re.search(r"(?s)this is a bug in equiv.*ZeroDivisionError", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(
@@ -65,6 +67,7 @@ def test_names_cannot_drive_the_terminal(tmp_path):
         ("extract", left, "-o", tmp_path / "x", "-v"),
     ):
         screen = run_equiv(*arguments).out
+        assert "2J" in screen
         assert all(line.isprintable() and not line.startswith("::") for line in screen.splitlines())
     assert r"a\x1b[2J\n::error::b\u202e" in run_equiv("list", left).out
 
@@ -80,7 +83,8 @@ def test_a_sealed_image_has_no_size_and_is_extracted_as_stored(tmp_path):
     sample = ROOT / "golden/samples/lto-13.4-compressed.fatbin"
     [image] = run_equiv("extract", sample, "-o", tmp_path, "--format", "json").json["images"]
     assert (image["kind"], image["size"], image["sha256"]) == ("ltoir", None, None)
-    assert (tmp_path / image["output"]).read_bytes() in sample.read_bytes()
+    stored = (tmp_path / image["output"]).read_bytes()
+    assert (len(stored), stored in sample.read_bytes()) == (image["stored_size"], True)
 
 
 def test_a_report_to_standard_output_keeps_the_log_that_it_goes_to(tmp_path):

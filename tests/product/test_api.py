@@ -3,6 +3,8 @@
 import dataclasses
 import os
 import pickle
+import subprocess
+import sys
 
 import pytest
 
@@ -71,3 +73,9 @@ def test_skipped_kinds_do_not_count_as_stored():
     whole, cubins = (equiv.scan(SAME[1], skip_kinds=kinds) for kinds in ([], ["ptx"]))
     ptx = sum(image.storage.stored_size for image in whole.images if image.kind == "ptx")
     assert whole.containers[0].stored_size - cubins.containers[0].stored_size == ptx > 0
+
+
+def test_scan_stays_the_function_once_the_package_of_that_name_is_imported():
+    script = "import sys, equiv; print([len(equiv.scan(sys.argv[1]).kernels) for _ in range(2)])"
+    done = subprocess.run([sys.executable, "-c", script, CHANGED[0]], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[2, 2]\n", "")

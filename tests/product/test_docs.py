@@ -45,6 +45,7 @@ def test_examples(page, tmp_path):
             done = run([sys.executable, "-c", block], tmp_path)
             assert done.returncode == 0, done.stdout
             continue
+        assert block.startswith("$ "), block
         for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
             command, expected = re.split(r"(?<!\\)\n", step, maxsplit=1)
             output = run(["sh", "-c", command], tmp_path).stdout

@@ -3,20 +3,14 @@
 import gzip
 import json
 import os
-import pickle
-import signal
-import subprocess
-import sys
-import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import equiv
-from equiv.scan.run_context import Run, Settings
 from scripts.samples.packages import make_tar
-from tests.support import ROOT, get_sides, make_tree, run_equiv
+from tests.support import get_sides, make_tree, run_equiv
 from tests.support.code import PACKED, RAW
 from tests.support.processes import finish, start_equiv
 
@@ -30,28 +24,6 @@ import ctypes, os
 if os.geteuid() == 0:
     header, no_capabilities = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
     assert ctypes.CDLL(None).capset(header, no_capabilities) == 0
-"""
-ALWAYS_USE_WORKERS = """
-from equiv.scan import form_cache
-form_cache._COST_WORTH_WORKERS = form_cache._BATCH_COST = 1
-"""
-# Stops the run where it has both workers and temporary files, and writes the ids of the workers.
-PAUSE_AT_FIRST_WORKER_TASK = f"""{ALWAYS_USE_WORKERS}
-import os, signal, threading
-from equiv.scan.worker_processes import Worker
-signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits SIG_IGN.
-call, go_on = Worker.call, threading.Event()
-def pause(worker, function, task):
-    result = call(worker, function, task)
-    if not go_on.is_set():
-        os.write(2, b"%d\\n" % worker._process.pid)
-        if threading.current_thread() is threading.main_thread():
-            os.read(0, 1)
-            go_on.set()
-        while not go_on.wait(0.01) and worker._process.poll() is None:
-            pass
-    return call(worker, function, task)
-Worker.call = pause
 """
 
 
@@ -77,19 +49,6 @@ def sides(tmp_path):
         make_tree(tmp_path / side, {"a.fatbin": source, "lib/b.fatbin": source})
         for side, source in (("left", PACKED), ("right", RAW))
     )
-
-
-@pytest.fixture
-def packages(tmp_path):
-    """They need temporary files, and differ, so their images are taken apart."""
-    return write_tar(tmp_path / "left.tgz", {"k": BEFORE}), write_tar(tmp_path / "right.tgz", {"k": AFTER})
-
-
-@pytest.fixture
-def spool(tmp_path):
-    (folder := tmp_path / "spool").mkdir()
-    yield folder
-    assert not list(folder.iterdir())
 
 
 class TestUnreadable:
@@ -181,8 +140,9 @@ class TestOddNames:
         assert equiv.compare(tmp_path / name, odd[0]).verdict == "identical"
 
     def test_show(self, odd):
-        outcome = run_equiv("show", *odd, min(equiv.compare(*odd).changed_kernels))
-        self.check(outcome, outcome.status, "text")
+        outcome = run_equiv("show", *odd, "axpy")
+        self.check(outcome, 1, "text")
+        assert outcome.out.startswith("CHANGED  kernel axpy\n")
 
 
 def test_a_terminal_that_takes_only_ascii(tmp_path):
@@ -190,36 +150,6 @@ def test_a_terminal_that_takes_only_ascii(tmp_path):
     outcome = finish(start_equiv("list", tree, env={"PYTHONIOENCODING": "ascii"}))
     assert outcome.status == 0
     assert "caf\\xe9" in outcome.out
-
-
-class TestChangingFiles:
-    @staticmethod
-    def compare_spoiling(sides, stage, spoil):
-        pending = list(sides)
-
-        def progress(current, *_):
-            while current == stage and pending:
-                spoil(pending.pop() / "k")
-
-        result = equiv.compare(*sides, jobs=1, progress=progress)
-        assert not pending
-        return result
-
-    @pytest.mark.parametrize(
-        "spoil", [lambda path: os.truncate(path, 99), os.remove], ids=["shrinks", "vanishes"]
-    )
-    @pytest.mark.parametrize(
-        "stage", ["reading files", "finding device code", "reading images", "taking images apart"]
-    )
-    def test_nothing_passes(self, tmp_path, stage, spoil):
-        sides = [
-            make_tree(tmp_path / side.name, {"k": (side / "score.hsaco").read_bytes(), "sound": RAW})
-            for side in get_sides("hip-cuid-moves-text")
-        ]
-        assert equiv.compare(*sides).verdict == "normalised-identical"
-        result = self.compare_spoiling(sides, stage, spoil)
-        assert result.verdict == "inconclusive"
-        assert {problem.file for problem in result.problems} == {"k"}
 
 
 class TestFullDisk:
@@ -266,77 +196,6 @@ def test_a_closed_pipe(sides):
     process = start_equiv("compare", *sides, stdout=writing)
     os.close(writing)
     assert finish(process) == (2, None, "")
-
-
-class TestWorkers:
-    @pytest.fixture
-    def paused(self, packages, spool, tmp_path):
-        process = start_equiv(
-            *("compare", *packages, "-j2", "--json", tmp_path / "report"),
-            prelude=PAUSE_AT_FIRST_WORKER_TASK,
-            env={"TMPDIR": str(spool)},
-            stdin=subprocess.PIPE,
-            start_new_session=True,
-        )
-        workers = [int(process.stderr.readline()) for _ in range(2)]
-        assert list(spool.iterdir())
-        yield process, workers
-        assert not (tmp_path / "report").exists()
-        with pytest.raises(ProcessLookupError):
-            os.killpg(process.pid, 0)
-
-    @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["process", "group"])
-    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
-    def test_a_signal(self, paused, number, send):
-        process, _ = paused
-        send(process.pid, number)
-        process.wait()
-        assert finish(process) == (128 + number, "", "equiv: interrupted\n")
-
-    def test_a_killed_worker(self, paused):
-        process, workers = paused
-        os.kill(workers[0], signal.SIGKILL)
-        outcome = finish(process)
-        assert (outcome.status, outcome.out) == (2, "")
-        assert outcome.err.startswith("equiv: a worker process ended early with status -9")
-
-    def test_a_worker_out_of_memory(self):
-        with Run(Settings(jobs=2)) as run, pytest.raises(MemoryError):
-            run.map_in_processes("allocating", bytearray, [1 << 60], is_worth_it=True)
-
-    def test_a_script_with_no_main_guard(self, packages, tmp_path):
-        (script := tmp_path / "script.py").write_text(
-            f"{ALWAYS_USE_WORKERS}\nimport equiv, resource, sys\n"
-            "print(equiv.compare(*sys.argv[1:], jobs=2).verdict)\n"
-            "assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss\n"
-        )
-        environment = {**os.environ, "PYTHONPATH": str(ROOT)}
-        ran = subprocess.run(
-            [sys.executable, script, *packages], env=environment, capture_output=True, text=True
-        )
-        assert (ran.returncode, ran.stdout, ran.stderr) == (0, "differing\n", "")
-
-    def test_no_thread_can_be_started(self, sides, monkeypatch):
-        def refuse(thread):
-            raise RuntimeError("can't start new thread")
-
-        monkeypatch.setattr(threading.Thread, "start", refuse)
-        assert equiv.compare(*sides, jobs=4).verdict == "identical"
-
-
-@pytest.mark.parametrize("is_second", [False, True], ids=["first", "second"])
-def test_a_signal_does_not_cut_the_cleaning_up_short(packages, spool, is_second):
-    prelude = f"""
-import shutil, signal
-from equiv.scan.form_cache import FormCache
-remove = shutil.rmtree
-if {is_second}:
-    FormCache.__call__ = lambda *_: signal.raise_signal(signal.SIGTERM)
-shutil.rmtree = lambda path, **_: (signal.raise_signal(signal.SIGTERM), remove(path))
-"""
-    assert (
-        finish(start_equiv("compare", *packages, prelude=prelude, env={"TMPDIR": str(spool)})).status == 143
-    )
 
 
 class TestInputsStay:
@@ -389,22 +248,3 @@ class TestExtractStaysInItsFolder:
         assert run_equiv("extract", RAW_FILE, "-o", folder).status == 0
         assert read_tree(outside) == before
         assert {path: path.read_bytes() for path in folder.iterdir()} == expected
-
-
-def test_a_worker_that_is_suspended_in_the_middle_of_a_reply_still_sends_all_of_it():
-    """Ctrl-Z cuts a write short, and PYTHONUNBUFFERED takes away the layer that would go on with it."""
-    size = 1 << 22
-    environment = os.environ | {"PYTHONUNBUFFERED": "1"}
-    command = [sys.executable, "-c", "from equiv.scan.worker_processes import serve; serve()"]
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, env=environment, bufsize=0, **pipes) as worker:
-        worker.stdin.write(pickle.dumps((bytes, size)))
-        worker.stdin.close()
-        reply = b""
-        while len(reply) < size // 2:
-            reply += worker.stdout.read(4096)
-        worker.send_signal(signal.SIGSTOP)
-        os.waitpid(worker.pid, os.WUNTRACED)
-        worker.send_signal(signal.SIGCONT)
-        reply += worker.stdout.readall()
-    assert pickle.loads(pickle.loads(reply)) == (bytes(size), None)

@@ -31,8 +31,7 @@ def run_guarded(code):
 def test_every_target_takes_its_seeds(name):
     seeds = TARGETS[name].make_seeds()
     assert seeds
-    for seed in seeds:
-        TARGETS[name].parse(seed)
+    assert [seed[:16] for seed in seeds if TARGETS[name].parse(seed) == 0] == []
 
 
 @pytest.mark.parametrize("doublings", [16, len(SUBSTITUTIONS)])

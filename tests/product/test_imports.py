@@ -3,11 +3,81 @@
 import ast
 import subprocess
 import sys
+from importlib.util import resolve_name
 
 import pytest
 
 from tests.support import ROOT
 from tests.support.code import SAME
+
+PACKAGE = ROOT / "equiv"
+# Single modules that know no room's job.
+HELPERS = ("demangling", "json_text", "log", "ordering", "output", "pairing")
+RECORDS = {"model", "errors", "results", *HELPERS}
+READERS = {"binary", "sources", "containers", "images"}
+# In the order of the table in docs/development.md. Each room names those before it that it may import.
+ROOMS = {
+    "model": set(),
+    "errors": {"model"},
+    "results": {"model", "errors"},
+    **{helper: {"model", "errors", "results"} for helper in HELPERS},
+    "binary": {"model", "errors"},
+    **{reader: {"model", "errors", "log", "binary"} for reader in ("sources", "containers", "images")},
+    "gpus": {"model", "errors"},
+    "scan": RECORDS - {"results"} | READERS,
+    "match": RECORDS,
+    "audit": RECORDS | {"gpus"},
+    "show": RECORDS | {"binary", "images"},
+    "snapshot": RECORDS | {"binary"},
+    "api": RECORDS | READERS | {"gpus", "scan", "match", "audit", "show", "snapshot"},
+    "reports": RECORDS,
+    "cli": RECORDS | {"api", "reports"},
+    "pytest_plugin": RECORDS | {"api", "reports"},
+    "__init__": RECORDS | {"api"},
+    "__main__": {"cli"},
+}
+# The AssertionError of `assert_equivalent` carries the text report.
+EXCEPTIONS = {"api": {"reports"}}
+
+
+def get_room(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+
+
+def iter_imported_names(path):
+    package = ".".join(path.parent.relative_to(ROOT).parts)
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def test_every_room_is_listed():
+    assert {get_room(path) for path in PACKAGE.rglob("*.py")} == set(ROOMS)
+
+
+def test_a_room_may_import_only_those_before_it():
+    order = list(ROOMS)
+    assert [room for index, room in enumerate(order) if ROOMS[room] - set(order[:index])] == []
+
+
+@pytest.mark.parametrize("room", ROOMS)
+def test_imports_run_one_way(room):
+    allowed = {room, "__version__", *ROOMS[room], *EXCEPTIONS.get(room, ())}
+    assert [
+        f"{path.relative_to(ROOT)} imports {name}"
+        for path in PACKAGE.rglob("*.py")
+        if get_room(path) == room
+        for name in iter_imported_names(path)
+        if name.startswith("equiv.") and name.split(".")[1] not in allowed
+    ] == []
+
+
+def test_no_test_module_imports_another():
+    names = [name for path in (ROOT / "tests").rglob("*.py") for name in iter_imported_names(path)]
+    assert {name.split(".")[1] for name in names if name.startswith("tests.")} == {"support"}
 
 
 def test_a_plain_comparison_imports_nothing_slow():
@@ -15,32 +85,4 @@ def test_a_plain_comparison_imports_nothing_slow():
     done = subprocess.run([sys.executable, "-c", script, "compare", *SAME], capture_output=True, text=True)
     loaded = set(done.stdout.splitlines()[-1].split())
     assert "equiv.match" in loaded
-    assert loaded.isdisjoint({"rich", "deepdiff", "elftools", "subprocess", "zipfile"})
-
-
-BASE = {"model", "errors", "ordering", "demangling", "output", "json_text"}
-READERS = {"binary", "sources", "containers", "images"}
-ROOMS = {
-    **{room: {"model", "errors"} for room in BASE | {"binary", "results"}},
-    **{room: BASE | {"binary"} for room in READERS - {"binary"}},
-    **{room: BASE | {"results"} for room in ("match", "snapshot", "audit", "reports")},
-    "engine": BASE | READERS | {"results", "match", "snapshot", "audit"},
-    "cli": BASE | {"api", "results", "reports"},
-    "pytest_plugin": BASE | {"api", "results", "reports"},
-}
-
-
-@pytest.mark.parametrize("room", sorted(ROOMS))
-def test_imports_run_one_way(room):
-    paths = [*(ROOT / "equiv").glob(f"{room}.py"), *(ROOT / "equiv" / room).rglob("*.py")]
-    nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))]
-    names = [
-        f"{node.module}.{name.name}"
-        for node in nodes
-        if isinstance(node, ast.ImportFrom)
-        for name in node.names
-    ]
-    names += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
-    assert paths
-    used = {name.split(".")[1] for name in names if name.startswith("equiv.")}
-    assert used - {room, "__version__"} <= ROOMS[room]
+    assert loaded.isdisjoint({"rich", "deepdiff", "elftools", "logging", "subprocess", "zipfile"})

@@ -27,7 +27,7 @@ from scripts.samples.hosts import make_elf, with_elf_header
 from scripts.samples.packages import make_ar, make_ar_header, make_zip
 from tests.support import read_golden
 from tests.support.code import PACKED
-from tests.support.processes import finish, start_equiv
+from tests.support.processes import finish, override, start_equiv
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
@@ -35,10 +35,8 @@ BUNDLE_ID = "hipv4-amdgcn-amd-amdhsa--gfx90a"
 ZSTD_FLAG = 0x8000
 # Most tests of counts lower the limits, which would take a second for each file to reach.
 FEW = 2000
-LOWER_COUNTS = f"""
-from equiv.containers import accounting, search
-accounting.MOST_ENTRIES = search.MOST_MARKERS = {FEW}
-"""
+LOWER_COUNTS = override("equiv.containers.accounting", MOST_ENTRIES=FEW)
+LOWER_COUNTS += override("equiv.containers.search", MOST_MARKERS=FEW)
 
 
 def make_zstd(size, byte=b"x", head=b""):
@@ -191,11 +189,11 @@ WRAPPERS = {
 }
 NESTS = {name: partial(nest, wrap, in_bundle(b"x"), 100) for name, wrap in WRAPPERS.items()}
 NESTS["kpack table"] = lambda: struct.pack("<4sIQ", b"KPAK", 1, 16) + b"\x91" * MIB
-SIGNS = [magic for found in MAGIC_FORMATS for magic in found.magics]
-SIGNS += [marker for found in HOST_FORMATS for marker in found.markers]
+MARKERS = [magic for found in MAGIC_FORMATS for magic in found.magics]
+MARKERS += [marker for found in HOST_FORMATS for marker in found.markers]
 PACKAGE_MAGICS = [ar.MAGIC, ar.THIN_MAGIC, b"PK\3\4", b"\x1f\x8b\x08", b"BZh91AY&SY", b"\xfd7zXZ\0"]
 PACKAGE_MAGICS += [b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18\x40"]
-MAGICS = {magic.hex(): partial(fill_with, magic) for magic in [*SIGNS, *PACKAGE_MAGICS]}
+MAGICS = {magic.hex(): partial(fill_with, magic) for magic in [*MARKERS, *PACKAGE_MAGICS]}
 
 
 def run_capped(*arguments, spool, prelude=""):
@@ -248,7 +246,11 @@ def test_equal_files_are_refused(tmp_path, files, code):
 def test_files_are_refused(tmp_path, files):
     folder = make_equal_sides(tmp_path, files)[0]
     outcome = run_capped("list", folder, "--format=json", spool=tmp_path / "spool", prelude=LOWER_COUNTS)
-    assert set(get_refusals(outcome)) == set(files)
+    refusals = get_refusals(outcome)
+    assert set(refusals) == set(files)
+    # Magic numbers in a row may be damaged before they are too many.
+    if files is not MAGICS:
+        assert {name for name in files if refusals[name] != {"limit"}} <= {"kpack table"}
 
 
 def test_all_that_a_file_holds_counts_together(tmp_path):

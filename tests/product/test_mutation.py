@@ -24,6 +24,8 @@ from tests.support.code import ONE
 from tests.support.golden_images import list_images
 
 SAMPLE_SIZE = 25
+# The longest test by far, so it is cut into pieces that workers can share.
+SHARES = 16
 SEGMENT = struct.Struct("<IIQQQQQQ")
 
 
@@ -44,8 +46,12 @@ def flip_at(subject, offsets, bit=0):
     return run(subject, [Flip(site, bit) for site in subject.sites if site.offset in offsets])
 
 
-def test_no_flip_passes_unexcused(subjects):
-    tallies = [run(subject, choose_flips(subject, seed=0, most=SAMPLE_SIZE)) for subject in subjects]
+@pytest.mark.parametrize("share", range(SHARES))
+def test_no_flip_passes_unexcused(subjects, share):
+    tallies = [
+        run(subject, choose_flips(subject, seed=0, most=SAMPLE_SIZE)) for subject in subjects[share::SHARES]
+    ]
+    assert tallies
     assert [str(fault) for tally in tallies for fault in tally.faults] == []
     assert all(any(outcome == CAUGHT for _, outcome in tally.outcomes) for tally in tallies)
 

@@ -1,6 +1,7 @@
 """What must hold for any pair of trees."""
 
 import json
+import resource
 import tempfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import equiv
 from equiv import api
 from equiv.binary.span import round_up
 from equiv.model import Codec
+from equiv.scan import equal_images, form_cache, image_bytes, prefilter
 from scripts.samples.containers import compress_bundle, iter_entries, pack_fatbin
 from tests.support import get_sides, make_tree, read_golden, run_equiv
 
@@ -125,9 +127,12 @@ def test_jobs_change_nothing(build, pair, jobs):
 def test_worker_processes_change_nothing(monkeypatch):
     arguments = ("compare", *get_sides("tree-meson-stale-so"), "--format", "json", "--jobs")
     alone = run_equiv(*arguments, 1)
-    for setting in ("form_cache._COST_WORTH_WORKERS", "form_cache._BATCH_COST", "prefilter._MANY_FILES"):
-        monkeypatch.setattr(f"equiv.scan.{setting}", 1)
+    monkeypatch.setattr(form_cache, "_COST_WORTH_WORKERS", 1)
+    monkeypatch.setattr(form_cache, "_BATCH_COST", 1)
+    monkeypatch.setattr(prefilter, "_MANY_FILES", 1)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     assert run_equiv(*arguments, 3) == alone
+    assert resource.getrusage(resource.RUSAGE_CHILDREN) != before
     assert json.loads(alone.out)["changed_kernels"] == ["clamp_row"]
 
 
@@ -161,7 +166,7 @@ def test_equal_xxh3_digests_prove_nothing(tmp_path_factory, left_codec, right_co
 
 
 def test_no_verdict_rests_on_a_fingerprint(monkeypatch):
-    for module in ("equal_images", "image_bytes"):
-        monkeypatch.setattr(f"equiv.scan.{module}.get_fingerprint", lambda data: "all alike")
+    for module in (equal_images, image_bytes):
+        monkeypatch.setattr(module, "get_fingerprint", lambda data: "all alike")
     assert equiv.compare(*get_sides("tree-meson-stale-so")).changed_kernels == {"clamp_row"}
     assert equiv.compare(*get_sides("tree-cmake-separable")).verdict == "identical"

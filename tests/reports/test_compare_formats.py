@@ -70,8 +70,8 @@ def compare(case):
 
 
 def with_gates(result, *gates):
-    review = result.details.storage._replace(gates=gates)
-    return replace(result, details=result.details._replace(review=review))
+    storage = result.details.storage._replace(gates=gates)
+    return replace(result, details=result.details._replace(storage=storage))
 
 
 def get_cells(result):

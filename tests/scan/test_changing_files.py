@@ -139,3 +139,33 @@ def test_show_never_calls_unchanged_what_it_could_not_read_again(name, tmp_path,
     outcome = run_equiv("show", left, right, name)
     assert outcome.status != 0
     assert CHANGED in " ".join((outcome.out + outcome.err).split())
+
+
+class TestAtEveryStageOnBothSides:
+    @staticmethod
+    def compare_spoiling(sides, stage, spoil):
+        pending = list(sides)
+
+        def progress(current, *_):
+            while current == stage and pending:
+                spoil(pending.pop() / "k")
+
+        result = equiv.compare(*sides, jobs=1, progress=progress)
+        assert not pending
+        return result
+
+    @pytest.mark.parametrize(
+        "spoil", [lambda path: os.truncate(path, 99), os.remove], ids=["shrinks", "vanishes"]
+    )
+    @pytest.mark.parametrize(
+        "stage", ["reading files", "finding device code", "reading images", "taking images apart"]
+    )
+    def test_nothing_passes(self, tmp_path, stage, spoil):
+        sides = [
+            make_tree(tmp_path / side.name, {"k": (side / "score.hsaco").read_bytes(), "sound": RAW})
+            for side in get_sides("hip-cuid-moves-text")
+        ]
+        assert equiv.compare(*sides).verdict == "normalised-identical"
+        result = self.compare_spoiling(sides, stage, spoil)
+        assert result.verdict == "inconclusive"
+        assert {problem.file for problem in result.problems} == {"k"}

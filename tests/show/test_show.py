@@ -76,6 +76,9 @@ def test_agrees_with_compare(case):
     for symbol in sorted(comparison.left.kernels - comparison.changed_kernels)[:1]:
         assert not api.show(*get_sides(case), symbol).diffs
     hints = re.findall(r"equiv (show .*)", run_equiv("compare", *get_sides(case)).out)
+    assert hints or not any(
+        site.status is Status.CHANGED for change in comparison.details.changes for site in change.sites
+    )
     for outcome in (run_equiv(*shlex.split(hint)) for hint in hints):
         assert outcome.status == 1
         assert get_marked(outcome.out)
@@ -147,8 +150,7 @@ class TestNames:
     @pytest.mark.parametrize("name", ["", " ", "(", "zzzzzz", "\udcff", "a\\[*"])
     def test_refuses(self, sides, name):
         status, _, err = run_equiv("show", *sides, name)
-        assert status == 2
-        assert "Traceback" not in err
+        assert (status, err.startswith("equiv: ")) == (2, True)
 
 
 def test_the_hint_avoids_an_unchanged_namesake_and_keeps_the_options(tmp_path):

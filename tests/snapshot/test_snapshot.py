@@ -48,9 +48,12 @@ def test_a_released_snapshot_opens_whole(path, tmp_path):
     left = path.with_suffix("")
     if path.stem in CASES:
         left, right = get_sides(path.stem)
-        expected = CASES[path.stem]["verdict"]
-        if path_map := dict(equiv.scan(path).path_map):
-            expected = equiv.compare(left, right, path_map=path_map).verdict
+        # With a path map, `verdict` is the one without it.
+        expected = (
+            "normalised-identical"
+            if "path_map" in json.loads(path.read_text())
+            else CASES[path.stem]["verdict"]
+        )
         assert equiv.compare(path, right).verdict == expected
     assert equiv.compare(path, left).verdict == "identical"
     # With other hashes, only the stored forms can prove the images equal.

@@ -25,13 +25,14 @@ class Outcome(NamedTuple):
 
 
 def run_equiv(*arguments):
-    """The command line, in this process."""
+    """The command line, in this process. A crash exits 2 as a refusal does, so it is told apart here."""
     out, err = io.StringIO(), io.StringIO()
     with redirect_stdout(out), redirect_stderr(err):
         try:
             status = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             status = stop.code
+    assert "Traceback" not in err.getvalue(), err.getvalue()
     return Outcome(status, out.getvalue(), err.getvalue())
 
 

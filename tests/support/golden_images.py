@@ -19,7 +19,9 @@ class GoldenImage(NamedTuple):
 
 @cache
 def list_images(*kinds):
-    return [image for image in _list_all() if image.kind in kinds]
+    found = [image for image in _list_all() if image.kind in kinds]
+    assert found, f"no golden image is one of {kinds}"
+    return found
 
 
 @cache

@@ -10,6 +10,16 @@ from tests.support import ROOT, Outcome
 MOST_CPU_SECONDS = 120
 
 
+def override(module, **values):
+    """Code for a prelude that sets names of a module, and fails if one of them is no longer there."""
+    return f"""
+from importlib import import_module
+for name, value in {values!r}.items():
+    getattr(import_module({module!r}), name)
+    setattr(import_module({module!r}), name, value)
+"""
+
+
 def start_equiv(*arguments, prelude="", limits=None, env=None, **options):
     """`prelude` is code to run first. `limits` are by the names in `resource`."""
     limits = {"RLIMIT_CPU": MOST_CPU_SECONDS, **(limits or {})}
