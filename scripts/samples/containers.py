@@ -70,9 +70,7 @@ def pack_fatbin(entries: Iterable[Entry], codec: Codec = Codec.NONE) -> bytes:
             head[ENTRY_HEADER.size :],
             stored.ljust(fields.padded_size, b"\0"),
         ]
-    return b"".join(
-        [HEADER.pack(fatbin.Header(fatbin.MAGIC, 1, HEADER.size, sum(map(len, pieces)))), *pieces]
-    )
+    return make_fatbin(b"".join(pieces))
 
 
 def compress_bundle(bundle: bytes, codec: Codec, version: int) -> bytes:
@@ -84,6 +82,25 @@ def compress_bundle(bundle: bytes, codec: Codec, version: int) -> bytes:
     layout = compressed_bundle.SIZES[version]
     sizes = compressed_bundle.Sizes(len(head) + layout.size + len(stream), len(bundle), digest)
     return head + layout.pack(sizes) + stream
+
+
+def make_fatbin_entry(payload: bytes, **fields: int) -> bytes:
+    """Raw PTX for sm_80, unless `fields` say otherwise."""
+    padded = payload + bytes(-len(payload) % 8)
+    header = ENTRY_HEADER.unpack(bytes(ENTRY_HEADER.size))._replace(
+        kind=1,
+        version=0x101,
+        header_size=64,
+        padded_size=len(padded),
+        code_major=8,
+        architecture=80,
+        flags=0x11,
+    )
+    return ENTRY_HEADER.pack(header._replace(**fields)) + padded
+
+
+def make_fatbin(body: bytes, size: int | None = None, version: int = 1) -> bytes:
+    return HEADER.pack(fatbin.Header(fatbin.MAGIC, version, HEADER.size, size or len(body))) + body
 
 
 def make_bundle(*entries: tuple[str, bytes], copies: int = 1, count: int | None = None) -> bytes:

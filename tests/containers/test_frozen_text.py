@@ -2,6 +2,7 @@
 
 import json
 import struct
+from functools import partial
 
 import msgpack
 import pytest
@@ -9,15 +10,9 @@ import pytest
 import equiv
 from equiv.cli import main
 from equiv.model import seals
+from scripts.samples.containers import make_fatbin, make_fatbin_entry
 
-
-def make_entry(kind=2, version=0x101, compressed_size=0, flags=0x11, key=0):
-    fields = (kind, version, 64, 8, compressed_size, 0, 0, 8, 80, 0, 0, flags, key, 0)
-    return struct.pack("<HHIQIIHHIIIQQQ", *fields) + b"12345678"
-
-
-def make_fatbin(entry, version=1):
-    return struct.pack("<4sHHQ", b"\x50\xed\x55\xba", version, 16, len(entry)) + entry
+make_entry = partial(make_fatbin_entry, b"12345678", kind=2)
 
 
 def make_kpack(version=1, **fields):
@@ -35,7 +30,7 @@ SEALED = {
     "the entry's flags are not known (flags 0x100, sizes 0 and 0, key 0x0)": make_fatbin(
         make_entry(flags=256)
     ),
-    "it is obfuscated (flags 0x11, sizes 0 and 0, key 0xab)": make_fatbin(make_entry(key=0xAB)),
+    "it is obfuscated (flags 0x11, sizes 0 and 0, key 0xab)": make_fatbin(make_entry(obfuscation=0xAB)),
     "it has a compressed size and no known codec (flags 0x11, sizes 5 and 0, key 0x0)": make_fatbin(
         make_entry(compressed_size=5)
     ),

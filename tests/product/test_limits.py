@@ -20,6 +20,8 @@ from scripts.samples.containers import (
     compress_bundle,
     iter_entries,
     make_bundle,
+    make_fatbin,
+    make_fatbin_entry,
     make_offload_binary,
     pack_fatbin,
 )
@@ -53,20 +55,12 @@ def make_zstd(size, byte=b"x", head=b""):
     )
 
 
-def make_entry(payload, size=0, padded_size=None):
-    """A PTX entry, compressed if it has a `size`."""
-    padded = payload + bytes(-len(payload) % 8)
-    sizes = (padded_size or len(padded), len(payload) if size else 0)
-    fields = (1, 0x101, 64, *sizes, 0, 0, 8, 80, 0, 0, 0x11 | (ZSTD_FLAG if size else 0), 0, size)
-    return struct.pack("<HHIQIIHHIIIQQQ", *fields) + padded
-
-
-def make_fatbin(body, size=None):
-    return struct.pack("<4sHHQ", b"\x50\xed\x55\xba", 1, 16, size or len(body)) + body
+def make_zstd_entry(frame, size):
+    return make_fatbin_entry(frame, flags=0x11 | ZSTD_FLAG, compressed_size=len(frame), inflated_size=size)
 
 
 def make_bomb(size, copies=1):
-    return make_fatbin(make_entry(make_zstd(size), size) * copies)
+    return make_fatbin(make_zstd_entry(make_zstd(size), size) * copies)
 
 
 def make_ccob(stream, size):
@@ -116,11 +110,11 @@ def fill_with(magic):
 
 HOST = make_elf([(b".nv_fatbin", PACKED)])
 LIES = {
-    "fatbin size": lambda: make_fatbin(make_entry(b"x"), 1 << 62),
-    "fatbin entry size": lambda: make_fatbin(make_entry(b"x", padded_size=1 << 62)),
-    "inflated size beyond the codec": lambda: make_fatbin(make_entry(make_zstd(9), 3 * GIB)),
-    "inflated size too large": lambda: make_fatbin(make_entry(make_zstd(MIB), MIB + 1)),
-    "inflated size too small": lambda: make_fatbin(make_entry(make_zstd(3 * GIB), 9)),
+    "fatbin size": lambda: make_fatbin(make_fatbin_entry(b"x"), 1 << 62),
+    "fatbin entry size": lambda: make_fatbin(make_fatbin_entry(b"x", padded_size=1 << 62)),
+    "inflated size beyond the codec": lambda: make_fatbin(make_zstd_entry(make_zstd(9), 3 * GIB)),
+    "inflated size too large": lambda: make_fatbin(make_zstd_entry(make_zstd(MIB), MIB + 1)),
+    "inflated size too small": lambda: make_fatbin(make_zstd_entry(make_zstd(3 * GIB), 9)),
     "bundle count": lambda: in_bundle(b"x", count=1 << 62),
     "compressed bundle size": lambda: make_ccob(make_zstd(9), 1 << 62),
     "offload binary count": lambda: in_offload_binary(b"x", count=1 << 58),
@@ -156,7 +150,7 @@ SLOW_BOMBS = {
     "many archive members": lambda: gzip.compress(in_ar(b"", copies=100_000)),
     "packages of packages": lambda: nest(lambda inner: zstandard.compress(in_zip(inner, 16)), PACKED, 4),
     "many compressed bundles": lambda: make_ccob(make_zstd(8 * MIB), 8 * MIB) * 1000,
-    "many images": lambda: zstandard.compress(make_fatbin(make_entry(b"") * 1000) * 100),
+    "many images": lambda: zstandard.compress(make_fatbin(make_fatbin_entry(b"") * 1000) * 100),
     "nested entries that overlap": lambda: nest(partial(in_offload_binary, copies=12), PACKED, 7),
     "overlapping bitcode modules": lambda: b"\0" + make_overlapping_bitcode(1000),
     "a chain of bitcode blocks": lambda: (
@@ -164,7 +158,7 @@ SLOW_BOMBS = {
     ),
 }
 COUNTS = {
-    "fatbin entries": lambda: make_fatbin(make_entry(b"") * (FEW + 1)),
+    "fatbin entries": lambda: make_fatbin(make_fatbin_entry(b"") * (FEW + 1)),
     "bundle entries": lambda: in_bundle(b"", copies=FEW + 1),
     "offload entries": lambda: in_offload_binary(b"", copies=FEW + 1),
     "empty containers": lambda: make_fatbin(b"") * (FEW + 1),
