@@ -30,11 +30,10 @@ _NAME = re.compile(rb"[\w$.]+")
 
 STRING = re.compile(rb"\$str(?:\$\d+|\d*)\b|_\$_str(?:_\$_\d+|\d*)\b|__PRETTY_FUNCTION___\$_[\w$]+")
 """The names that nvcc and clang give to nothing but a string literal."""
-LITERALS = {
-    1: re.compile(rb"\$str(?:\$\d+|\d*)\b|__unnamed_\d+\b"),
-    2: re.compile(rb"%s|__unnamed_\d+\b" % STRING.pattern),
-}
-"""The names of string literals, which are numbered across the file. Form 1 knows only nvcc's."""
+LITERAL = re.compile(rb"%s|__unnamed_\d+\b" % STRING.pattern)
+"""The names of string literals, which are numbered across the file."""
+NVCC_LITERAL = re.compile(rb"\$str(?:\$\d+|\d*)\b|__unnamed_\d+\b")
+"""Form 1 knows only these."""
 _LONGEST_QUOTE = 256
 
 

@@ -20,7 +20,7 @@ from equiv.images.cubin.structure import (
     Cubin,
     SymbolTable,
 )
-from equiv.images.cuda_names import LITERALS, quote_literal, shorten_literal
+from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorten_literal
 from equiv.images.form_writer import FormWriter
 from equiv.model import MODULE, Category, Clue, Owner, Part, Role
 
@@ -52,7 +52,7 @@ class KernelParts:
         self.functions: dict[bytes, Owner] = {}
         self.owners: dict[int, tuple[Owner, bytes]] = {}
         """By section index: the owner, and the name that its sections end in."""
-        self.literal_name = LITERALS[writer.version]
+        self.literal_name = LITERAL if writer.version >= 2 else NVCC_LITERAL
         self.read_literal = cache(lambda symbol: shorten_literal(cubin.get_bytes(symbol)))
 
     def add_parts(self) -> None:
@@ -210,7 +210,7 @@ class KernelParts:
         if index >= len(table.symbols):
             return b"symbol %d" % index
         name = table.names[index]
-        if LITERALS[1].fullmatch(name):
+        if NVCC_LITERAL.fullmatch(name):
             return quote_literal(self.cubin.get_bytes(table.symbols[index]))
         return _drop_counter(name)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name
-from equiv.images.cuda_names import LITERALS, quote_literal, shorten_literal
+from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorten_literal
 from equiv.images.form_writer import FormWriter
 from equiv.images.ptx.whole_image import Canonical
 from equiv.model import MODULE, Category, Owner, Part, Role
@@ -128,7 +128,7 @@ def _add_statements(statements: list[bytes], spelt: list[bytes], writer: FormWri
         if variable is None:
             if statement:
                 writer.add(MODULE, Category.METADATA, "declarations", statement)
-        elif LITERALS[writer.version].fullmatch(variable):
+        elif (LITERAL if writer.version >= 2 else NVCC_LITERAL).fullmatch(variable):
             value = _spell_literal(statement)
             literals[variable] = shorten_literal(value) if writer.version >= 2 else quote_literal(value)
             writer.add(MODULE, Category.DATA, "string literals", value)
@@ -163,12 +163,12 @@ def _drop_counters(body: bytes, name: bytes) -> bytes:
 def _name_literals(body: bytes, owner: Owner, literals: dict[bytes, bytes], writer: FormWriter) -> bytes:
     """A literal's text is its user's data, so that editing it does not read as a change of code."""
     if writer.version < 2:
-        return LITERALS[1].sub(lambda literal: literals.get(literal[0], literal[0]), body)
-    used = dict.fromkeys(name for name in LITERALS[2].findall(body) if name in literals)
+        return NVCC_LITERAL.sub(lambda literal: literals.get(literal[0], literal[0]), body)
+    used = dict.fromkeys(name for name in LITERAL.findall(body) if name in literals)
     for name in used:
         writer.add(owner, Category.DATA, "string literal", literals[name])
     numbered = {name: b"{string#%d}" % number for number, name in enumerate(used, 1)}
-    return LITERALS[2].sub(lambda literal: numbered.get(literal[0], literal[0]), body)
+    return LITERAL.sub(lambda literal: numbered.get(literal[0], literal[0]), body)
 
 
 def _renumber(body: bytes, prefix: bytes, pattern: re.Pattern[bytes]) -> bytes:
