@@ -33,11 +33,8 @@ class _Source(NamedTuple):
     needs_target: bool
     search_version: int
 
-    def trim(self, data: bytes) -> bytes:
-        return data if self.is_sealed else get_kind(self.kind).trim(data)
-
     def view(self, data: bytes) -> memoryview:
-        """What `trim` gives, without the copy."""
+        """What its kind's `trim` gives, without the copy."""
         size = len(data) if self.is_sealed else get_kind(self.kind).measure(data)
         return memoryview(data.ljust(size, b"\0"))[:size]
 
@@ -171,12 +168,12 @@ def _get_outline(source: _Source, data: bytes) -> tuple[str, Outline]:
 
 def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Source, str]:
     """A token for each readable source, equal exactly where the bytes are."""
-    representatives = {id(facts): source for source, facts in readings.items() if isinstance(facts, _Facts)}
+    representatives = {
+        id(facts): (source, facts) for source, facts in readings.items() if isinstance(facts, _Facts)
+    }
     lookalikes: defaultdict[str, list[_Source]] = defaultdict(list)
-    for source in representatives.values():
-        facts = readings[source]
-        assert isinstance(facts, _Facts)
-        lookalikes[facts.digest].append(source)
+    for source, shared in representatives.values():
+        lookalikes[shared.digest].append(source)
     doubtful = [sources for sources in lookalikes.values() if len(sources) > 1]
     doubtful.sort(key=lambda sources: get_unit(sources[0].location))
     size = len(doubtful) // (4 * run.jobs) + 1
@@ -187,7 +184,7 @@ def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Sou
     tokens = {}
     for source, facts in list(readings.items()):
         if isinstance(facts, _Facts):
-            variant = variants.get(representatives[id(facts)], 0)
+            variant = variants.get(representatives[id(facts)][0], 0)
             if isinstance(variant, ContentError):
                 readings[source] = variant
             else:
@@ -200,17 +197,17 @@ def _tell_apart(size_limit: int, groups: Sequence[Sequence[_Source]]) -> dict[_S
     variants: dict[_Source, int | ContentError] = {}
     with Loader(size_limit) as loader:
         for sources in groups:
-            first: bytes | None = None
+            first: memoryview | None = None
             others: dict[str, int] = {}
             for source in sources:
                 try:
-                    data = source.trim(loader.load(source.location))
+                    data = source.view(loader.load(source.location))
                 except ContentError as error:
                     variants[source] = error.with_traceback(None)
                     continue
                 first = data if first is None else first
                 variants[source] = (
-                    0 if data == first else others.setdefault(get_sha256(data), len(others) + 1)
+                    0 if _is_equal(first, data) else others.setdefault(get_sha256(data), len(others) + 1)
                 )
     return variants
 

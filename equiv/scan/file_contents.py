@@ -1,4 +1,4 @@
-"""What has been found so far in one file of a build, its members included."""
+"""What has been found so far in one file with its members, or in all the files of a build."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +16,10 @@ class FileContents:
     searched: list[str] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     suspects: list[Suspect] = field(default_factory=list)
+
+    def add(self, other: "FileContents") -> None:
+        for name, notes in vars(self).items():
+            notes += getattr(other, name)
 
     @contextmanager
     def reporting(self, name: str, offset: int | None = None) -> Iterator[None]:

@@ -9,7 +9,7 @@ from equiv.errors import ContentError, Overdrawn
 from equiv.scan.open_containers import check_depth
 from equiv.scan.prefilter import spool_if_wanted
 from equiv.scan.run_context import Run
-from equiv.sources import oci
+from equiv.sources import oci_names
 from equiv.sources.member import PackageMember
 
 
@@ -28,7 +28,7 @@ def iter_with_images(
             yield from span.iter_chunks()
 
     for member in members:
-        is_part = oci.is_part(member.name)
+        is_part = oci_names.is_part(member.name)
         if member.original in paths and not is_part:
             late_links.append(member)
         elif is_part and (member.chunks is not None or member.original in paths):
@@ -47,6 +47,8 @@ def iter_with_images(
             yield member
     if not paths:
         return
+    from equiv.sources import oci
+
     images = list(oci.iter_images(paths, open_part))
     used = {part for image in images for part in image.parts}
     yield from (PackageMember(name, iter_content(path)) for name, path in paths.items() if name not in used)

@@ -19,7 +19,7 @@ from equiv.scan.open_containers import Unwrapper, check_depth
 from equiv.scan.prefilter import HEAD_SIZE, SMALL_SIZE, has_members, needs_search, spool_if_wanted
 from equiv.scan.run_context import Run
 from equiv.scan.search_bytes import Searcher
-from equiv.sources import links, oci, packages, suspects, tree
+from equiv.sources import links, packages, suspects, tree
 from equiv.sources.selection import Selector
 
 _COPIES_OF_A_NAME = 16
@@ -33,7 +33,9 @@ class Source(NamedTuple):
     """The real path of the folder; empty when the build is one file."""
     root_file: str
     selector: Selector
-    listing: tree.Listing
+    files: Sequence[tuple[str, str]]
+    """Each with its name and its path."""
+    contents: FileContents
 
 
 class Reader:
@@ -80,8 +82,9 @@ class Reader:
             else:
                 self._read(name, span, depth)
 
-    def read_images(self, paths: Mapping[str, str]) -> set[str]:
+    def read_oci_images(self, paths: Mapping[str, str]) -> set[str]:
         """Reads the container images among these files of the tree, and returns the names of their parts."""
+        from equiv.sources import oci
 
         def open_part(name: str) -> AbstractContextManager[Span]:
             if (path := paths[name]) not in self._real_files:
@@ -124,8 +127,8 @@ class Reader:
             self._packed_thin_archives.append((name, [member.name for member in ar.iter_members(span)]))
         elif head.startswith(ar.MAGIC):
             for member in ar.iter_members(span):
-                self._count(f"{name}!{member.name}")
-                with self.contents.reporting(member_name := f"{name}!{member.name}"):
+                self._count(member_name := f"{name}!{member.name}")
+                with self.contents.reporting(member_name):
                     self._read(member_name, member.span, depth + 1)
         elif reader := packages.find_reader(head, version, needs_search):
             self._read_package(name, reader(span), depth + 1)

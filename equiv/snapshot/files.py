@@ -10,12 +10,11 @@ from functools import partial
 import zstandard
 
 from equiv import snapshot
-from equiv.binary.streams import GZIP, ZSTD, ChunkReader, find_compression
+from equiv.binary.streams import GZIP, GZIP_WINDOW_BITS, ZSTD, ChunkReader, find_compression
 from equiv.errors import ContentError, EquivError, LimitExceeded, Unreadable
 from equiv.model import Build, Forms, Problem
 from equiv.snapshot import Snapshot
 
-_GZIP_WRAPPER = 16
 _CHUNK_SIZE = 1 << 16
 _LARGEST = 1 << 30
 # Digests do not compress, and parsed JSON can take thirty times the room of its text.
@@ -82,7 +81,7 @@ def _read(path: str, size_limit: int) -> Snapshot:
 def compress_as_named(path: str, content: bytes) -> bytes:
     """With no time and no name in the header, so that equal builds give equal files."""
     if path.endswith(".gz"):
-        return zlib.compress(content, wbits=_GZIP_WRAPPER + zlib.MAX_WBITS)
+        return zlib.compress(content, wbits=GZIP_WINDOW_BITS)
     if path.endswith(".zst"):
         return zstandard.ZstdCompressor(write_checksum=True).compress(content)
     return content

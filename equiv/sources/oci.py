@@ -18,7 +18,6 @@ from equiv.sources import oci_layers
 from equiv.sources.member import PackageMember
 from equiv.sources.oci_layers import OpenPart
 from equiv.sources.oci_names import DIGEST, TAR
-from equiv.sources.oci_names import is_part as is_part
 
 _MARKER, _INDEX, _MANIFEST = "oci-layout", "index.json", "manifest.json"
 _BLOB = re.compile(rf"(.*/|)blobs/sha\d+/{DIGEST}", re.DOTALL)
