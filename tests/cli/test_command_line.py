@@ -83,8 +83,8 @@ def test_a_sealed_image_has_no_size_and_is_extracted_as_stored(tmp_path):
     sample = ROOT / "golden/samples/lto-13.4-compressed.fatbin"
     [image] = run_equiv("extract", sample, "-o", tmp_path, "--format", "json").json["images"]
     assert (image["kind"], image["size"], image["sha256"]) == ("ltoir", None, None)
-    stored = (tmp_path / image["output"]).read_bytes()
-    assert (len(stored), stored in sample.read_bytes()) == (image["stored_size"], True)
+    headers = 16 + 120
+    assert (tmp_path / image["output"]).read_bytes() == sample.read_bytes()[headers:]
 
 
 def test_a_report_to_standard_output_keeps_the_log_that_it_goes_to(tmp_path):
