@@ -1,5 +1,6 @@
 """All that was found in one folder, file, package or snapshot."""
 
+import shlex
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -10,6 +11,10 @@ from equiv.model.verdict import Side
 
 PathMap = tuple[tuple[str, str], ...]
 """The folders of `--path-map`, each as OLD and NEW."""
+
+
+def describe_path_map(path_map: PathMap) -> str:
+    return " ".join(f"--path-map {shlex.quote(f'{old}={new}')}" for old, new in path_map)
 
 
 SEARCH_VERSION = 2

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from equiv.model import Build, Image, Kind, PathMap, Problem, Selection, Skip, SkipReason
+from equiv.model import Build, Image, Kind, Problem, Selection, Skip, SkipReason
 from equiv.reports.screen import Fact, Line, Style, Styled
 from equiv.reports.words import count, name_rest
 from equiv.results.gates import Notice, Stored
@@ -63,10 +63,6 @@ def describe_selections(selections: Iterable[Selection]) -> str:
         )
         for value in values
     )
-
-
-def describe_path_map(path_map: PathMap) -> str:
-    return " ".join(f"--path-map {shlex.quote(f'{old}={new}')}" for old, new in path_map)
 
 
 def advise_on_unlinked(unproven: Sequence[Image], build: Build) -> Iterator[str]:

@@ -1,11 +1,10 @@
 """`--path-map` as it is typed, and as it joins the map that a snapshot was taken with."""
 
 import os
-import shlex
 from collections.abc import Iterable, Sequence
 
 from equiv.errors import EquivError
-from equiv.model import Build, PathMap
+from equiv.model import Build, PathMap, describe_path_map
 
 
 def split_pair(text: str) -> tuple[str, str]:
@@ -83,9 +82,8 @@ def _explain_refusal(old: str, new: str, snapshot: Build) -> str:
 
 
 def _say_how_taken(snapshot: Build) -> str:
-    flags = " ".join(_spell(*pair) for pair in snapshot.path_map)
-    return f"was taken with {flags or 'no --path-map'}"
+    return f"was taken with {describe_path_map(snapshot.path_map) or 'no --path-map'}"
 
 
 def _spell(old: str, new: str) -> str:
-    return f"--path-map {shlex.quote(f'{old}={new}')}"
+    return describe_path_map(((old, new),))

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from equiv.demangling import demangle, get_base_name, get_short_name
-from equiv.model import Clue, Image, Kind, Role, Verdict
-from equiv.reports.build_summary import advise_on_unlinked, describe_path_map, describe_selections
+from equiv.model import Clue, Image, Kind, Role, Verdict, describe_path_map
+from equiv.reports.build_summary import advise_on_unlinked, describe_selections
 from equiv.reports.screen import Fact
 from equiv.results.comparison import Comparison, Pairing, Status
 

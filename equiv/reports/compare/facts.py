@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from equiv.model import Build, Side, Verdict
+from equiv.model import Build, Side, Verdict, describe_path_map
 from equiv.ordering import natural
 from equiv.reports.build_summary import (
     count_compressed,
     count_kinds,
     count_skips,
-    describe_path_map,
     describe_selections,
     iter_warnings,
     list_skips,
