@@ -11,9 +11,18 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from scripts.toolchains import CONDA_PREFIX, CUDA_HOME, PIP_PREFIX, ROOT, ToolError, environment
+from scripts.toolchains import (
+    CONDA_PREFIX,
+    CUDA_HOME,
+    NEWEST_PYTHON_PREFIX,
+    PIP_PREFIX,
+    ROOT,
+    ToolError,
+    environment,
+)
 
 APT_PACKAGES = (
     "chromium",
@@ -40,7 +49,10 @@ PIP_PACKAGES = (
     "nvidia-cuda-runtime==13.4.*",
     "nvidia-nvvm==13.4.*",
 )
-CONDA_PACKAGES = ("actionlint", "dpcpp_linux-64=2025.3.*")
+CONDA_PACKAGES = {
+    CONDA_PREFIX: ("actionlint", "dpcpp_linux-64=2025.3.*"),
+    NEWEST_PYTHON_PREFIX: ("python=3.15",),
+}
 
 # The wheels leave out the links of a toolkit that nvcc, clang and the build systems look for.
 CUDA_LINKS = {
@@ -90,10 +102,10 @@ def install_pip_packages() -> None:
     link(CUDA_HOME, toolkit)
 
 
-def install_conda_packages() -> None:
+def install_conda_packages(prefix: Path) -> None:
     run(
-        *("micromamba", "create", "--yes", "--quiet", "--prefix", CONDA_PREFIX),
-        *("--override-channels", "--channel", "conda-forge", *CONDA_PACKAGES),
+        *("micromamba", "create", "--yes", "--quiet", "--prefix", prefix),
+        *("--override-channels", "--channel", "conda-forge", *CONDA_PACKAGES[prefix]),
     )
 
 
@@ -120,17 +132,17 @@ def install_afresh(prefix: Path, packages: Sequence[str], install: Callable[[], 
 
 
 def install() -> None:
-    needs_conda = not is_installed(CONDA_PREFIX, CONDA_PACKAGES)
-    if needs_conda:
-        require("micromamba", "to install icpx and actionlint from conda-forge")
+    conda_prefixes = [prefix for prefix, wanted in CONDA_PACKAGES.items() if not is_installed(prefix, wanted)]
+    if conda_prefixes:
+        require("micromamba", "to install icpx, actionlint and the newest Python from conda-forge")
     if missing := find_missing_apt_packages():
         install_apt_packages(missing)
     ROOT.mkdir(parents=True, exist_ok=True)
     # A virtual environment stops working when the Python that made it is removed.
     if not (is_installed(PIP_PREFIX, PIP_PACKAGES) and (PIP_PREFIX / "bin/python").exists()):
         install_afresh(PIP_PREFIX, PIP_PACKAGES, install_pip_packages)
-    if needs_conda:
-        install_afresh(CONDA_PREFIX, CONDA_PACKAGES, install_conda_packages)
+    for prefix in conda_prefixes:
+        install_afresh(prefix, CONDA_PACKAGES[prefix], partial(install_conda_packages, prefix))
     environment()
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(os.environ.get("EQUIV_TOOLCHAINS") or Path.home() / ".cache/equiv/toolchains").absolute()
 PIP_PREFIX = ROOT / "pip"
 CONDA_PREFIX = ROOT / "conda"
+NEWEST_PYTHON_PREFIX = ROOT / "python"
 CUDA_HOME = ROOT / "cuda"
 """A link to the toolkit that NVIDIA's wheels lay out under `PIP_PREFIX`."""
 LLVM_HOME = Path("/usr/lib/llvm-22")
