@@ -1,8 +1,7 @@
 """`EQUIV_LOG=debug`."""
 
-from tests.support import get_sides, make_tree, read_golden, run_equiv
-
-CHANGED = get_sides("cuda-stack-frame")
+from tests.support import make_tree, run_equiv
+from tests.support.code import CHANGED, OLD
 
 
 def test_the_log_goes_to_standard_error_and_leaves_the_report_alone(monkeypatch):
@@ -17,7 +16,7 @@ def test_the_log_goes_to_standard_error_and_leaves_the_report_alone(monkeypatch)
 
 def test_a_name_stays_text_in_the_log(monkeypatch, tmp_path):
     monkeypatch.setenv("EQUIV_LOG", "debug")
-    files = {"\x1b[2J##[error]": read_golden("cuda-stack-frame/left/frame.fatbin")}
+    files = {"\x1b[2J##[error]": OLD}
     log = run_equiv("compare", *(make_tree(tmp_path / side, files) for side in "lr")).err
     assert r"\x1b[2J\x23#[error]" in log
     assert ("\x1b" in log, "##[" in log) == (False, False)

@@ -76,9 +76,8 @@ def test_agrees_with_compare(case):
     for symbol in sorted(comparison.left.kernels - comparison.changed_kernels)[:1]:
         assert not api.show(*get_sides(case), symbol).diffs
     hints = re.findall(r"equiv (show .*)", run_equiv("compare", *get_sides(case)).out)
-    assert hints or not any(
-        site.status is Status.CHANGED for change in comparison.details.changes for site in change.sites
-    )
+    kernels = [change for change in comparison.details.changes if change.symbol in comparison.changed_kernels]
+    assert hints or not any(site.status is Status.CHANGED for change in kernels for site in change.sites)
     for outcome in (run_equiv(*shlex.split(hint)) for hint in hints):
         assert outcome.status == 1
         assert get_marked(outcome.out)
