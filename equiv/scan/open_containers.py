@@ -1,7 +1,6 @@
 """From a container that was found to its images, through the containers nested in it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import xxhash
 
@@ -89,10 +88,12 @@ def _iter_images(entry: Entry, children: list[Child], depth: int) -> Iterator[Im
     ]
     total = sum(image.storage.stored_size for image in nested) or 1
     for image in nested:
+        own = image.storage
         if storage.codec is not Codec.NONE:
-            share = storage.stored_size * image.storage.stored_size // total
-            image = replace(image, storage=Storage(storage.codec, share, joint=True))
-        yield replace(image, attributes=(*image.attributes, *outer))
+            own = Storage(storage.codec, storage.stored_size * own.stored_size // total, joint=True)
+        yield Image(
+            "", 0, image.kind, image.target, own, (*image.attributes, *outer), image.location, image.seal
+        )
 
 
 def _iter_nested(span: Span) -> Iterator[Opened]:
