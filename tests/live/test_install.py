@@ -28,7 +28,7 @@ COMMANDS = [
         )
     ),
     ("show", *get_sides("cuda-ptx-only-change"), "axpy"),
-    ("list", min((GOLDEN / "snapshots").rglob("*.json*"))),
+    ("compare", GOLDEN / "snapshots/v1/kpack.json", GOLDEN / "snapshots/v1/kpack"),
     ("size", get_sides("tree-meson-embedded")[0]),
 ]
 
@@ -102,13 +102,15 @@ def test_the_lowest_allowed_versions_work(checkout, search, tmp_path):
     requirements = [
         requirement.partition(";")[0]
         for requirement in project["dependencies"]
-        if ";" not in requirement or requirement.startswith(search)
+        if search == "ahocorasick-rs" or not requirement.startswith("ahocorasick-rs")
     ]
     run(*UV, "venv", "--python", sys.executable, cwd=tmp_path)
     install = (*UV, "pip", "install", "--python", ".venv")
     run(*install, "--resolution", "lowest-direct", *requirements, cwd=tmp_path)
     run(*install, "--no-deps", checkout, cwd=tmp_path)
     assert_it_answers_as_here(tmp_path / ".venv/bin/equiv")
+    run(*install, "hypothesis", "pytest-xdist", cwd=tmp_path)
+    run(tmp_path / ".venv/bin/pytest", "-n0", "tests/binary/test_occurrences.py", cwd=checkout)
 
 
 def test_the_newest_python_needs_only_a_c_compiler(checkout, tmp_path):
