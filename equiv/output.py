@@ -33,7 +33,9 @@ def iter_inputs(build: Build) -> Iterator[str]:
 def write_atomically(path: str, content: bytes) -> None:
     """Makes the folder if need be. A device or a pipe, such as /dev/stdout, is simply written to."""
     try:
-        if os.path.exists(path) and (not os.path.isfile(path) or _is_standard_stream(path)):
+        # With `>> log`, /dev/stdout is a regular file, and replacing it would lose the log.
+        is_standard = is_standard_output(path) or _is_open_as(path, _STANDARD_ERROR)
+        if is_standard or (os.path.exists(path) and not os.path.isfile(path)):
             with open(path, "ab") as stream:
                 stream.write(content)
         else:
@@ -44,11 +46,6 @@ def write_atomically(path: str, content: bytes) -> None:
 
 def is_standard_output(path: str) -> bool:
     return _is_open_as(path, _STANDARD_OUTPUT)
-
-
-def _is_standard_stream(path: str) -> bool:
-    """With `>> log`, /dev/stdout is a regular file, and replacing it would lose the log."""
-    return _is_open_as(path, _STANDARD_OUTPUT) or _is_open_as(path, _STANDARD_ERROR)
 
 
 def _is_open_as(path: str, descriptor: int) -> bool:

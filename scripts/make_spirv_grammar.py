@@ -8,6 +8,7 @@ FOLDER holds spirv.core.grammar.json. The default is where Debian's spirv-header
 import argparse
 import json
 import textwrap
+from collections import defaultdict
 from pathlib import Path
 
 OUTPUT = Path(__file__).parents[1] / "equiv/images/spirv/grammar.py"
@@ -52,6 +53,22 @@ def format_table(name, entries):
     return [f"{name} = {{", *(f"    {entry}," for entry in entries), "}"]
 
 
+def format_instructions(grammar, letters):
+    # Aliases share an opcode.
+    instructions = {entry["opcode"]: entry for entry in reversed(grammar["instructions"])}
+    for opcode, entry in sorted(instructions.items()):
+        yield f'{opcode}: ("{entry["opname"]}", "{get_signature(entry.get("operands", []), letters)}")'
+
+
+def format_numbers_by_signature(grammar, letters):
+    """For an extended set, whose instructions are listed by number and so need no names."""
+    numbers = defaultdict(list)
+    for entry in grammar["instructions"]:
+        numbers[get_signature(entry["operands"], letters)].append(entry["opcode"])
+    for signature, found in sorted(numbers.items()):
+        yield textwrap.fill(f'"{signature}": {sorted(found)}', width=100, subsequent_indent=" " * 8)
+
+
 def make_grammar(folder):
     core = json.loads((folder / "spirv.core.grammar.json").read_text())
     opencl = json.loads((folder / "extinst.opencl.std.100.grammar.json").read_text())
@@ -60,17 +77,12 @@ def make_grammar(folder):
     capitals = {kind["kind"]: chr(ord("A") + index) for index, kind in enumerate(parameterised)}
     letters = LETTERS | {kind["kind"]: "n" for kind in enums} | capitals
 
-    def list_instructions(grammar):
-        # Aliases share an opcode.
-        instructions = {entry["opcode"]: entry for entry in reversed(grammar["instructions"])}
-        for opcode, entry in sorted(instructions.items()):
-            yield f'{opcode}: ("{entry["opname"]}", "{get_signature(entry.get("operands", []), letters)}")'
-
     version = f"{core['major_version']}.{core['minor_version']}, revision {core['revision']}"
     notice = textwrap.indent("\n".join(core["copyright"]), "# ", lambda line: True)
     lines = [HEAD.format(version=version, notice="\n".join(map(str.rstrip, notice.splitlines())))]
-    lines += format_table("INSTRUCTIONS", list_instructions(core))
-    lines += format_table("OPENCL_INSTRUCTIONS", list_instructions(opencl))
+    lines += format_table("INSTRUCTIONS", format_instructions(core, letters))
+    lines += format_table("OPENCL_NUMBERS", format_numbers_by_signature(opencl, letters))
+    lines[-1] += "  # fmt: skip"
     for kind in parameterised:
         values = {int(str(value["value"]), 0): value for value in reversed(kind["enumerants"])}
         lines += format_table(

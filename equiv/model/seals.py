@@ -32,29 +32,8 @@ class Seal(StrEnum):
     INTERRUPTED_PTX = "text that is not PTX interrupts it"
 
 
-# These words are never compared, so they may change.
-_MESSAGES = {
-    Seal.FATBIN_VERSION: "fatbin version {} is not known",
-    Seal.FATBIN_ENTRY_KIND: "entry kind {} is not known",
-    Seal.FATBIN_ENTRY_VERSION: "entry version {} is not known",
-    Seal.FATBIN_FLAGS: "the entry's flags are not known",
-    Seal.FATBIN_OBFUSCATED: "it is obfuscated",
-    Seal.FATBIN_CODEC: "it has a compressed size and no known codec",
-    Seal.FATBIN_GROUP_VERSION: "this version of a --concat group is not known",
-    Seal.COMPRESSED_BUNDLE_VERSION: "compressed bundle version {} with method {} is not known",
-    Seal.OFFLOAD_BINARY_VERSION: "version {} of the offload binary is not read",
-    Seal.KPACK_VERSION: "version {} of the kpack archive is not read",
-    Seal.KPACK_SCHEME: "the kpack compression scheme {} is not read",
-    Seal.SYCL_FORMAT: "format {} of a SYCL image is not read",
-    Seal.SYCL_NO_SIZE: "its zstd frame does not state a size",
-    Seal.HCF: "AdaptiveCpp's HCF container is not read",
-    Seal.CLANG_LTO: "this LTO object registers device code that cannot be reached until it is linked",
-    Seal.GCC_LTO: "this GCC LTO object registers device code that cannot be reached until it is linked",
-    Seal.GCC_OFFLOAD: "GCC compiles the offloaded code of this object only when it is linked",
-    Seal.MSVC_LTO: "an object of `cl /GL` hides its device code until it is linked",
-    Seal.NO_LENGTH: "it states no length, so the host data after it may be part of it",
-    Seal.INTERRUPTED_PTX: "text that is not PTX interrupts it",
-}
+# These words are never compared. To reword a seal, add `| {Seal.NAME: "the new words"}` here.
+_MESSAGES = {seal: seal.value for seal in Seal}
 
 
 def explain_seal(seal: str) -> str:

@@ -53,9 +53,8 @@ class Watch:
         if path not in self.stamps:
             self.stamps[path] = get_stamp(path)
         # Within the tick in which it was written, a second write would leave the same stamp.
-        if (stamp := self.stamps[path]) and 0 <= (
-            age := time.time_ns() - stamp.st_ctime_ns
-        ) < _TICK_NANOSECONDS:
+        stamp = self.stamps[path]
+        if stamp and 0 <= (age := time.time_ns() - stamp.st_ctime_ns) < _TICK_NANOSECONDS:
             time.sleep((_TICK_NANOSECONDS - age) / 1e9)
 
     def mark_changed(self, builds: list[Build]) -> list[Build]:
@@ -98,12 +97,8 @@ def _mark_changed(build: Build, watched: Collection[Watched], changed: Mapping[s
         for container in build.containers
         if not (container.file in files or container.file.startswith(packages))
     )
-    problems += build.problems
-    return sort_notes(
-        replace(
-            build, containers=containers, problems=tuple(problems), host_files=build.host_files - files.keys()
-        )
-    )
+    build = replace(build, containers=containers, host_files=build.host_files - files.keys())
+    return sort_notes(replace(build, problems=(*problems, *build.problems)))
 
 
 def sort_notes(build: Build) -> Build:

@@ -17,8 +17,9 @@ from equiv.binary.span import round_up
 from equiv.errors import ContentError
 from equiv.images import get_kind
 from equiv.model import UNKNOWN, Build, Container, Image, Kind, Location, Outline, Problem
-from equiv.scan.image_bytes import Loader, get_fingerprint, get_sha256, get_unit, make_token
-from equiv.scan.run_context import Run, make_batches
+from equiv.scan.batches import get_unit, group_by_unit, make_batches
+from equiv.scan.image_bytes import Loader, get_fingerprint, get_sha256, make_token
+from equiv.scan.run_context import Run
 
 _PADDING = 8
 _BATCH_SIZE = 8 << 20
@@ -54,15 +55,13 @@ _Pair = tuple[_Source, _Source | None]
 
 def read_by_sha256(run: Run, build: Build) -> Build:
     pairs: list[_Pair] = [(source, None) for source in _list_sources(build)]
-    readings = _read_pairs(run, pairs, use_sha256=True)
-    tokens = {source: facts.digest for source, facts in readings.items() if isinstance(facts, _Facts)}
-    return _apply(build, readings, tokens, use_sha256=True)
+    return _apply(build, _read_pairs(run, pairs, use_sha256=True), use_sha256=True)
 
 
 def read_by_bytes(run: Run, left: Build, right: Build) -> tuple[Build, Build]:
     readings = _read_pairs(run, _guess_pairs(_list_sources(left), _list_sources(right)), use_sha256=False)
-    tokens = _settle_lookalikes(run, readings)
-    return _apply(left, readings, tokens, use_sha256=False), _apply(right, readings, tokens, use_sha256=False)
+    readings = _settle_lookalikes(run, readings)
+    return _apply(left, readings, use_sha256=False), _apply(right, readings, use_sha256=False)
 
 
 def _get_source(image: Image, build: Build) -> _Source:
@@ -96,13 +95,9 @@ def _get_cost(source: _Source) -> int:
 
 
 def _read_pairs(run: Run, pairs: Iterable[_Pair], use_sha256: bool) -> dict[_Source, _Reading]:
-    units: defaultdict[Location, list[_Pair]] = defaultdict(list)
-    for pair in pairs:
-        units[get_unit(pair[0].location)].append(pair)
-    batches = make_batches(
-        sorted(units, key=attrgetter("path", "stored")), lambda unit: unit.size, _BATCH_SIZE
-    )
-    tasks = [[pair for unit in batch for pair in units[unit]] for batch in batches]
+    units = group_by_unit((pair[0].location, pair) for pair in pairs)
+    in_order = sorted(units, key=attrgetter("path", "stored"))
+    tasks = make_batches(((unit.size, units[unit]) for unit in in_order), _BATCH_SIZE)
     reader = partial(_read_batch, run.size_limit, use_sha256, {})
     readings = run.map_in_threads("reading images", reader, tasks)
     return {source: reading for batch in readings for source, reading in batch.items()}
@@ -166,8 +161,8 @@ def _get_outline(source: _Source, data: bytes) -> tuple[str, Outline]:
         return "", Outline()
 
 
-def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Source, str]:
-    """A token for each readable source, equal exactly where the bytes are."""
+def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Source, _Reading]:
+    """Turns each fingerprint into a token, which is equal exactly where the bytes are."""
     representatives = {
         id(facts): (source, facts) for source, facts in readings.items() if isinstance(facts, _Facts)
     }
@@ -181,15 +176,13 @@ def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Sou
     variants: dict[_Source, int | ContentError] = {}
     for found in run.map_in_threads("confirming repeats", partial(_tell_apart, run.size_limit), tasks):
         variants |= found
-    tokens = {}
-    for source, facts in list(readings.items()):
-        if isinstance(facts, _Facts):
-            variant = variants.get(representatives[id(facts)][0], 0)
-            if isinstance(variant, ContentError):
-                readings[source] = variant
-            else:
-                tokens[source] = make_token(facts.digest, variant)
-    return tokens
+    settled: dict[int, _Reading] = {}
+    for key, (source, facts) in representatives.items():
+        if isinstance(variant := variants.get(source, 0), ContentError):
+            settled[key] = variant
+        else:
+            settled[key] = facts._replace(digest=make_token(facts.digest, variant))
+    return {source: settled.get(id(reading), reading) for source, reading in readings.items()}
 
 
 def _tell_apart(size_limit: int, groups: Sequence[Sequence[_Source]]) -> dict[_Source, int | ContentError]:
@@ -212,9 +205,7 @@ def _tell_apart(size_limit: int, groups: Sequence[Sequence[_Source]]) -> dict[_S
     return variants
 
 
-def _apply(
-    build: Build, readings: dict[_Source, _Reading], tokens: dict[_Source, str], use_sha256: bool
-) -> Build:
+def _apply(build: Build, readings: dict[_Source, _Reading], use_sha256: bool) -> Build:
     problems = list(build.problems)
 
     def complete(image: Image, container: Container) -> Image:
@@ -234,7 +225,7 @@ def _apply(
             *(image.storage, image.attributes, image.location, image.seal),
             size=None if image.seal else facts.size,
             sha256=facts.digest if use_sha256 and not image.seal else None,
-            content=tokens[source],
+            content=facts.digest,
             outline=facts.outline,
         )
 

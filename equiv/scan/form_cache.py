@@ -1,6 +1,5 @@
 """Takes images apart, each distinct one once, on all cores where that pays."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,8 +8,9 @@ from equiv.binary import elf
 from equiv.errors import ContentError, Unreadable
 from equiv.images import get_kind
 from equiv.model import Form, Forms, Identity, Image, Location, Outline, PathMap, Sealed, explain_seal
-from equiv.scan.image_bytes import Loader, get_unit
-from equiv.scan.run_context import Run, make_batches
+from equiv.scan.batches import group_by_unit, make_batches
+from equiv.scan.image_bytes import Loader
+from equiv.scan.run_context import Run
 
 # In bytes of a large image, of which a core takes apart about 100 MB a second.
 _COST_OF_AN_IMAGE = 100_000
@@ -37,22 +37,19 @@ class FormCache:
 
     def __call__(self, images: Iterable[Image]) -> Forms:
         """The forms of these images, and of all that were asked for before."""
-        units: defaultdict[Location, list[Image]] = defaultdict(list)
+        located: list[tuple[Location, Image]] = []
         for identity, image in {image.identity: image for image in images if image.content}.items():
             if identity in self._forms:
                 continue
             if image.seal or not get_kind(image.kind).forms or image.location is None:
                 self._forms[identity] = Sealed("sealed", explain_seal(image.seal) or "its kind has no reader")
             else:
-                units[get_unit(image.location)].append(replace(image, outline=Outline()))
-
-        def get_cost(unit: Location) -> int:
-            return sum(_COST_OF_AN_IMAGE + (image.size or 0) for image in units[unit])
-
-        batches = make_batches(list(units), get_cost, _BATCH_COST)
-        tasks = [[image for unit in batch for image in units[unit]] for batch in batches]
+                located.append((image.location, replace(image, outline=Outline())))
+        units = group_by_unit(located).values()
+        costs = [sum(_COST_OF_AN_IMAGE + (image.size or 0) for image in unit) for unit in units]
+        tasks = make_batches(zip(costs, units, strict=True), _BATCH_COST)
         take_apart = partial(_take_batch_apart, self._run.size_limit, self._versions, self._path_map)
-        is_worth_it = sum(map(get_cost, units)) > _COST_WORTH_WORKERS and len(tasks) > 1
+        is_worth_it = sum(costs) > _COST_WORTH_WORKERS and len(tasks) > 1
         results = self._run.map_in_processes("taking images apart", take_apart, tasks, is_worth_it)
         for task, forms in zip(tasks, results, strict=True):
             for image, form in zip(task, forms, strict=True):

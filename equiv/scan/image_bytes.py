@@ -18,12 +18,6 @@ _MOST_KEPT = 2
 _WHOLE_FILE = Slice(0, sys.maxsize)
 
 
-def get_unit(location: Location) -> Location:
-    """What must be inflated to get at a location: itself, or the group that it was compressed with."""
-    steps = location.steps
-    return location._replace(steps=steps[:-1]) if steps and isinstance(steps[-1], Slice) else location
-
-
 def get_fingerprint(data: bytes | memoryview) -> str:
     """Finds candidates and notices accidents, and never proves: collisions can be made at will."""
     return xxhash.xxh3_128_hexdigest(data)
@@ -38,11 +32,6 @@ def get_sha256(data: bytes | memoryview) -> str:
 def make_token(fingerprint: str, variant: int) -> str:
     """An image's `content` where it is no SHA-256. `variant` tells apart what has one fingerprint."""
     return f"{fingerprint}#{variant}"
-
-
-def _has_content(data: bytes, content: str) -> bool:
-    digest, is_token, _ = content.partition("#")
-    return digest == (get_fingerprint(data) if is_token else get_sha256(data))
 
 
 class Loader:
@@ -96,7 +85,8 @@ class Loader:
             if image.content and not isinstance(error, LimitExceeded | Unreadable):
                 raise Unreadable(CHANGED) from error
             raise
-        if image.content and not _has_content(data, image.content):
+        digest, is_token, _ = image.content.partition("#")
+        if image.content and digest != (get_fingerprint(data) if is_token else get_sha256(data)):
             raise Unreadable(CHANGED)
         return data
 

@@ -115,18 +115,5 @@ class Run:
             worker.kill()
 
 
-def make_batches(items: Sequence[Task], weigh: Callable[[Task], int], batch_weight: int) -> list[list[Task]]:
-    """Neighbours stay together. The heaviest go first, so that no thread ends on a long one."""
-    batches: list[list[Task]] = []
-    weights: list[int] = []
-    for item in items:
-        if not batches or weights[-1] >= batch_weight:
-            batches.append([])
-            weights.append(0)
-        batches[-1].append(item)
-        weights[-1] += weigh(item)
-    return [batches[index] for index in sorted(range(len(batches)), key=weights.__getitem__, reverse=True)]
-
-
 def _count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

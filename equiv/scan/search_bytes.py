@@ -56,13 +56,8 @@ class Searcher:
                     registered=find.registered,
                 )
                 if container.images:
-                    log.debug(
-                        "found a %s in %r at %d, images: %d",
-                        container.format,
-                        name,
-                        offset,
-                        len(container.images),
-                    )
+                    count = len(container.images)
+                    log.debug("found a %s in %r at %d, images: %d", container.format, name, offset, count)
                     self.contents.containers.append(container)
                 own_symbol = "" if is_first_search else symbol
                 for child in children:
@@ -87,10 +82,7 @@ class Searcher:
     def _read_stream(self, stream: Inflated, parent: Container, depth: int) -> None:
         contents = self.contents
         found, problems = len(contents.containers), len(contents.problems)
-        with (
-            self.contents.reporting(parent.file, parent.offset),
-            open_span(stream.path, self.allowance) as span,
-        ):
+        with contents.reporting(parent.file, parent.offset), open_span(stream.path, self.allowance) as span:
             self.read(parent.file, span, depth, parent)
         if len(contents.containers) == found:
             self.run.spool.discard(stream.path)

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from equiv.errors import ContentError, EquivError
-from equiv.model import Build, Image, Kind, Location, Problem
+from equiv.model import Build, Image, Kind, Problem
 from equiv.output import iter_inputs, replace_file, require_not_inputs
-from equiv.scan.image_bytes import Loader, get_unit
+from equiv.scan.batches import group_by_unit
+from equiv.scan.image_bytes import Loader
 from equiv.scan.run_context import Run
 
 _EXTENSIONS: dict[str, str] = {Kind.AMDGPU: "hsaco", Kind.BITCODE: "bc", Kind.SPIRV: "spv"}
@@ -22,10 +22,9 @@ def write_images(run: Run, build: Build, folder: str) -> tuple[Build, list[str]]
     """Returns the build with the problems that this met, and the name of each image."""
     names = list(_iter_names(build.images))
     require_not_inputs((os.path.join(folder, name) for name in names if name), iter_inputs(build))
-    units: defaultdict[Location, list[int]] = defaultdict(list)
-    for index, image in enumerate(build.images):
-        if names[index] and image.location:
-            units[get_unit(image.location)].append(index)
+    units = group_by_unit(
+        (image.location, index) for index, image in enumerate(build.images) if names[index] and image.location
+    )
     problems = []
 
     def write(indices: list[int]) -> None:

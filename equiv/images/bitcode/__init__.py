@@ -5,7 +5,7 @@ Checked on clang 19 and 22 and icpx 2025.3.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from equiv.binary import bitstream, ir
 from equiv.binary.bitstream import IDENTIFICATION_BLOCK, MODULE_BLOCK, STRTAB_BLOCK, Block, Record
@@ -13,9 +13,9 @@ from equiv.binary.span import decode_name
 from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names, sycl_names
 from equiv.images.bitcode import annotations, attributes
-from equiv.images.bitcode.attributes import iter_group_records, iter_operand_bytes
+from equiv.images.bitcode.attributes import declare_in_operands, iter_group_records
 from equiv.images.bitcode.instructions import METADATA, get_signature, iter_instructions
-from equiv.images.bitcode.listing import Listing, is_literal
+from equiv.images.bitcode.listing import Listing, get_low_bytes, is_literal
 from equiv.images.bitcode.metadata import Metadata
 from equiv.images.bitcode.variable_order import sort_variables
 from equiv.images.bitcode.whole_image import IDENTIFICATION_STRING, WholeImage
@@ -41,32 +41,24 @@ class _Reader:
         self.annotated_kernels = (
             set(annotations.iter_kernel_ids(module, self.metadata)) if writer.version >= 2 else set()
         )
-        self.replaced: dict[int, str] = {}
         self.roots: list[str] = []
         self.attachments: defaultdict[int, list[str]] = defaultdict(list)
-        groups = attributes.read_groups(data, module, writer)
-        for record in iter_group_records(module):
-            self.replaced[record.start] = attributes.spell_group(record, groups[record.start])
+        groups = list(attributes.iter_groups(data, module, writer))
+        self.replaced = {record.start: attributes.spell_group(record, group) for record, group in groups}
         self.listing = Listing(module, self.names, groups, self.metadata, dict(self.iter_unique_ids()))
 
     def iter_unique_ids(self) -> Iterator[tuple[int, bytes]]:
         """The name of a specialization constant is a string in a variable of the compiler's own."""
         for value in self.module.globals:
-            constant = self.module.get_initialiser(value)
-            if (
-                value.name.startswith(_UNIQUE_ID_VARIABLE)
-                and constant
-                and constant.record.code == ir.CST_CSTRING
+            if value.name.startswith(_UNIQUE_ID_VARIABLE) and (
+                constant := self.module.get_initialiser(value)
             ):
                 record = constant.record
-                if record.start not in self.replaced:
+                if record.code == ir.CST_CSTRING and record.start not in self.replaced:
                     text = bitstream.get_text(record.operands)
                     renamed = sycl_names.rename(text, self.writer.numbering)
                     self.replaced[record.start] = spell(renamed)
-                    for rule, found in sycl_names.iter_id_ranges(text):
-                        self.writer.declare(
-                            rule, iter_operand_bytes(self.data, record, found.start, found.stop)
-                        )
+                    declare_in_operands(self.data, record, sycl_names.iter_id_ranges(text), self.writer)
                     yield value.record.start, renamed
 
     def read_named_metadata(self) -> None:
@@ -77,23 +69,24 @@ class _Reader:
             elif name == annotations.NAME and self.writer.version >= 2:
                 self.attach_annotations(record)
             else:
-                lines = self.listing.list_nodes(record.operands)
-                self.writer.add(MODULE, Category.METADATA, f"!{decode_name(name)}", join_lines(lines))
+                self.add_named(name, record.operands)
         for record in self.metadata.attachments:
             ir.require_operands(record, 1)
             self.roots.append(self.metadata.renumber(record, range(2, len(record.operands), 2)))
             self.attachments[record.operands[0]] += self.listing.list_attachments(record.operands[1:])
 
+    def add_named(self, name: bytes, node_ids: Iterable[int]) -> None:
+        lines = list(map(self.listing.get_node, node_ids))
+        self.writer.add(MODULE, Category.METADATA, f"!{decode_name(name)}", join_lines(lines))
+
     def attach_annotations(self, entries: Record) -> None:
         """So that a changed launch bound names its kernel."""
-        for node_id, line in zip(entries.operands, self.listing.list_nodes(entries.operands), strict=True):
+        for node_id in entries.operands:
             value_id = annotations.get_annotated(self.module, self.metadata, node_id)
             if value_id is None:
-                self.writer.add(
-                    MODULE, Category.METADATA, f"!{decode_name(annotations.NAME)}", join_lines([line])
-                )
+                self.add_named(annotations.NAME, [node_id])
             else:
-                self.attachments[value_id].append(line)
+                self.attachments[value_id].append(self.listing.get_node(node_id))
 
     def rename_openmp_file_ids(self, entries: Record) -> None:
         """An entry repeats the device and inode of its kernel's name as two numbers.
@@ -113,11 +106,8 @@ class _Reader:
                     self.replaced.setdefault(record.start, spell(placeholder))
 
     def get_integer(self, node_id: int) -> Record | None:
-        constant = self.module.constants.get(self.metadata.get_value_id(node_id))
-        is_integer = (
-            constant and constant.record.code == ir.CST_INTEGER and len(constant.record.operands) == 1
-        )
-        return constant.record if constant and is_integer else None
+        record = self.metadata.get_constant(node_id)
+        return record if record and record.code == ir.CST_INTEGER and len(record.operands) == 1 else None
 
     def read_globals(self) -> None:
         bodies = list(self.module.block.iter_blocks(ir.FUNCTION_BLOCK))
@@ -150,7 +140,7 @@ class _Reader:
         module, metadata, listing = self.module, self.metadata, self.listing
         argument_count = len(get_signature(module, module.globals[value_id].fields["type"])[1])
         constants = list(ir.iter_constants(body))
-        metadata.enter(body)
+        metadata.load(body)
         listing.enter(value_id, argument_count, constants)
         first_result = len(module.globals) + len(module.constants) + argument_count + len(constants)
         lines: list[str] = []
@@ -175,7 +165,7 @@ class _Reader:
             attached[position] += listing.list_attachments(record.operands[first:])
         for position, line in enumerate(positions):
             lines[line] = " ".join([lines[line], *attached.get(position, ())])
-        metadata.leave()
+        metadata.drop(metadata.module_size)
         listing.enter(-1, 0, [])
         self.writer.add(owner, Category.CODE, "instructions", join_lines(lines))
         self.writer.sizes[owner] += (body.end - body.start) // 8
@@ -189,18 +179,13 @@ def read(data: bytes, writer: FormWriter) -> None:
     reader = _Reader(data, module, writer)
     reader.read_named_metadata()
     reader.read_globals()
-    reader.metadata.finish()
+    reader.metadata.drop(0)
     if writer.version >= 2:
-        writer.clues[Clue.SOURCE_PATHS] += list_paths(_iter_strings(module))
+        strings = (record for _, record in module.constants.values() if record.code == ir.CST_CSTRING)
+        writer.clues[Clue.SOURCE_PATHS] += list_paths(get_low_bytes(record.operands) for record in strings)
     lines = list(WholeImage(data, module, reader.replaced, writer).iter_lines(blocks))
     padding = len(data) - blocks[-1].end // 8
     writer.add_layout(join_lines([*lines, *reader.roots, *reader.metadata.lines, f"padding {padding}"]))
-
-
-def _iter_strings(module: ir.Module) -> Iterator[bytes]:
-    for _, record in module.constants.values():
-        if record.code == ir.CST_CSTRING:
-            yield bytes(character & 0xFF for character in record.operands)
 
 
 def get_outline(data: bytes) -> Outline:
@@ -257,9 +242,4 @@ def _get_role(value: ir.Global, value_id: int, annotated_kernels: Container[int]
     return Role.KERNEL if is_kernel or value_id in annotated_kernels else Role.FUNCTION
 
 
-KIND = KindReader(
-    Kind.BITCODE,
-    {1: read, 2: read},
-    get_outline=get_outline,
-    get_target=get_target,
-)
+KIND = KindReader(Kind.BITCODE, {1: read, 2: read}, get_outline=get_outline, get_target=get_target)

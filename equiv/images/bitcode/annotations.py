@@ -27,9 +27,9 @@ def iter_kernel_ids(module: ir.Module, metadata: Metadata) -> Iterator[int]:
         operands = _get_operands(metadata, node_id)
         for key_id, flag_id in zip(operands[1::2], operands[2::2], strict=False):
             key = metadata.get_node(key_id) if key_id >= 0 else None
-            flag = module.constants.get(metadata.get_value_id(flag_id))
+            flag = metadata.get_constant(flag_id)
             # A zero is written as a null constant.
-            is_set = flag is not None and flag.record.code == ir.CST_INTEGER
+            is_set = flag is not None and flag.code == ir.CST_INTEGER
             if isinstance(key, String) and key.text == b"kernel" and is_set:
                 yield value_id
 

@@ -4,7 +4,7 @@ group        id, parameter index, then attributes, each a kind and its operands
 kind 3, 4    a key, and for 4 a value, as characters that end in 0
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from equiv.binary import ir
@@ -29,11 +29,13 @@ class Attribute(NamedTuple):
     value: bytes | None = None
 
 
-def read_groups(data: bytes, module: ir.Module, writer: FormWriter) -> dict[int, list[Attribute]]:
-    """The canonical attributes of each group record, by the record's position."""
-    groups: dict[int, list[Attribute]] = {}
+Group = tuple[Record, list[Attribute]]
+
+
+def iter_groups(data: bytes, module: ir.Module, writer: FormWriter) -> Iterator[Group]:
+    """Each group record with its canonical attributes."""
     for record in iter_group_records(module):
-        group = groups[record.start] = []
+        group = []
         for end, attribute in iter_attributes(record):
             value = attribute.value or b""
             noise: list[tuple[Rule, range]] = []
@@ -44,19 +46,23 @@ def read_groups(data: bytes, module: ir.Module, writer: FormWriter) -> dict[int,
                 # Kernels are grouped into images by this value, so it is renamed and not blanked.
                 noise.append((SOURCE_NAME, range(len(value))))
                 attribute = attribute._replace(value=writer.numbering.get_placeholder(SOURCE_NAME, value))
-            for rule, found in noise:
-                start = end - 1 - len(value)
-                writer.declare(
-                    rule, iter_operand_bytes(data, record, start + found.start, start + found.stop)
-                )
+            declare_in_operands(data, record, noise, writer, start=end - 1 - len(value))
             group.append(attribute)
-    return groups
+        yield record, group
 
 
 def spell_group(record: Record, group: list[Attribute]) -> str:
     """Form 1 hashed this text, so it stays whatever the record and its fields are called."""
     texts = ("Attribute(numbers={}, key={}, value={})".format(*map(spell, each)) for each in group)
     return f"({spell(record.operands[:_GROUP_HEADER_SIZE])}, [{', '.join(texts)}])"
+
+
+def declare_in_operands(
+    data: bytes, record: Record, noise: Iterable[tuple[Rule, range]], writer: FormWriter, start: int = 0
+) -> None:
+    """For the ranges of a text whose characters are the operands from `start` on."""
+    for rule, found in noise:
+        writer.declare(rule, iter_operand_bytes(data, record, start + found.start, start + found.stop))
 
 
 def iter_operand_bytes(data: bytes, record: Record, first: int, stop: int) -> Iterator[range]:

@@ -8,7 +8,7 @@ from itertools import starmap
 
 from equiv.binary import ir
 from equiv.binary.span import decode_name
-from equiv.images.bitcode.attributes import TYPE_KIND, Attribute, iter_group_records
+from equiv.images.bitcode.attributes import TYPE_KIND, Group
 from equiv.images.bitcode.instructions import (
     ATTRIBUTES,
     CST_INLINEASM,
@@ -32,7 +32,7 @@ class Listing:
         self,
         module: ir.Module,
         names: Sequence[bytes],
-        groups: Mapping[int, list[Attribute]],
+        groups: Iterable[Group],
         metadata: Metadata,
         renamed_strings: Mapping[int, bytes],
     ) -> None:
@@ -41,9 +41,7 @@ class Listing:
         self._names = names
         self._metadata = metadata
         self._renamed_strings = renamed_strings
-        self._groups = {
-            record.operands[0]: (record, groups[record.start]) for record in iter_group_records(module)
-        }
+        self._groups = {record.operands[0]: (record, attributes) for record, attributes in groups}
         self._lists = dict(enumerate(module.block.iter_records_in(ir.PARAMATTR_BLOCK), 1))
         self._kinds = {
             record.operands[0]: _get_printable(record.operands[1:])
@@ -97,13 +95,10 @@ class Listing:
     def list_attachments(self, operands: Sequence[int]) -> list[str]:
         """`operands` are kinds and nodes in turn."""
         return [
-            f"!{self._kinds.get(kind, kind)} {self._get_node(node_id)}"
+            f"!{self._kinds.get(kind, kind)} {self.get_node(node_id)}"
             for kind, node_id in zip(operands[::2], operands[1::2], strict=False)
             if not self._metadata.is_debug(node_id)
         ]
-
-    def list_nodes(self, node_ids: Iterable[int]) -> list[str]:
-        return [self._get_node(node_id) for node_id in node_ids]
 
     def _spell_operand(self, kind: str, number: int) -> str:
         if kind == VALUE:
@@ -111,7 +106,7 @@ class Listing:
         if kind == TYPE:
             return self._types[number]
         if kind == METADATA:
-            return self._get_node(number)
+            return self.get_node(number)
         return self._attributes[number] if kind == ATTRIBUTES else str(number)
 
     def _get_value(self, value_id: int) -> str:
@@ -123,7 +118,7 @@ class Listing:
             return f"%{value_id - self._first_result}"
         return self._local_values[value_id]
 
-    def _get_node(self, node_id: int) -> str:
+    def get_node(self, node_id: int) -> str:
         return (self._nodes if node_id < self._metadata.module_size else self._local_nodes)[node_id]
 
     def _describe_type(self, type_id: int) -> str:
@@ -193,7 +188,7 @@ class Listing:
             return "debug"
         if node.code == METADATA_VALUE:
             return " ".join(map(self._get_value, node.operands[1:]))
-        members = (self._get_node(operand - 1) if operand else "null" for operand in node.operands)
+        members = (self.get_node(operand - 1) if operand else "null" for operand in node.operands)
         return f"!{{{', '.join(members)}}}"
 
 
@@ -202,5 +197,9 @@ def is_literal(value: ir.Global) -> bool:
     return bool(value.fields.get("initid")) and value.fields["linkage"] == ir.PRIVATE_LINKAGE
 
 
+def get_low_bytes(characters: Sequence[int]) -> bytes:
+    return bytes(character & 0xFF for character in characters)
+
+
 def _get_printable(characters: Sequence[int]) -> str:
-    return spell(bytes(character & 0xFF for character in characters))[1:]
+    return spell(get_low_bytes(characters))[1:]

@@ -9,6 +9,7 @@ nodes are numbered anew, in the order in which named metadata, attachments and c
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
+from types import ModuleType
 from typing import NamedTuple
 
 from equiv.binary import ir
@@ -19,7 +20,7 @@ from equiv.images import clang_names, sycl_names
 from equiv.images.bitcode.attributes import iter_operand_bytes
 from equiv.images.form_writer import FormWriter
 from equiv.images.hashed_text import spell
-from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, FILE_LAYOUT, Rule
+from equiv.images.rules import COMPILER_STAMP, DEBUG_INFO, FILE_LAYOUT
 
 METADATA_VALUE, NODE, DISTINCT_NODE = 2, 3, 5
 _NAME, _NAMED_NODE, _STRINGS, GLOBAL_DECL_ATTACHMENT, _INDEX_OFFSET, _INDEX = 4, 10, 35, 36, 38, 39
@@ -44,6 +45,7 @@ Node = String | Record
 class Metadata:
     def __init__(self, data: bytes, module: ir.Module, writer: FormWriter) -> None:
         self._data = data
+        self._constants = module.constants
         self._writer = writer
         self._symbols = {value.name for value in module.globals}
         self._numbers: dict[int, int] = {}
@@ -56,17 +58,8 @@ class Metadata:
         """Those of global variables and of declared functions: a value id, then kinds and nodes."""
         self.lines: list[str] = []
         """Every node that was reached, by its new number."""
-        self._load(module.block)
+        self.load(module.block)
         self.module_size = len(self.nodes)
-
-    def enter(self, function: Block) -> None:
-        self._load(function)
-
-    def leave(self) -> None:
-        self._drop(self.module_size)
-
-    def finish(self) -> None:
-        self._drop(0)
 
     def get_node(self, node_id: int) -> Node:
         if not 0 <= node_id < len(self.nodes):
@@ -79,6 +72,10 @@ class Metadata:
         if isinstance(node, Record) and node.code == METADATA_VALUE and node.operands:
             return node.operands[-1]
         return -1
+
+    def get_constant(self, node_id: int) -> Record | None:
+        constant = self._constants.get(self.get_value_id(node_id))
+        return constant.record if constant else None
 
     def is_debug(self, node_id: int) -> bool:
         node = self.get_node(node_id)
@@ -99,7 +96,7 @@ class Metadata:
             node = self.nodes[node_id]
             if isinstance(node, String):
                 content = spell(self.rename(node.text))
-                self._declare_ids(node)
+                self._writer.declare_each(self._get_names(node.text).iter_id_ranges(node.text, node.offset))
             elif node.code == METADATA_VALUE:
                 content = f"value {spell(list(node.operands))}"
             else:
@@ -112,14 +109,12 @@ class Metadata:
         return number
 
     def rename(self, text: bytes) -> bytes:
-        """Strings such as printf formats are data, so only one that is a symbol's whole name is renamed."""
-        names = clang_names if text in self._symbols else sycl_names
-        renamed: bytes = names.rename(text, self._writer.numbering)
+        renamed: bytes = self._get_names(text).rename(text, self._writer.numbering)
         return renamed
 
-    def _declare_ids(self, string: String) -> None:
-        names = clang_names if string.text in self._symbols else sycl_names
-        self._writer.declare_each(names.iter_id_ranges(string.text, string.offset))
+    def _get_names(self, text: bytes) -> ModuleType:
+        """Strings such as printf formats are data, so only one that is a symbol's whole name is renamed."""
+        return clang_names if text in self._symbols else sycl_names
 
     def _number(self, node_id: int, record: Record, index: int) -> int:
         if self.is_debug(node_id):
@@ -131,7 +126,7 @@ class Metadata:
             self._pending.append(node_id)
         return self._numbers[node_id]
 
-    def _load(self, parent: Block) -> None:
+    def load(self, parent: Block) -> None:
         name = b""
         stamps = []
         for block in parent.iter_blocks(ir.METADATA_BLOCK):
@@ -164,23 +159,20 @@ class Metadata:
             if isinstance(node, Record):
                 self._stamp_ids.update(operand - 1 for operand in node.operands)
 
-    def _drop(self, first_id: int) -> None:
+    def drop(self, first_id: int) -> None:
         """What nothing has reached by now serves only the debug information or the stamp."""
-        for node_id in range(first_id, len(self.nodes)):
-            if self._numbers.pop(node_id, None) is None:
-                self._remove(
-                    COMPILER_STAMP if node_id in self._stamp_ids else DEBUG_INFO, self.nodes[node_id]
-                )
+        for node_id, node in enumerate(self.nodes[first_id:], first_id):
+            if self._numbers.pop(node_id, None) is not None:
+                continue
+            rule = COMPILER_STAMP if node_id in self._stamp_ids else DEBUG_INFO
+            if isinstance(node, String):
+                self._writer.remove(rule, node.text)
+                self._writer.declare(rule, [range(node.offset, node.offset + len(node.text))])
+            else:
+                if rule is DEBUG_INFO:
+                    self._writer.remove(rule, spell((node.code, node.operands)).encode())
+                self._writer.declare(rule, [locate_record(node)])
         del self.nodes[first_id:]
-
-    def _remove(self, rule: Rule, node: Node) -> None:
-        if isinstance(node, String):
-            self._writer.remove(rule, node.text)
-            self._writer.declare(rule, [range(node.offset, node.offset + len(node.text))])
-        else:
-            if rule is DEBUG_INFO:
-                self._writer.remove(rule, spell((node.code, node.operands)).encode())
-            self._writer.declare(rule, [locate_record(node)])
 
 
 def _require_names_paired(block: Block) -> None:

@@ -11,7 +11,6 @@ declarations that only it uses, with their attributes.
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import pairwise
 
 from equiv.binary import ir
@@ -127,19 +126,13 @@ class _Sorter:
             if value_id in members and (value.fields.get("isproto") or value.fields.get("initid") == 0)
         }
 
-    @cached_property
-    def type_order(self) -> list[int]:
-        return sorted(range(len(self.module.types)), key=self.type_keys.__getitem__)
-
-    @cached_property
-    def constant_order(self) -> list[int]:
-        return sorted(self.module.constants, key=self.value_keys.__getitem__)
-
     def sort_module(self) -> Block:
         module = self.module
         tables = (ir.TYPE_BLOCK, ir.CONSTANTS_BLOCK)
         if any(len([*module.block.iter_blocks(block_id)]) != 1 for block_id in tables):
             raise Unsupported("expected one table of types and one of constants")
+        self.constant_order = sorted(module.constants, key=self.value_keys.__getitem__)
+        self.type_order = sorted(range(len(module.types)), key=self.type_keys.__getitem__)
         get_value = _invert([*self.global_order, *self.constant_order])
         renumbering = Renumbering(module, _invert(self.type_order), get_value)
         replacements = {
@@ -172,7 +165,7 @@ class _Sorter:
 
     def _sort_constants(self, block: Block) -> list[Record]:
         """Each comes with the record that sets its type."""
-        pairs: list[list[Record]] = []
+        pairs: dict[int, tuple[Record, Record]] = {}
         set_type = None
         for record in block.iter_records():
             if record.code == ir.CST_SETTYPE:
@@ -180,10 +173,9 @@ class _Sorter:
             elif set_type is None:
                 raise Unsupported("expected a type for the first constant")
             else:
-                pairs.append([set_type, self._get_constant(len(self.module.globals) + len(pairs))])
-        return [
-            record for old_id in self.constant_order for record in pairs[old_id - len(self.module.globals)]
-        ]
+                value_id = len(self.module.globals) + len(pairs)
+                pairs[value_id] = set_type, self._get_constant(value_id)
+        return [record for old_id in self.constant_order for record in pairs[old_id]]
 
     def _get_constant(self, value_id: int) -> Record:
         record = self.module.constants[value_id].record
@@ -225,7 +217,7 @@ class _Sorter:
         code, operands, name = self.module.get_type(type_id)
         parts: list[int] = []
         record = Record(code, operands, b"", 0, None, 0, 0)
-        blanked = Renumbering(self.module, _record_in(parts, blank=True), int).map_type(record)
+        blanked = Renumbering(self.module, _record_in(parts), int).map_type(record)
         keys = [self.type_keys[part] for part in parts]
         return f"{code} {spell(name)} {spell([*blanked.operands])} {spell(keys)}"
 
@@ -234,7 +226,7 @@ class _Sorter:
             return f"@{self.get_global(value_id)}"
         types = [self.module.constants[value_id].type_id]
         values: list[int] = []
-        blanker = Renumbering(self.module, _record_in(types, blank=True), _record_in(values, blank=True))
+        blanker = Renumbering(self.module, _record_in(types), _record_in(values))
         record = blanker.map_constant(self._get_constant(value_id))
         keys = [*map(self.type_keys.__getitem__, types), *map(self.value_keys.__getitem__, values)]
         return f"{record.code} {spell([*record.operands])} {spell(keys)}"
@@ -246,10 +238,12 @@ def _without_attachments(item: Item) -> Item:
     return item
 
 
-def _record_in(found: list[int], *, blank: bool = False) -> Callable[[int], int]:
+def _record_in(found: list[int]) -> Callable[[int], int]:
+    """Notes each id, and leaves a zero in its place."""
+
     def record(old_id: int) -> int:
         found.append(old_id)
-        return 0 if blank else old_id
+        return 0
 
     return record
 

@@ -56,9 +56,7 @@ def read(data: bytes, writer: FormWriter) -> None:
 
 def get_outline(data: bytes) -> Outline:
     parser = Parser(data)
-    kernels = tuple(
-        decode_name(item.strings[0]) for item in _get_preamble(parser) if item.opcode == spv.OP_ENTRY_POINT
-    )
+    kernels = tuple(decode_name(item.strings[0]) for item in _find_in_preamble(parser, spv.OP_ENTRY_POINT))
     _, minor, major, _ = parser.header.version.to_bytes(4, "little")
     tool, version = divmod(parser.header.generator, 1 << 16)
     return Outline(
@@ -73,21 +71,13 @@ def get_target(data: bytes) -> str:
     parser = Parser(data)
     if parser.header.generator % (1 << 16) == _AMD_GENERATOR_VERSION:
         return "amdgcnspirv"
-    models = [
-        item.operands[0]
-        for item in _get_preamble(parser)
-        if item.opcode == spv.OP_MEMORY_MODEL and item.operands
-    ]
+    models = [item.operands[0] for item in _find_in_preamble(parser, spv.OP_MEMORY_MODEL) if item.operands]
     return _PHYSICAL_TARGETS.get(models[0] if models else 0, "spirv")
 
 
-def _get_preamble(parser: Parser) -> list[Instruction]:
-    return list(takewhile(lambda item: item.opcode in _PREAMBLE, parser))
+def _find_in_preamble(parser: Parser, opcode: int) -> list[Instruction]:
+    preamble = takewhile(lambda item: item.opcode in _PREAMBLE, parser)
+    return [item for item in preamble if item.opcode == opcode]
 
 
-KIND = KindReader(
-    Kind.SPIRV,
-    {1: read},
-    get_outline=get_outline,
-    get_target=get_target,
-)
+KIND = KindReader(Kind.SPIRV, {1: read}, get_outline=get_outline, get_target=get_target)

@@ -27,7 +27,6 @@ _CHARACTER_WIDTH = 8
 
 
 class _CommandLine(NamedTuple):
-    variable: Instruction
     array: Instruction
     text: bytes
     scaffold: set[int]
@@ -50,22 +49,20 @@ def normalise_command_line(instructions: list[Instruction], writer: FormWriter) 
     uses = Counter(used for item in instructions for used in item.iter_ids())
     if not uses.keys() <= definitions.keys():
         return None
-    command_line = _find(definitions[named[0]], definitions)
+    variable = definitions[named[0]]
+    command_line = _find(variable, definitions)
     if command_line is None or _is_read(named[0], instructions):
         return None
     kept = set(_remove_arguments(command_line, writer))
-    _, result, storage_class, _ = command_line.variable.operands
-    bare = command_line.variable._replace(kinds="nrn", operands=(0, result, storage_class))
-    remaining = [bare if item is command_line.variable else item for item in instructions]
+    _, result, storage_class, _ = variable.operands
+    bare = variable._replace(kinds="nrn", operands=(0, result, storage_class))
+    remaining = [bare if item is variable else item for item in instructions]
     renumbered = list(_renumber(remaining, command_line.scaffold))
 
     offsets = {item.offset for item in renumbered}
-    dropped = [
-        item for result, item in definitions.items() if item.offset not in offsets and result not in kept
-    ]
     writer.declare(SPIRV_COMMAND_LINE, [spv.HEADER.locate("bound")])
-    for item in dropped:
-        if item.opcode == spv.OP_CONSTANT:
+    for result, item in definitions.items():
+        if item.opcode == spv.OP_CONSTANT and item.offset not in offsets and result not in kept:
             writer.declare(SPIRV_COMMAND_LINE, [range(item.offset, item.offset + item.size)])
     unused = (
         item.locate(item.kinds.index(spv.RESULT)) for result, item in definitions.items() if not uses[result]
@@ -104,9 +101,7 @@ def _find(variable: Instruction, definitions: dict[int, Instruction]) -> _Comman
                 text.append(code)
             case _:
                 return None
-    return _CommandLine(
-        variable, array, bytes(text), {pointer_id, type_id, length_id, array_id, *character_ids}
-    )
+    return _CommandLine(array, bytes(text), {pointer_id, type_id, length_id, array_id, *character_ids})
 
 
 def _is_read(variable_id: int, instructions: list[Instruction]) -> bool:

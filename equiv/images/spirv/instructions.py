@@ -43,6 +43,9 @@ ENUMERANTS = grammar.ENUMERANTS | {
 # The grammar gives this one a result type, which no compiler writes.
 _OP_ASM_TARGET = 5609
 _SIGNATURES = {opcode: entry[1] for opcode, entry in grammar.INSTRUCTIONS.items()} | {_OP_ASM_TARGET: "rs"}
+_OPENCL_SIGNATURES = {
+    number: signature for signature, numbers in grammar.OPENCL_NUMBERS.items() for number in numbers
+}
 _PLAIN_SIGNATURES = {
     opcode: signature
     for opcode, signature in _SIGNATURES.items()
@@ -120,8 +123,7 @@ class Parser:
         data, widths = self.data, self._widths
         offset = HEADER.size
         while offset < len(data):
-            opcode = int.from_bytes(data[offset : offset + 2], "little")
-            count = int.from_bytes(data[offset + 2 : offset + WORD_SIZE], "little")
+            count, opcode = divmod(int.from_bytes(data[offset : offset + WORD_SIZE], "little"), 1 << 16)
             if not count and is_zero(data[offset:]):
                 return
             size = count * WORD_SIZE
@@ -150,7 +152,7 @@ class Parser:
             _, _, set_id, number, *_ = operands
             name = self.sets.get(set_id, b"")
             if name == OPENCL_SET:
-                return "trin" + grammar.OPENCL_INSTRUCTIONS.get(number, ("", ""))[1]
+                return "trin" + _OPENCL_SIGNATURES.get(number, "")
             return "trin*i" if name.startswith(_NON_SEMANTIC_SETS) else "trin"
         if opcode == OP_SPEC_CONSTANT_OP:
             _, _, operation, *_ = operands

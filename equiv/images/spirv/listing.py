@@ -94,9 +94,8 @@ class Listing:
                 for value_id in item.operands[3:4]:
                     if value_id not in initialisers:
                         initialisers[value_id] = join_lines([self._describe(value_id)])
-                        writer.sizes[owner] += (
-                            self._globals[value_id].size if value_id in self._globals else 0
-                        )
+                        if value_id in self._globals:
+                            writer.sizes[owner] += self._globals[value_id].size
                     writer.add(owner, Category.DATA, "initialiser", initialisers[value_id])
         for body in self._functions:
             if any(item.opcode == spv.OP_LABEL for item in body):
