@@ -137,10 +137,9 @@ def _read(syntax: _Syntax, data: bytes, writer: FormWriter) -> None:
     for symbol, text in _iter_functions(syntax, kept):
         name = clang_names.rename(symbol, writer.numbering)
         owner = writer.get_owner(Role.KERNEL if symbol in kernels else Role.FUNCTION, name, symbol)
-        unnamed = syntax.token.sub(partial(rename, own_name=symbol), text)
-        writer.add(owner, Category.CODE, "text", syntax.module_number.sub(b"", unnamed))
-        described = syntax.token.sub(partial(rename, own_name=symbol), metadata.get(symbol, b""))
-        writer.add(owner, Category.METADATA, "attributes", described)
+        unname = partial(syntax.token.sub, partial(rename, own_name=symbol))
+        writer.add(owner, Category.CODE, "text", syntax.module_number.sub(b"", unname(text)))
+        writer.add(owner, Category.METADATA, "attributes", unname(metadata.get(symbol, b"")))
         writer.sizes[owner] += len(text)
 
 
@@ -161,15 +160,14 @@ def _iter_functions(syntax: _Syntax, data: bytes) -> Iterator[tuple[bytes, bytes
         yield start["name"], data[start.start() : position]
 
 
-def _get_outline(syntax: _Syntax, data: bytes) -> Outline:
-    return Outline(tuple(map(decode_name, syntax.kernel.findall(data))))
+def _make_reader(kind: Kind, syntax: _Syntax, versions: tuple[int, ...]) -> KindReader:
+    def get_outline(data: bytes) -> Outline:
+        return Outline(tuple(map(decode_name, syntax.kernel.findall(data))))
+
+    return KindReader(kind, dict.fromkeys(versions, partial(_read, syntax)), get_outline)
 
 
-ASSEMBLY = KindReader(
-    Kind.ASSEMBLY, {1: partial(_read, _ASSEMBLY)}, get_outline=partial(_get_outline, _ASSEMBLY)
-)
-LLVM_IR = KindReader(
-    Kind.LLVM_IR, dict.fromkeys((1, 2), partial(_read, _LLVM_IR)), get_outline=partial(_get_outline, _LLVM_IR)
-)
+ASSEMBLY = _make_reader(Kind.ASSEMBLY, _ASSEMBLY, versions=(1,))
+LLVM_IR = _make_reader(Kind.LLVM_IR, _LLVM_IR, versions=(1, 2))
 # Names are generated after preprocessing, so source holds none.
 SOURCE = KindReader(Kind.SOURCE, {1: read_whole})

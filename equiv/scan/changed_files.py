@@ -73,11 +73,8 @@ def _mark_changed(build: Build, watched: Collection[Watched], changed: Mapping[s
     def get_path(image: Image) -> str:
         return image.location.path if image.location else ""
 
-    files = {
-        file.name: changed[file.path]
-        for file in watched
-        if file.build_path == build.path and file.path in changed
-    }
+    own = (file for file in watched if file.build_path == build.path)
+    files = {file.name: changed[file.path] for file in own if file.path in changed}
     # A repeated container is read from its first copy, and a package's member from a temporary file.
     others = changed.keys() - {file.path for file in watched}
     files |= {image.file: changed[get_path(image)] for image in build.images if get_path(image) in others}

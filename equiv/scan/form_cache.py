@@ -62,31 +62,24 @@ class FormCache:
 def _take_batch_apart(
     size_limit: int, versions: Mapping[str, int], path_map: PathMap, images: list[Image]
 ) -> list[Form | Sealed]:
+    from equiv.images.forms import get_form
+
+    def take_apart(image: Image) -> Form | Sealed:
+        try:
+            data = loader.load_image(image)
+            if _is_bomb(data, image.storage.stored_size, size_limit):
+                return Sealed("limit", f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
+            return get_form(image.kind, data, image.attributes, versions.get(image.kind), path_map)
+        except ContentError as error:
+            return Sealed(error.code if isinstance(error, Unreadable) else "sealed", error.message)
+        except MemoryError:
+            return Sealed("limit", "there is not enough memory to take it apart")
+
     with Loader(size_limit) as loader:
-        return [
-            _take_apart(image, loader, versions.get(image.kind), path_map, size_limit) for image in images
-        ]
+        return list(map(take_apart, images))
 
 
 def _is_bomb(data: bytes, stored_size: int, size_limit: int) -> bool:
     """Text and bitstreams are read token by token. An ELF may honestly hold a large, even table."""
     harmless = max(stored_size * _MOST_RATIO, size_limit // _SHARE_OF_THE_LIMIT)
     return len(data) > harmless and not data.startswith(elf.MAGIC)
-
-
-def _take_apart(
-    image: Image, loader: Loader, version: int | None, path_map: PathMap, size_limit: int
-) -> Form | Sealed:
-    from equiv.images.forms import get_form
-
-    try:
-        data = loader.load_image(image)
-        if _is_bomb(data, image.storage.stored_size, size_limit):
-            return Sealed("limit", f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
-        return get_form(image.kind, data, image.attributes, version, path_map)
-    except Unreadable as error:
-        return Sealed(error.code, error.message)
-    except ContentError as error:
-        return Sealed("sealed", error.message)
-    except MemoryError:
-        return Sealed("limit", "there is not enough memory to take it apart")

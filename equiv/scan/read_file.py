@@ -145,10 +145,8 @@ class Reader:
                 log.debug("searching %r, %d bytes", name, span.size)
                 self._search(name, span, depth)
         if not self._is_selected(name, may_have_members=False):
-            contents.containers[found:] = [each for each in contents.containers[found:] if each.file != name]
-            contents.problems[problems:] = [
-                each for each in contents.problems[problems:] if each.file != name
-            ]
+            contents.containers[found:] = [it for it in contents.containers[found:] if it.file != name]
+            contents.problems[problems:] = [it for it in contents.problems[problems:] if it.file != name]
             return
         contents.searched.append(name)
         is_empty = (found, problems) == (len(contents.containers), len(contents.problems))

@@ -50,9 +50,8 @@ class _Reader:
     def iter_unique_ids(self) -> Iterator[tuple[int, bytes]]:
         """The name of a specialization constant is a string in a variable of the compiler's own."""
         for value in self.module.globals:
-            if value.name.startswith(_UNIQUE_ID_VARIABLE) and (
-                constant := self.module.get_initialiser(value)
-            ):
+            constant = self.module.get_initialiser(value)
+            if constant and value.name.startswith(_UNIQUE_ID_VARIABLE):
                 record = constant.record
                 if record.code == ir.CST_CSTRING and record.start not in self.replaced:
                     text = bitstream.get_text(record.operands)
@@ -110,12 +109,9 @@ class _Reader:
         return record if record and record.code == ir.CST_INTEGER and len(record.operands) == 1 else None
 
     def read_globals(self) -> None:
-        bodies = list(self.module.block.iter_blocks(ir.FUNCTION_BLOCK))
-        if len(bodies) != len(self.module.definitions):
-            raise ContentError(
-                f"expected {len(self.module.definitions)} function bodies, found {len(bodies)}"
-            )
-        bodies.reverse()
+        bodies = list(self.module.block.iter_blocks(ir.FUNCTION_BLOCK))[::-1]
+        if len(bodies) != (count := len(self.module.definitions)):
+            raise ContentError(f"expected {count} function bodies, found {len(bodies)}")
         listed: dict[int, bytes] = {}
         for value_id, value in enumerate(self.module.globals):
             if is_literal(value) or value.fields.get("isproto"):
@@ -142,10 +138,9 @@ class _Reader:
         constants = list(ir.iter_constants(body))
         metadata.load(body)
         listing.enter(value_id, argument_count, constants)
-        first_result = len(module.globals) + len(module.constants) + argument_count + len(constants)
         lines: list[str] = []
         positions = []
-        for instruction in iter_instructions(module, body, first_result):
+        for instruction in iter_instructions(module, body, listing.first_result):
             record = instruction.record
             if any(kind == METADATA for kind, _ in instruction.operands):
                 operands = [

@@ -59,7 +59,7 @@ class Listing:
     def enter(self, function_id: int, argument_count: int, constants: Sequence[ir.Constant]) -> None:
         self._function_id = function_id
         self._constants = dict(enumerate(constants, self._first_local + argument_count))
-        self._first_result = self._first_local + argument_count + len(constants)
+        self.first_result = self._first_local + argument_count + len(constants)
         self._local_values = TextsById(self._describe_value)
         self._local_nodes = TextsById(self._describe_node)
 
@@ -114,8 +114,8 @@ class Listing:
             return "@self"
         if value_id < self._first_local:
             return self._values[value_id]
-        if value_id >= self._first_result:
-            return f"%{value_id - self._first_result}"
+        if value_id >= self.first_result:
+            return f"%{value_id - self.first_result}"
         return self._local_values[value_id]
 
     def get_node(self, node_id: int) -> str:

@@ -134,15 +134,12 @@ class _Sorter:
         self.constant_order = sorted(module.constants, key=self.value_keys.__getitem__)
         self.type_order = sorted(range(len(module.types)), key=self.type_keys.__getitem__)
         get_value = _invert([*self.global_order, *self.constant_order])
-        renumbering = Renumbering(module, _invert(self.type_order), get_value)
-        replacements = {
+        moved = {
             value.record.start: module.globals[old_id].record
             for value, old_id in zip(module.globals, self.global_order, strict=True)
         }
-        block = module.block.map_items(
-            lambda record: replacements.get(record.start, record), self._sort_block
-        )
-        return renumbering.map_module(block)
+        block = module.block.map_items(lambda record: moved.get(record.start, record), self._sort_block)
+        return Renumbering(module, _invert(self.type_order), get_value).map_module(block)
 
     def _sort_block(self, block: Block) -> Block:
         if block.block_id == ir.TYPE_BLOCK:

@@ -23,7 +23,7 @@ _JOINED_OPTIONS = (b"-cuid=", b"-fdebug-compilation-dir=", b"-fcoverage-compilat
 _PATH_OPTIONS = (b"-I", b"-isystem", b"-MT", b"-dumpdir")
 _FLOATING_OPCODES = frozenset((*range(19, 39), *range(41, 47)))
 """Types, and constants that cannot be specialised: where they are declared means nothing."""
-_CHARACTER_WIDTH = 8
+_CHARACTER_WIDTH, _LAST_CODE = 8, 0xFF
 
 
 class _CommandLine(NamedTuple):
@@ -92,12 +92,10 @@ def _find(variable: Instruction, definitions: dict[int, Instruction]) -> _Comman
         return None
     text = bytearray()
     for character in map(definitions.__getitem__, character_ids):
-        match character.operands:
-            case (type_of, _) if type_of == character_type_id and character.opcode == spv.OP_CONSTANT_NULL:
+        match character.opcode, *character.operands:
+            case (spv.OP_CONSTANT_NULL, type_of, _) if type_of == character_type_id:
                 text.append(0)
-            case (type_of, _, code) if type_of == character_type_id and character.opcode == spv.OP_CONSTANT:
-                if code >> _CHARACTER_WIDTH:
-                    return None
+            case (spv.OP_CONSTANT, type_of, _, code) if type_of == character_type_id and code <= _LAST_CODE:
                 text.append(code)
             case _:
                 return None

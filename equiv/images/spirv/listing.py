@@ -5,6 +5,7 @@ The text says which of them changed. It need not be complete, since the layout p
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import count
 
 from equiv.binary.span import decode_name
 from equiv.images.form_writer import FormWriter
@@ -60,13 +61,12 @@ class Listing:
 
     def _sort(self, instructions: list[Instruction]) -> None:
         body: list[Instruction] | None = None
-        unnamed = 0
+        unnamed = count(1)
         for item in instructions:
             if item.opcode == spv.OP_FUNCTION:
                 self._functions.append(body := [])
                 if not self._names.get(function_id := item.operands[1]):
-                    unnamed += 1
-                    self._names[function_id] = b"(unnamed %d)" % unnamed
+                    self._names[function_id] = b"(unnamed %d)" % next(unnamed)
                 self._globals[function_id] = item
             if body is not None:
                 body.append(item)
@@ -106,14 +106,12 @@ class Listing:
         name = self._names[function_id]
         owner = self._get_owner(Role.KERNEL if name in self._kernels else Role.FUNCTION, function_id)
         texts: dict[int, str] = {}
-        local_count = 0
+        local_numbers = count()
 
         def describe(operand: int) -> str:
-            nonlocal local_count
             if operand not in texts:
                 if operand not in self._globals:
-                    texts[operand] = f"%{local_count}"
-                    local_count += 1
+                    texts[operand] = f"%{next(local_numbers)}"
                 else:
                     texts[operand] = "@self" if self._names.get(operand) == name else self._texts[operand]
             return texts[operand]
