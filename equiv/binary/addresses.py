@@ -66,15 +66,16 @@ class AddressSpace:
         address, start, size = self._by_offset[index]
         return address + offset - start if offset < start + size else None
 
-    def iter_words_ending_in(self, patterns: Sequence[bytes]) -> Iterator[int]:
-        """The addresses of the aligned words that end in one of some patterns of one length."""
+    def iter_words_ending_in(self, patterns: Sequence[bytes], record_size: int = WORD_SIZE) -> Iterator[int]:
+        """The addresses of the aligned records whose first word ends in one of some equally long patterns."""
         missing = WORD_SIZE - len(patterns[0])
         if sum(region.size for region in self.regions) > _MOST_MAPPINGS * self.span.size:
             raise ContentError("expected segments that fit the file, found them larger or overlapping")
         for address, offset, size in self.regions:
             for position in iter_occurrences(self.span.slice(offset, size, "a segment"), patterns):
                 word = address + position - missing
-                if word % WORD_SIZE == 0 and word >= address:
+                is_aligned = word % WORD_SIZE == 0 and word >= address
+                if is_aligned and self.find_offset(word, record_size) is not None:
                     yield word
 
     def slice(self, address: int, size: int, what: str) -> Span:

@@ -21,15 +21,11 @@ _NAME_IN_TABLE = re.compile(rb"([^\0\n]{0,4096}?)/?[\0\n]")
 
 class MemberHeader(NamedTuple):
     ar_name: bytes
-    ar_date: bytes
-    ar_uid: bytes
-    ar_gid: bytes
-    ar_mode: bytes
     ar_size: bytes
     ar_fmag: bytes
 
 
-MEMBER_HEADER = Layout(MemberHeader, "16s 12s 6s 6s 8s 10s 2s", "an archive member header")
+MEMBER_HEADER = Layout(MemberHeader, "16s 32x 10s 2s", "an archive member header")
 
 
 class Member(NamedTuple):

@@ -41,7 +41,10 @@ def inflate(codec: Codec, stored: bytes, size: int, limit: int) -> bytes:
         raise ContentError(f"{len(stored)} bytes of {codec} cannot inflate to the {size} that are claimed")
     check_size_limit(size, limit)
     try:
-        inflated = _INFLATERS[codec](stored, size)
+        if codec is Codec.LZ4:
+            inflated: bytes = lz4.block.decompress(stored, uncompressed_size=size)
+        else:
+            inflated = (_inflate_zlib if codec is Codec.ZLIB else _inflate_zstd)(stored, size)
     except _LIBRARY_ERRORS as error:
         raise ContentError(f"expected a sound {codec} stream: {error}") from error
     except MemoryError as error:
@@ -62,7 +65,7 @@ def get_zstd_size(frame_head: bytes) -> int | None:
 
 def measure_stream(codec: Codec, chunks: Iterable[bytes], size: int) -> int:
     """The stored length of the zlib or zstd stream that `chunks` begin with, which inflates to `size`."""
-    stream = zlib.decompressobj() if codec is Codec.ZLIB else _zstd().decompressobj()
+    stream = zlib.decompressobj() if codec is Codec.ZLIB else make_zstd().decompressobj()
     consumed = produced = 0
     try:
         for chunk in chunks:
@@ -89,7 +92,7 @@ def skip_frames(peek: Callable[[int, int], bytes], offset: int = 0) -> int:
     return offset
 
 
-def _zstd() -> zstandard.ZstdDecompressor:
+def make_zstd() -> zstandard.ZstdDecompressor:
     # A decompressor must not be shared between threads.
     return zstandard.ZstdDecompressor(max_window_size=ZSTD_MAX_WINDOW)
 
@@ -103,16 +106,11 @@ def _inflate_zstd(stored: bytes, size: int) -> bytes:
     # `allow_extra_data` is heeded only for a frame that states a size other than zero.
     if stated:
         with suppress(zstandard.ZstdError):
-            return _zstd().decompress(frame, allow_extra_data=False)
+            return make_zstd().decompress(frame, allow_extra_data=False)
     end = measure_stream(Codec.ZSTD, [frame], size)
     if skip_frames(lambda offset, count: frame[offset : offset + count], end) != len(frame):
         raise ContentError("expected nothing after the zstd frame")
-    return _zstd().decompress(frame[:end], max_output_size=size)
-
-
-def _inflate_lz4(stored: bytes, size: int) -> bytes:
-    inflated: bytes = lz4.block.decompress(stored, uncompressed_size=size)
-    return inflated
+    return make_zstd().decompress(frame[:end], max_output_size=size)
 
 
 def _inflate_zlib(stored: bytes, size: int) -> bytes:
@@ -121,10 +119,3 @@ def _inflate_zlib(stored: bytes, size: int) -> bytes:
     if not stream.eof or stream.unused_data:
         raise ContentError(f"expected a zlib stream of {len(stored)} bytes that inflates to {size}")
     return inflated
-
-
-_INFLATERS: dict[Codec, Callable[[bytes, int], bytes]] = {
-    Codec.LZ4: _inflate_lz4,
-    Codec.ZLIB: _inflate_zlib,
-    Codec.ZSTD: _inflate_zstd,
-}

@@ -34,47 +34,33 @@ _STRING_TABLE_SIZE_FIELD = 4
 
 
 class DosHeader(NamedTuple):
-    e_magic: bytes
-    e_unused: bytes
     e_lfanew: int
 
 
 class FileHeader(NamedTuple):
     Machine: int
     NumberOfSections: int
-    TimeDateStamp: int
     PointerToSymbolTable: int
     NumberOfSymbols: int
     SizeOfOptionalHeader: int
-    Characteristics: int
 
 
 class AnonymousHeader(NamedTuple):
-    Signature: bytes
     Version: int
     Machine: int
-    TimeDateStamp: int
     ClassID: bytes
 
 
 class BigObjectHeader(NamedTuple):
-    Anonymous: bytes
-    SizeOfData: int
-    Flags: int
-    MetaDataSize: int
-    MetaDataOffset: int
     NumberOfSections: int
     PointerToSymbolTable: int
     NumberOfSymbols: int
 
 
 class OptionalHeader(NamedTuple):
-    StandardFields: bytes
     ImageBase: int
-    WindowsFields: bytes
     NumberOfRvaAndSizes: int
     ExportTableRva: int
-    ExportTableSize: int
 
 
 class Section(NamedTuple):
@@ -84,9 +70,7 @@ class Section(NamedTuple):
     SizeOfRawData: int
     PointerToRawData: int
     PointerToRelocations: int
-    PointerToLinenumbers: int
     NumberOfRelocations: int
-    NumberOfLinenumbers: int
     Characteristics: int
 
 
@@ -94,7 +78,6 @@ class Symbol(NamedTuple):
     Name: bytes
     Value: int
     SectionNumber: int
-    Type: int
     StorageClass: int
     NumberOfAuxSymbols: int
 
@@ -105,15 +88,15 @@ class Relocation(NamedTuple):
     Type: int
 
 
-DOS_HEADER = Layout(DosHeader, "2s 58s I", "a DOS header")
-FILE_HEADER = Layout(FileHeader, "H H I I I H H", "a COFF header")
-ANONYMOUS_HEADER = Layout(AnonymousHeader, "4s H H I 16s", "an anonymous object's header")
-BIG_OBJECT_HEADER = Layout(BigObjectHeader, "28s I I I I I I I", "a big object's header")
-OPTIONAL_HEADER_32 = Layout(OptionalHeader, "28s I 60s I I I", "a PE optional header")
-OPTIONAL_HEADER_64 = Layout(OptionalHeader, "24s Q 76s I I I", "a PE optional header")
-SECTION = Layout(Section, "8s I I I I I I H H I", "a COFF section header")
-SYMBOL = Layout(Symbol, "8s I H H B B", "a COFF symbol")
-BIG_SYMBOL = Layout(Symbol, "8s I I H B B", "a COFF symbol")
+DOS_HEADER = Layout(DosHeader, "60x I", "a DOS header")
+FILE_HEADER = Layout(FileHeader, "H H 4x I I H 2x", "a COFF header")
+ANONYMOUS_HEADER = Layout(AnonymousHeader, "4x H H 4x 16s", "an anonymous object's header")
+BIG_OBJECT_HEADER = Layout(BigObjectHeader, "44x I I I", "a big object's header")
+OPTIONAL_HEADER_32 = Layout(OptionalHeader, "28x I 60x I I 4x", "a PE optional header")
+OPTIONAL_HEADER_64 = Layout(OptionalHeader, "24x Q 76x I I 4x", "a PE optional header")
+SECTION = Layout(Section, "8s I I I I I 4x H 2x I", "a COFF section header")
+SYMBOL = Layout(Symbol, "8s I H 2x B B", "a COFF symbol")
+BIG_SYMBOL = Layout(Symbol, "8s I I 2x B B", "a COFF symbol")
 RELOCATION = Layout(Relocation, "I I H", "a COFF relocation")
 
 
@@ -170,7 +153,12 @@ class Coff:
             table = BIG_OBJECT_HEADER.size
         else:
             is_image = head.startswith(_DOS_MAGIC)
-            start = self._find_image_header() if is_image else 0
+            start = 0
+            if is_image:
+                signature = DOS_HEADER.read(span).e_lfanew
+                if span.read(signature, len(_PE_SIGNATURE), "the PE signature") != _PE_SIGNATURE:
+                    raise ContentError("expected the PE signature", span.start + signature)
+                start = signature + len(_PE_SIGNATURE)
             self.header, self._symbol_layout = FILE_HEADER.read(span, start), SYMBOL
             self.machine = self.header.Machine
             optional = start + FILE_HEADER.size
@@ -180,12 +168,6 @@ class Coff:
                 self.optional_header = layout.read(span, optional)
             table = optional + self.header.SizeOfOptionalHeader
         self.sections = SECTION.read_table(span, table, self.header.NumberOfSections)
-
-    def _find_image_header(self) -> int:
-        start = DOS_HEADER.read(self.span).e_lfanew
-        if self.span.read(start, len(_PE_SIGNATURE), "the PE signature") != _PE_SIGNATURE:
-            raise ContentError("expected the PE signature", self.span.start + start)
-        return start + len(_PE_SIGNATURE)
 
     def get_content_size(self, section: Section) -> int:
         if not section.PointerToRawData:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from equiv.binary.layout import Layout
-from equiv.binary.span import Span, is_zero, round_up
+from equiv.binary.span import Span, is_zero, iter_gaps, round_up
 from equiv.errors import ContentError
 
 MAGIC = b"\x7fELF"
@@ -26,9 +26,9 @@ SHN_UNDEF, SHN_LORESERVE, SHN_XINDEX = 0, 0xFF00, 0xFFFF
 STT_NOTYPE, STT_OBJECT, STT_FUNC, STT_SECTION = range(4)
 STT_MASK, STB_SHIFT = 0xF, 4
 STB_LOCAL, STB_GLOBAL = range(2)
-_CONTENTLESS = frozenset({SHT_NULL, SHT_NOBITS})
+CONTENTLESS = frozenset({SHT_NULL, SHT_NOBITS})
 # Processor-specific types that, like NOBITS, have a size and no bytes: global, local and shared memory.
-_CONTENTLESS_BY_MACHINE = {EM_CUDA: _CONTENTLESS | {0x70000007, 0x70000009, 0x7000000A, 0x70000015}}
+_CONTENTLESS_BY_MACHINE = {EM_CUDA: CONTENTLESS | {0x70000007, 0x70000009, 0x7000000A, 0x70000015}}
 PT_LOAD, PT_DYNAMIC = 1, 2
 
 # A sound table holds each name about once. Far more means that names overlap to waste time and memory.
@@ -122,17 +122,6 @@ class _Symbol32(NamedTuple):
     st_shndx: int
 
 
-class _Rel32(NamedTuple):
-    r_offset: int
-    r_info: int
-
-
-class _Rela32(NamedTuple):
-    r_offset: int
-    r_info: int
-    r_addend: int
-
-
 class Rel(NamedTuple):
     r_offset: int
     r_type: int
@@ -184,16 +173,16 @@ class Layouts(NamedTuple):
     symbol: Layout[Any]
 
 
-_LAYOUTS_64 = Layouts(HEADER, SECTION, SEGMENT, SYMBOL)
-_LAYOUTS_32 = Layouts(
+LAYOUTS_64 = Layouts(HEADER, SECTION, SEGMENT, SYMBOL)
+LAYOUTS_32 = Layouts(
     Layout(Header, "6s B B B 7s H H I I I I I H H H H H H", "an ELF header"),
     Layout(Section, "I I I I I I I I I I", "an ELF section header"),
     Layout(_Segment32, "I I I I I I I I", "an ELF program header"),
     Layout(_Symbol32, "I I I B B H", "an ELF symbol"),
 )
-_REL_32 = Layout(_Rel32, "I I", "an ELF relocation")
-_RELA_32 = Layout(_Rela32, "I I i", "an ELF relocation")
-_RELOCATION_TYPES_32 = 1 << 8
+# The symbol's index has three bytes, a width that `struct` has no number for.
+_REL_32 = Layout(Rel, "I B 3s", "an ELF relocation")
+_RELA_32 = Layout(Rela, "I B 3s i", "an ELF relocation")
 
 
 def peek_header(head: bytes) -> Header | None:
@@ -201,13 +190,13 @@ def peek_header(head: bytes) -> Header | None:
     if len(head) < HEADER.size:
         return None
     if head.startswith(MAGIC_32_LITTLE):
-        header = _LAYOUTS_32.header.unpack(head)
+        header = LAYOUTS_32.header.unpack(head)
         return header if header.e_machine == EM_CUDA else None
     return HEADER.unpack(head) if head.startswith(MAGIC_64_LITTLE) else None
 
 
 def get_layouts(header: Header) -> Layouts:
-    return _LAYOUTS_32 if header.ei_magic == MAGIC_32_LITTLE else _LAYOUTS_64
+    return LAYOUTS_32 if header.ei_magic == MAGIC_32_LITTLE else LAYOUTS_64
 
 
 class Elf:
@@ -221,7 +210,7 @@ class Elf:
         self.header = header
         self.is_32_bit = header.ei_magic == MAGIC_32_LITTLE
         self.layouts = get_layouts(header)
-        self.contentless = _CONTENTLESS_BY_MACHINE.get(self.header.e_machine, _CONTENTLESS)
+        self.contentless = _CONTENTLESS_BY_MACHINE.get(self.header.e_machine, CONTENTLESS)
 
     @cached_property
     def section_table(self) -> bytes:
@@ -313,10 +302,7 @@ class Elf:
         if not self.is_32_bit:
             return (REL if sh_type == SHT_REL else RELA).iter_rows(content)
         rows = (_REL_32 if sh_type == SHT_REL else _RELA_32).iter_rows(content)
-        return (
-            (r_offset, r_info % _RELOCATION_TYPES_32, r_info // _RELOCATION_TYPES_32, *r_addend)
-            for r_offset, r_info, *r_addend in rows
-        )
+        return ((at, r_type, int.from_bytes(r_sym, "little"), *addend) for at, r_type, r_sym, *addend in rows)
 
     @cached_property
     def occupied(self) -> list[tuple[int, int]]:
@@ -345,12 +331,9 @@ class Elf:
 
     def iter_stray_bytes(self) -> Iterator[tuple[int, bytes]]:
         """Each gap between headers and sections that is not all zero, with its offset."""
-        position = 0
-        for start, end in [*self.occupied, (self.span.size, self.span.size)]:
-            if start > position and not is_zero(gap := self.span.peek(position, start - position)):
-                yield position, gap
-            if end > position:
-                position = end
+        for start, end in iter_gaps(self.occupied, self.span.size):
+            if not is_zero(gap := self.span.peek(start, end - start)):
+                yield start, gap
 
 
 def get_strings(table: bytes, offsets: Iterable[int]) -> list[bytes]:

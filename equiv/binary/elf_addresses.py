@@ -5,6 +5,7 @@ that is not position-independent, the value is in place and there is nothing to 
 """
 
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from equiv.binary import elf
@@ -80,14 +81,9 @@ def _read_dynamic_tags(file: elf.Elf) -> dict[int, int]:
     segment = next((segment for segment in file.segments if segment.p_type == elf.PT_DYNAMIC), None)
     if segment is None or not segment.p_filesz:
         return {}
-    tags = {}
-    for d_tag, d_val in elf.DYNAMIC.read_table(
-        file.span, segment.p_offset, segment.p_filesz // elf.DYNAMIC.size
-    ):
-        if d_tag == _DT_NULL:
-            break
-        tags[d_tag] = d_val
-    return tags
+    entries = elf.DYNAMIC.read_table(file.span, segment.p_offset, segment.p_filesz // elf.DYNAMIC.size)
+    used = takewhile(lambda entry: entry.d_tag != _DT_NULL, entries)
+    return {entry.d_tag: entry.d_val for entry in used}
 
 
 def _read_object_relocations(file: elf.Elf, types: _PointerTypes) -> dict[int, int]:

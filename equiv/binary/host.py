@@ -1,7 +1,10 @@
 """What the search for device code needs of a host file, whatever its format."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
 
 from equiv.binary.addresses import AddressSpace
 from equiv.binary.span import Span
@@ -17,6 +20,10 @@ class HostSection(NamedTuple):
     loaded: bool = True
     """Whether it is part of the running program: SHF_ALLOC, or in COFF neither removed nor discardable."""
 
+    @property
+    def end(self) -> int:
+        return self.offset + self.size
+
 
 class HostSymbol(NamedTuple):
     offset: int
@@ -26,30 +33,24 @@ class HostSymbol(NamedTuple):
     name: str
 
 
-class HostFile(Protocol):
-    @property
-    def span(self) -> Span: ...
+class HostFile:
+    """By itself, a file in no host format."""
 
-    @property
-    def sections(self) -> Sequence[HostSection]: ...
+    def __init__(self, span: Span, sections: Sequence[HostSection] = ()) -> None:
+        self.span = span
+        self.sections = sections
 
-    @property
+    @cached_property
     def addresses(self) -> AddressSpace:
         """Empty where pointers cannot be followed."""
-
-    def iter_symbols_at(self, offsets: Sequence[int]) -> Iterator[HostSymbol]:
-        """The data symbols that start at, or cover, any of these sorted file offsets."""
-
-
-class PlainFile(NamedTuple):
-    """A file in no host format."""
-
-    span: Span
-    sections: Sequence[HostSection] = ()
-
-    @property
-    def addresses(self) -> AddressSpace:
         return AddressSpace(self.span)
 
     def iter_symbols_at(self, offsets: Sequence[int]) -> Iterator[HostSymbol]:
+        """The data symbols that start at, or cover, any of these sorted file offsets."""
         return iter(())
+
+
+def find_section(sections: Sequence[HostSection], offset: int) -> HostSection | None:
+    """The last of these sorted sections to start at or before an offset."""
+    position = bisect_right(sections, offset, key=attrgetter("offset"))
+    return sections[position - 1] if position else None

@@ -14,7 +14,7 @@ from equiv.binary.addresses import (
     get_object_address,
     wrap_address,
 )
-from equiv.binary.host import HostSection, HostSymbol
+from equiv.binary.host import HostFile, HostSection, HostSymbol
 from equiv.binary.layout import Layout
 from equiv.binary.span import Span, decode_name
 from equiv.errors import ContentError
@@ -23,11 +23,6 @@ _ADDR64 = {coff.MACHINE_AMD64: 0x1, coff.MACHINE_ARM64: 0xE}
 
 
 class ExportDirectory(NamedTuple):
-    Characteristics: int
-    TimeDateStamp: int
-    Version: int
-    Name: int
-    Base: int
     NumberOfFunctions: int
     NumberOfNames: int
     AddressOfFunctions: int
@@ -35,12 +30,12 @@ class ExportDirectory(NamedTuple):
     AddressOfNameOrdinals: int
 
 
-EXPORT_DIRECTORY = Layout(ExportDirectory, "I I I I I I I I I I", "an export directory")
+EXPORT_DIRECTORY = Layout(ExportDirectory, "20x I I I I I", "an export directory")
 
 
-class CoffHost:
+class CoffHost(HostFile):
     def __init__(self, span: Span) -> None:
-        self.span = span
+        super().__init__(span)
         self.coff = coff.Coff(span)
         self.sections = [
             HostSection(
@@ -52,15 +47,10 @@ class CoffHost:
             )
             for section, name in zip(self.coff.sections, self.coff.get_section_names(), strict=True)
         ]
-        self._require_whole()
-
-    def _require_whole(self) -> None:
-        """A cut file may have lost its device code, or the very names that would lead to it."""
-        end = max((section.offset + section.size for section in self.sections if section.size), default=0)
+        # A cut file may have lost its device code, or the very names that would lead to it.
+        end = max((section.end for section in self.sections if section.size), default=0)
         if end > self.span.size:
-            raise ContentError(
-                f"expected sections up to {end}, found {self.span.size} bytes", self.span.start
-            )
+            raise ContentError(f"expected sections up to {end}, found {span.size} bytes", span.start)
         # An object ends with its strings. Stripping an image can leave a stale pointer to them.
         if not self.coff.optional_header:
             _ = self.coff.string_table

@@ -1,72 +1,47 @@
-"""A 32-bit or big-endian ELF file as a host file: its sections and symbols, read by pyelftools."""
+"""A 32-bit or big-endian ELF file as a host file: its sections and symbols."""
 
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any, cast
 
 from equiv.binary import elf
-from equiv.binary.addresses import AddressSpace
-from equiv.binary.host import HostSection, HostSymbol
-from equiv.binary.host_elf import iter_covering
-from equiv.binary.span import Span, decode_name
-from equiv.binary.span_file import SpanFile
+from equiv.binary.host import HostFile, HostSymbol
+from equiv.binary.host_elf import SymbolTable, iter_covering, list_sections
+from equiv.binary.layout import Layout
+from equiv.binary.span import Span, SpanFile
 from equiv.errors import ContentError
 
 
-class ForeignElfHost:
-    """Only pyelftools' records are used. Its section classes follow links, and recurse on a damaged file."""
+class ForeignElfHost(HostFile):
+    """pyelftools reads only the header. Its section classes follow links, and recurse on a damaged file."""
 
     def __init__(self, span: Span) -> None:
         from elftools.elf.elffile import ELFFile
-        from elftools.elf.enums import ENUM_SH_TYPE_BASE
 
-        self.span = span
-        self.addresses = AddressSpace(span)
+        super().__init__(span)
         with self._translating_errors():
             self._file = file = ELFFile(cast("IO[bytes]", SpanFile(span)))
-            self._headers = self._parse_table(file.structs.Elf_Shdr, file["e_shoff"], file.num_sections())
+            self._layouts = elf.LAYOUTS_32 if file.elfclass == 32 else elf.LAYOUTS_64
+            self._headers = self._read_table(self._layouts.section, file["e_shoff"], file.num_sections())
             table = self._read(self._headers[file.get_shstrndx()]) if self._headers else b""
         names = elf.get_strings(table, [header.sh_name for header in self._headers])
-        self.sections = []
-        for header, name in zip(self._headers, names, strict=True):
-            # pyelftools spells the types that it knows as names.
-            sh_type = (
-                header.sh_type
-                if isinstance(header.sh_type, int)
-                else ENUM_SH_TYPE_BASE.get(header.sh_type, 0)
-            )
-            size = 0 if header.sh_type in ("SHT_NULL", "SHT_NOBITS") else header.sh_size
-            loaded = bool(header.sh_flags & elf.SHF_ALLOC)
-            self.sections.append(HostSection(decode_name(name), sh_type, header.sh_offset, size, loaded))
+        self.sections = list_sections(self._headers, names, elf.CONTENTLESS)
 
     def iter_symbols_at(self, offsets: Sequence[int]) -> Iterator[HostSymbol]:
-        tables = {header.sh_type: header for header in self._headers}
-        table = tables.get("SHT_SYMTAB") or tables.get("SHT_DYNSYM")
-        if table is None:
-            return
-        relative = self._file["e_type"] == "ET_REL"
-        bases = {
-            index: header.sh_offset - (0 if relative else header.sh_addr)
-            for index, header in enumerate(self._headers)
-            if header.sh_type == "SHT_PROGBITS" and not header.sh_flags & elf.SHF_EXECINSTR
-        }
+        return iter_covering(self._headers, self._file["e_type"] == "ET_REL", self._read_symbols, offsets)
+
+    def _read_symbols(self, table: elf.Section) -> SymbolTable:
+        layout = self._layouts.symbol
         with self._translating_errors():
-            record = self._file.structs.Elf_Sym
-            symbols = self._parse_table(record, table.sh_offset, table.sh_size // record.sizeof())
+            symbols = self._read_table(layout, table.sh_offset, table.sh_size // layout.size)
             strings = self._read(self._headers[table.sh_link])
-        data_symbols = (
-            (bases[symbol.st_shndx] + symbol.st_value, symbol.st_size, symbol.st_name)
-            for symbol in symbols
-            if symbol.st_info.type in ("STT_NOTYPE", "STT_OBJECT") and symbol.st_shndx in bases
-        )
-        yield from iter_covering(data_symbols, offsets, lambda: strings)
+        return (elf.Symbol(**symbol._asdict()) for symbol in symbols), lambda: strings
 
-    def _parse_table(self, record: Any, offset: int, count: int) -> list[Any]:
-        table = io.BytesIO(self.span.read(offset, count * record.sizeof(), "an ELF table"))
-        return [record.parse_stream(table) for _ in range(count)]
+    def _read_table(self, layout: Layout[Any], offset: int, count: int) -> list[Any]:
+        layout = layout if self._file.little_endian else layout.as_big_endian()
+        return layout.unpack_table(self.span.read(offset, count * layout.size, "an ELF table"))
 
-    def _read(self, header: Any) -> bytes:
+    def _read(self, header: elf.Section) -> bytes:
         return self.span.read(header.sh_offset, header.sh_size, "an ELF section")
 
     @contextmanager

@@ -16,18 +16,26 @@ _UNSIGNED_CODES = {2: "H", 4: "I", 8: "Q"}
 
 
 class Layout(Generic[Record]):
-    """`Layout(Header, "I H 8s", "a header")` reads little-endian, unaligned records as `Header`."""
+    """`Layout(Header, "I H 8s", "a header")` reads little-endian, unaligned records as `Header`.
+
+    A code such as `8x` steps over fields that nothing reads.
+    """
 
     def __init__(self, record: type[Record], codes: str, what: str, byte_order: str = "<") -> None:
         self._record = record
         self._struct = struct.Struct(byte_order + codes)
+        self._codes = codes
         self._what = what
         self.size = self._struct.size
         self.unpack_row = self._struct.unpack_from
         """A bare tuple with no check of bounds, for the innermost loops."""
         bounds = pairwise(accumulate((struct.calcsize(f"<{code}") for code in codes.split()), initial=0))
         names: tuple[str, ...] = record._fields  # type: ignore[attr-defined]
-        self._fields = {name: range(*bound) for name, bound in zip(names, bounds, strict=True)}
+        fields = (range(*bound) for code, bound in zip(codes.split(), bounds, strict=True) if code[-1] != "x")
+        self._fields = dict(zip(names, fields, strict=True))
+
+    def as_big_endian(self) -> "Layout[Record]":
+        return Layout(self._record, self._codes, self._what, ">")
 
     def read(self, span: Span, offset: int = 0) -> Record:
         return self.unpack(span.read(offset, self.size, self._what))

@@ -5,7 +5,7 @@ Files are read and never mapped: a mapped file that shrinks kills the process wi
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from equiv.binary.allowance import Allowance
@@ -117,6 +117,36 @@ class Span:
         if offset < 0 or size < 0 or offset + size > self.size:
             left = max(self.size - offset, 0)
             raise ContentError(f"expected {size} bytes of {what}, found {left}", self.start + offset)
+
+
+class SpanFile(io.RawIOBase):
+    """A span as the file object that libraries ask for."""
+
+    def __init__(self, span: Span) -> None:
+        self._span = span
+        self._position = 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._span.size)[whence]
+        if position < 0:
+            raise OSError("a position before the start of the file")
+        self._position = position
+        return position
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._span.peek(self._position, self._span.size if size < 0 else size)
+        self._position += len(data)
+        return data
+
+
+def iter_gaps(bounds: Iterable[tuple[int, int]], size: int) -> Iterator[tuple[int, int]]:
+    """The start and end of each stretch before `size`, or before one of the bounds, that none covers."""
+    position = 0
+    for start, end in [*sorted(bounds), (size, size)]:
+        if start > position:
+            yield position, start
+        if end > position:
+            position = end
 
 
 def is_zero(data: bytes) -> bool:

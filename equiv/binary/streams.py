@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import zstandard
 
 from equiv.binary import magics
-from equiv.binary.codecs import ZSTD_MAX_WINDOW
+from equiv.binary.codecs import ZSTD_MAX_WINDOW, make_zstd
 from equiv.errors import ContentError, LimitExceeded
 
 _INPUT_STEP = 1 << 16
@@ -137,17 +137,11 @@ def is_lzma(head: bytes) -> bool:
     return len(inflated) >= len(match[1]) // 2 and (decoder.state.eof or len(head) >= LZMA_HEAD_SIZE)
 
 
-def _feed_zlib(state: Any, piece: bytes) -> Iterator[bytes]:
+def _feed(state: Any, piece: bytes) -> Iterator[bytes]:
     while not state.eof and (inflated := state.decompress(piece, _OUTPUT_STEP)):
         yield inflated
-        piece = state.unconsumed_tail
-
-
-def _feed_buffering(state: Any, piece: bytes) -> Iterator[bytes]:
-    """For the decoders that keep the input they have not used yet."""
-    while not state.eof and (inflated := state.decompress(piece, _OUTPUT_STEP)):
-        yield inflated
-        piece = b""
+        # zlib hands back the input that it has not used yet. The others keep it.
+        piece = getattr(state, "unconsumed_tail", b"")
 
 
 def _feed_zstd(state: Any, piece: bytes) -> Iterator[bytes]:
@@ -156,31 +150,30 @@ def _feed_zstd(state: Any, piece: bytes) -> Iterator[bytes]:
 
 
 def _start_zlib(window_bits: int) -> _Decoder:
-    return _Decoder(zlib.decompressobj(window_bits), _feed_zlib, zlib.error)
+    return _Decoder(zlib.decompressobj(window_bits), _feed, zlib.error)
 
 
 def _start_bzip2() -> _Decoder:
     import bz2
 
-    return _Decoder(bz2.BZ2Decompressor(), _feed_buffering, OSError)
+    return _Decoder(bz2.BZ2Decompressor(), _feed, OSError)
 
 
 def _start_lzma(is_xz: bool = False) -> _Decoder:
     import lzma
 
     state = lzma.LZMADecompressor(lzma.FORMAT_XZ if is_xz else lzma.FORMAT_ALONE, ZSTD_MAX_WINDOW)
-    return _Decoder(state, _feed_buffering, lzma.LZMAError)
+    return _Decoder(state, _feed, lzma.LZMAError)
 
 
 def _start_zstd() -> _Decoder:
-    state = zstandard.ZstdDecompressor(max_window_size=ZSTD_MAX_WINDOW).decompressobj()
-    return _Decoder(state, _feed_zstd, zstandard.ZstdError, _ZSTD_INPUT_STEP)
+    return _Decoder(make_zstd().decompressobj(), _feed_zstd, zstandard.ZstdError, _ZSTD_INPUT_STEP)
 
 
 def _start_lz4() -> _Decoder:
     import lz4.frame
 
-    return _Decoder(lz4.frame.LZ4FrameDecompressor(), _feed_buffering, RuntimeError)
+    return _Decoder(lz4.frame.LZ4FrameDecompressor(), _feed, RuntimeError)
 
 
 DEFLATE = Compression("deflate", partial(_start_zlib, -zlib.MAX_WBITS))

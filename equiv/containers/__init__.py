@@ -3,6 +3,8 @@
 A new format is one module that ends in a `FORMAT`, one name in `model.Format`, and one line in a list here.
 """
 
+from functools import partial
+
 from equiv.containers import (
     bare,
     bare_ptx,
@@ -20,6 +22,7 @@ from equiv.containers import (
     sycl,
     text_bundle,
 )
+from equiv.containers.format import HostFormat
 
 WRAPPERS = (
     fatbin.FORMAT,
@@ -29,13 +32,13 @@ WRAPPERS = (
     offload_binary.FORMAT,
 )
 MAGIC_FORMATS = (*WRAPPERS, bare.ELF, bare.BITCODE, bare_ptx.FORMAT, bare.SPIRV, bare.NVIDIA_IR)
-_MAGICS = [magic for magic_format in MAGIC_FORMATS for magic in magic_format.magics]
+_MAGICS = tuple(magic for magic_format in MAGIC_FORMATS for magic in magic_format.magics)
 
 HOST_FORMATS = (
     hcf.FORMAT,
     msvc_lto.FORMAT,
-    gcc_lto.make_format(_MAGICS),
-    lto.make_format(_MAGICS),
+    HostFormat(gcc_lto.MARKERS, partial(gcc_lto.open_object, _MAGICS)),
+    HostFormat(lto.MARKERS, partial(lto.open_object, _MAGICS)),
     kpack.FORMAT,
     kpack_stub.FORMAT,
     sycl.FORMAT,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from equiv.binary.span import Span
+from equiv.binary.span import Span, iter_gaps
 from equiv.containers.format import Entry, Opened
 from equiv.errors import ContentError, LimitExceeded
 from equiv.model import UNKNOWN, Kind, Storage
@@ -33,13 +33,10 @@ class Budget:
 
 def require_explained(span: Span, explained: Iterable[range], what: str) -> None:
     """Only zeros may lie between the explained ranges."""
-    position = 0
-    bounds = sorted((part.start, part.stop) for part in explained if part)
-    for start, stop in [*bounds, (span.size, span.size)]:
-        if start > position and (stray := span.slice(0, start).skip_zeros(position)) < start:
+    for start, end in iter_gaps(((part.start, part.stop) for part in explained if part), span.size):
+        if (stray := span.slice(0, end).skip_zeros(start)) < end:
             message = f"expected zeros, found bytes of {what} that nothing accounts for"
             raise ContentError(message, span.start + stray)
-        position = max(position, stop)
 
 
 def seal_whole(

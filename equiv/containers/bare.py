@@ -5,7 +5,6 @@ Each format here tells where such an image ends, if it can. One that is a whole 
 
 import re
 import struct
-from collections.abc import Iterator
 
 from equiv.binary import bitstream, elf, magics
 from equiv.binary.span import Span
@@ -109,26 +108,20 @@ def _open_spirv(span: Span) -> Opened:
     """A module states no length. It ends with the last function that another does not follow."""
     end = 0
     between_functions = False
-    for opcode, following in _iter_spirv_instructions(span):
-        if between_functions and opcode not in _OPS_BETWEEN_FUNCTIONS:
-            break
-        if opcode in (_OP_FUNCTION, _OP_FUNCTION_END):
-            between_functions = opcode == _OP_FUNCTION_END
-        if opcode not in (_OP_LINE, _OP_NO_LINE):
-            end = following
-    return wrap(span.slice(0, end), Kind.SPIRV)
-
-
-def _iter_spirv_instructions(span: Span) -> Iterator[tuple[int, int]]:
-    """Each opcode, with the offset of the next instruction."""
     word_size = _SPIRV_INSTRUCTION.size
     offset = _SPIRV_HEAD_SIZE - word_size
     while len(word := span.peek(offset, word_size)) == word_size:
         opcode, word_count = _SPIRV_INSTRUCTION.unpack(word)
         offset += word_count * word_size
         if not word_count or offset > span.size:
-            return
-        yield opcode, offset
+            break
+        if between_functions and opcode not in _OPS_BETWEEN_FUNCTIONS:
+            break
+        if opcode in (_OP_FUNCTION, _OP_FUNCTION_END):
+            between_functions = opcode == _OP_FUNCTION_END
+        if opcode not in (_OP_LINE, _OP_NO_LINE):
+            end = offset
+    return wrap(span.slice(0, end), Kind.SPIRV)
 
 
 ELF = MagicFormat((elf.MAGIC_64_LITTLE, elf.MAGIC_32_LITTLE), _is_plausible_elf, _open_elf)
@@ -136,4 +129,9 @@ BITCODE = MagicFormat((bitstream.MAGIC,), _is_plausible_bitcode, _open_bitcode)
 SPIRV = MagicFormat(
     (magics.SPIRV,), lambda span: _SPIRV_HEAD.match(span.peek(0, _SPIRV_HEAD_SIZE)) is not None, _open_spirv
 )
-NVIDIA_IR = MagicFormat((magics.LTO_IR, magics.TILE_IR), _is_plausible_ir, _open_ir, is_open_ended=True)
+NVIDIA_IR = MagicFormat(
+    (magics.LTO_IR, magics.TILE_IR),
+    _is_plausible_ir,
+    _open_ir,
+    is_open_ended=True,
+)

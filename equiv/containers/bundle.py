@@ -41,14 +41,10 @@ ENTRY_HEADER = Layout(EntryHeader, "Q Q Q", "an offload bundle entry")
 class _Row(NamedTuple):
     """One line of the bundle's table."""
 
-    start: int
-    end: int
-    header: EntryHeader
+    place: range
+    image: range
+    """Empty, and at 0, for an entry with no bytes."""
     id: BundleId
-
-    @property
-    def image_end(self) -> int:
-        return self.header.offset + self.header.size if self.header.size else 0
 
 
 def is_plausible(span: Span) -> bool:
@@ -60,14 +56,14 @@ def is_plausible(span: Span) -> bool:
 
 
 def measure(span: Span) -> int:
-    return max((max(row.end, row.image_end) for row in _iter_rows(span)), default=HEADER.size)
+    return max((max(row.place.stop, row.image.stop) for row in _iter_rows(span)), default=HEADER.size)
 
 
 def open_bundle(span: Span) -> Opened:
     stored = span.slice(0, measure(span), "offload bundle")
     rows = list(_iter_rows(stored))
-    table = range(rows[-1].end if rows else HEADER.size)
-    images = [range(row.header.offset, row.image_end) for row in rows if row.header.size]
+    table = range(rows[-1].place.stop if rows else HEADER.size)
+    images = [row.image for row in rows if row.image]
     explained = [table, *sorted(images, key=attrgetter("start"))]
     for earlier, later in pairwise(explained):
         if later.start < earlier.stop:
@@ -76,7 +72,7 @@ def open_bundle(span: Span) -> Opened:
     entries, children, labels = [], [], []
     lookup = Lookup()
     for row in rows:
-        content = stored.slice(row.header.offset if row.header.size else 0, row.header.size)
+        content = stored.slice(row.image.start, len(row.image))
         if not row.id.is_host:
             attributes = row.id.attributes
             # Bitcode and text go to the bundler, which takes either spelling of an id, and in any order.
@@ -84,9 +80,9 @@ def open_bundle(span: Span) -> Opened:
                 attributes += lookup.describe(row.id)
             entries.append(Entry(content, target=row.id.target, attributes=attributes))
             # A larger size may only take in padding.
-            labels.append(ENTRY_HEADER.locate("size", row.start))
+            labels.append(ENTRY_HEADER.locate("size", row.place.start))
             continue
-        labels += [range(row.start, row.end), stored.locate(content)]
+        labels += [row.place, stored.locate(content)]
         if content.size:
             children.append(Child(content))
     return Opened(Format.BUNDLE, stored, entries, children, labels=labels)
@@ -100,7 +96,8 @@ def _iter_rows(span: Span) -> Iterator[_Row]:
         id_start = offset + ENTRY_HEADER.size
         end = id_start + header.id_length
         text = span.read(id_start, end - id_start, "an entry id") if header.id_length <= _LONGEST_ID else b""
-        yield _Row(offset, end, header, require_id(text, span.start + id_start))
+        image = range(header.offset, header.offset + header.size) if header.size else range(0)
+        yield _Row(range(offset, end), image, require_id(text, span.start + id_start))
         offset = end
 
 

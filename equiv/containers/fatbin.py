@@ -124,11 +124,7 @@ def open_fatbin(span: Span) -> Opened:
         headers.append((offset, fields))
         offset += fields.header_size + fields.padded_size
         check_entry_count(len(entries), stored)
-    labels = (
-        range(start + label.start, start + label.stop)
-        for start, fields in headers
-        for label in _get_labels(fields)
-    )
+    labels = (label for start, fields in headers for label in _iter_labels(fields, start))
     return Opened(Format.FATBIN, stored, entries, labels=labels)
 
 
@@ -228,14 +224,14 @@ def _get_attributes(fields: EntryHeader, head: bytes) -> Attributes:
     return tuple((name, value) for name, value in attributes.items() if value)
 
 
-def _get_labels(fields: EntryHeader) -> list[range]:
+def _iter_labels(fields: EntryHeader, start: int) -> Iterator[range]:
     """The identifier is a source path or a module id, which only tools print."""
-    placing = [
-        ENTRY_HEADER.locate(name) for name in ("options_offset", "identifier_offset", "identifier_length")
-    ]
+    for name in ("options_offset", "identifier_offset", "identifier_length"):
+        yield ENTRY_HEADER.locate(name, start)
     if fields.options_offset:
-        placing.append(OPTIONS_DESCRIPTOR.locate("offset", fields.options_offset))
-    return [*placing, range(fields.identifier_offset, fields.identifier_offset + fields.identifier_length)]
+        yield OPTIONS_DESCRIPTOR.locate("offset", start + fields.options_offset)
+    identifier = start + fields.identifier_offset
+    yield range(identifier, identifier + fields.identifier_length)
 
 
 FORMAT = MagicFormat((MAGIC,), is_plausible, open_fatbin, SECTIONS, measure=measure)

@@ -10,8 +10,7 @@ values and indices as integers, last element first, then a reference to the inde
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from equiv.binary.codecs import check_size_limit, get_zstd_size
@@ -20,13 +19,14 @@ from equiv.binary.layout import Layout
 from equiv.binary.magics import ZSTD
 from equiv.binary.span import Span
 from equiv.containers.accounting import seal_whole
-from equiv.containers.format import Child, HostFormat, Opened
+from equiv.containers.format import Child, Opened
 from equiv.containers.lto import REGISTRATION_FUNCTIONS
 from equiv.errors import ContentError
 from equiv.model import Codec, Format, Kind, Seal
 
 _PREFIX = ".gnu.lto_"
 _OFFLOAD_PREFIX = ".gnu.offload_lto_"
+MARKERS = (_PREFIX.encode(), _OFFLOAD_PREFIX.encode())
 _VERSION_PREFIX, _SYMBOLS_PREFIX, _DECLARATIONS_PREFIX = (
     f"{_PREFIX}.{name}." for name in ("lto", "symtab", "decls")
 )
@@ -38,11 +38,7 @@ _INFLATING_STEP = 1 << 14
 
 
 class Version(NamedTuple):
-    major_version: int
-    minor_version: int
     slim_object: int
-    padding: int
-    flags: int
 
 
 class BodyHeader(NamedTuple):
@@ -51,16 +47,12 @@ class BodyHeader(NamedTuple):
     cfg_size: int
 
 
-VERSION = Layout(Version, "h h B B H", "the version of GCC's LTO stream")
+VERSION = Layout(Version, "4x B 3x", "the version of GCC's LTO stream")
 BODY_HEADER = Layout(BodyHeader, "I I I", "the header of a section of GCC's LTO stream")
 
 
-def make_format(magics: Sequence[bytes]) -> HostFormat:
+def open_object(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
     """`magics` are what the search for device code goes by."""
-    return HostFormat((_PREFIX.encode(), _OFFLOAD_PREFIX.encode()), partial(_open, tuple(magics)))
-
-
-def _open(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
     if any(section.name.startswith(_OFFLOAD_PREFIX) and section.size for section in host.sections):
         yield seal_whole(Format.LTO_OBJECT, host.span, Seal.GCC_OFFLOAD, Kind.LTO_OBJECT)
         return

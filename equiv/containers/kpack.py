@@ -59,7 +59,23 @@ def _open(host: HostFile) -> list[Opened]:
         return [seal_whole(Format.KPACK, span, Seal.KPACK_SCHEME.format(scheme))]
     explained = [range(HEADER.size), range(toc_offset, span.size - len(rest))]
     blobs = _list_raw_blobs(span, toc) if scheme == _RAW else _list_frames(span, toc, explained)
-    containers = _Reader(span, toc, blobs, explained, is_compressed=scheme == _ZSTD).read_containers()
+    # The runtime chooses among archives by `gfx_arches`, so the fields of the whole archive count.
+    shared = describe_fields("archive", toc, _STORAGE_FIELDS)
+    budget = Budget(span, "kpack entries")
+    containers = []
+    for key, targets in sorted(expect(toc.get("toc"), dict, "toc").items()):
+        entries, used = [], []
+        for target, value in sorted(expect(targets, dict, f"the targets of {key}").items()):
+            fields = expect(value, dict, f"the entry of {key} for {target}")
+            blob = _get_blob(blobs, expect(fields.get("ordinal"), int, "an ordinal"))
+            attributes = (("key", key), *describe_fields("entry", fields, _BLOB_FIELDS), *shared)
+            budget.spend(blob.size + sum(len(name) + len(text) for name, text in attributes))
+            entry = _make_entry(blob, fields, is_compressed=scheme == _ZSTD)
+            entries.append(entry._replace(target=target, attributes=attributes))
+            used.append(blob)
+        if entries:
+            explained += map(span.locate, used)
+            containers.append(Opened(Format.KPACK, used[0], entries, symbol=key))
     require_explained(span, explained, "a kpack archive")
     return containers
 
@@ -84,48 +100,20 @@ def _list_frames(span: Span, toc: dict[str, Any], explained: list[range]) -> lis
     return frames
 
 
-class _Reader(NamedTuple):
-    span: Span
-    toc: dict[str, Any]
-    blobs: list[Span]
-    explained: list[range]
-    is_compressed: bool
+def _get_blob(blobs: list[Span], ordinal: int) -> Span:
+    if not 0 <= ordinal < len(blobs):
+        raise ContentError(f"expected one of {len(blobs)} kpack blobs, found the ordinal {ordinal}")
+    return blobs[ordinal]
 
-    def read_containers(self) -> list[Opened]:
-        # The runtime chooses among archives by `gfx_arches`, so the fields of the whole archive count.
-        shared = describe_fields("archive", self.toc, _STORAGE_FIELDS)
-        budget = Budget(self.span, "kpack entries")
-        containers = []
-        for key, targets in sorted(expect(self.toc.get("toc"), dict, "toc").items()):
-            entries, blobs = [], []
-            for target, value in sorted(expect(targets, dict, f"the targets of {key}").items()):
-                fields = expect(value, dict, f"the entry of {key} for {target}")
-                blobs.append(self._take_blob(fields))
-                attributes = (("key", key), *describe_fields("entry", fields, _BLOB_FIELDS), *shared)
-                budget.spend(blobs[-1].size + sum(len(name) + len(text) for name, text in attributes))
-                entries.append(
-                    self._make_entry(blobs[-1], fields)._replace(target=target, attributes=attributes)
-                )
-            if entries:
-                containers.append(Opened(Format.KPACK, blobs[0], entries, symbol=key))
-        return containers
 
-    def _take_blob(self, fields: dict[str, Any]) -> Span:
-        ordinal = expect(fields.get("ordinal"), int, "an ordinal")
-        if not 0 <= ordinal < len(self.blobs):
-            raise ContentError(f"expected one of {len(self.blobs)} kpack blobs, found the ordinal {ordinal}")
-        blob = self.blobs[ordinal]
-        self.explained.append(self.span.locate(blob))
-        return blob
-
-    def _make_entry(self, blob: Span, fields: dict[str, Any]) -> Entry:
-        stated = get_zstd_size(blob.peek(0, LONGEST_ZSTD_HEADER)) if self.is_compressed else blob.size
-        size = expect(fields.get("original_size", stated), int, "original_size")
-        if size < 0 or stated not in (None, size):
-            raise ContentError(f"expected a kpack blob of {size} bytes, found {stated}", blob.start)
-        if not self.is_compressed:
-            return Entry(blob)
-        return Entry(blob.inflated(Codec.ZSTD, size), storage=Storage(Codec.ZSTD, blob.size))
+def _make_entry(blob: Span, fields: dict[str, Any], is_compressed: bool) -> Entry:
+    stated = get_zstd_size(blob.peek(0, LONGEST_ZSTD_HEADER)) if is_compressed else blob.size
+    size = expect(fields.get("original_size", stated), int, "original_size")
+    if size < 0 or stated not in (None, size):
+        raise ContentError(f"expected a kpack blob of {size} bytes, found {stated}", blob.start)
+    if not is_compressed:
+        return Entry(blob)
+    return Entry(blob.inflated(Codec.ZSTD, size), storage=Storage(Codec.ZSTD, blob.size))
 
 
 FORMAT = HostFormat((MAGIC,), _open)

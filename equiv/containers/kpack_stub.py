@@ -30,10 +30,9 @@ class Wrapper(NamedTuple):
     magic_and_version: bytes
     binary: int
     co_index: int
-    unused: int
 
 
-WRAPPER = Layout(Wrapper, "8s Q I I", "a HIP registration record")
+WRAPPER = Layout(Wrapper, "8s Q I 4x", "a HIP registration record")
 
 
 def _open(host: HostFile) -> Iterator[Opened]:
@@ -41,9 +40,7 @@ def _open(host: HostFile) -> Iterator[Opened]:
     budget = Budget(host.span, "kpack references")
     indices: dict[int, list[int]] = {}
     has_bundles = False
-    for address in space.iter_words_ending_in((_STUB_START, _BUNDLE_START)):
-        if space.find_offset(address, WRAPPER.size) is None:
-            continue
+    for address in space.iter_words_ending_in((_STUB_START, _BUNDLE_START), WRAPPER.size):
         wrapper = space.read_record(WRAPPER, address, "a HIP registration record")
         offset = space.find_offset(wrapper.binary, 1) if wrapper.binary else None
         if offset is not None and wrapper.magic_and_version == _STUB_START:

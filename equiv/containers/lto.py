@@ -5,8 +5,8 @@ are split off into an aggregate with a null member. Most such objects hold no de
 each magic in each of these spellings rules them out undecoded. Checked on clang 19 and 22.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterator
+from functools import cache
 
 from equiv.binary import bitstream, ir
 from equiv.binary.host import HostFile
@@ -15,10 +15,11 @@ from equiv.binary.occurrences import Search, compile_search
 from equiv.binary.span import Span, decode_name
 from equiv.containers.accounting import seal_whole
 from equiv.containers.bare import is_host_bitcode
-from equiv.containers.format import Child, HostFormat, Opened
+from equiv.containers.format import Child, Opened
 from equiv.errors import ContentError
 from equiv.model import Format, Kind, Seal
 
+MARKERS = (bitstream.MAGIC,)
 REGISTRATION_FUNCTIONS = (
     b"__cudaRegisterFatBinary",
     b"__cudaRegisterLinkedBinary",
@@ -33,12 +34,8 @@ _LONGEST_PATTERN = 12
 _DATA_WIDTH = 6
 
 
-def make_format(magics: Sequence[bytes]) -> HostFormat:
+def open_object(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
     """`magics` are what the search for device code goes by."""
-    return HostFormat((bitstream.MAGIC,), partial(_open, tuple(magics)))
-
-
-def _open(magics: tuple[bytes, ...], host: HostFile) -> Iterator[Opened]:
     if host.span.peek(0, len(bitstream.MAGIC)) != bitstream.MAGIC:
         return
     span = host.span.slice(0, bitstream.measure_module(host.span))

@@ -50,20 +50,16 @@ class EntryRecord(NamedTuple):
     ImageSize: int
 
 
-class StringEntryV1(NamedTuple):
-    KeyOffset: int
-    ValueOffset: int
-
-
 class StringEntry(NamedTuple):
     KeyOffset: int
     ValueOffset: int
     ValueSize: int
+    """Absent in version 1."""
 
 
 HEADER = Layout(Header, "4s I Q Q Q", "an offload binary's header")
 ENTRY = Layout(EntryRecord, "H H I Q Q Q Q", "an offload binary's entry")
-STRING_ENTRY_V1 = Layout(StringEntryV1, "Q Q", "an offload binary's string pair")
+STRING_ENTRY_V1 = Layout(StringEntry, "Q Q 0s", "an offload binary's string pair")
 STRING_ENTRY = Layout(StringEntry, "Q Q Q", "an offload binary's string pair")
 
 
@@ -90,6 +86,10 @@ def _open(span: Span) -> Opened:
     stored = span.slice(0, _measure(span), "an offload binary")
     if header.Version not in _VERSIONS:
         return seal_whole(Format.OFFLOAD_BINARY, stored, Seal.OFFLOAD_BINARY_VERSION.format(header.Version))
+    if header.Version == 1 and header.EntriesCount != ENTRY.size:
+        raise ContentError(
+            f"expected an entry of {ENTRY.size} bytes, found {header.EntriesCount}", span.start
+        )
     return Opened(Format.OFFLOAD_BINARY, stored, _Reader(stored, header).read_entries())
 
 
@@ -101,13 +101,7 @@ class _Reader:
         self._budget = Budget(stored, "an offload binary's entries")
 
     def read_entries(self) -> list[Entry]:
-        count = self._header.EntriesCount
-        if self._header.Version == 1:
-            if count != ENTRY.size:
-                raise ContentError(
-                    f"expected an entry of {ENTRY.size} bytes, found {count}", self._stored.start
-                )
-            count = 1
+        count = 1 if self._header.Version == 1 else self._header.EntriesCount
         table = self._take(self._header.EntriesOffset, count * ENTRY.size, "entries")
         check_entry_count(count, self._stored)
         entries = [self._read_entry(record) for record in ENTRY.unpack_table(table.read_all())]
@@ -137,11 +131,11 @@ class _Reader:
         layout = STRING_ENTRY_V1 if self._header.Version == 1 else STRING_ENTRY
         table = self._take(record.StringOffset, record.NumStrings * layout.size, "a string map")
         strings = {}
-        for key_offset, value_offset, *value_size in layout.iter_rows(table.read_all()):
+        for key_offset, value_offset, value_size in layout.iter_rows(table.read_all()):
             key = self._read_text(key_offset)
             if key in strings:
                 raise ContentError(f"expected the key {key} once in an offload binary", table.start)
-            strings[key] = self._read_text(value_offset, *value_size)
+            strings[key] = self._read_text(value_offset, None if layout is STRING_ENTRY_V1 else value_size)
         return strings
 
     def _read_text(self, offset: int, size: int | None = None) -> str:

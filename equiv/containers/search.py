@@ -7,22 +7,23 @@ only label a find, with one exception: a device section may hold nothing but con
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from equiv.binary import coff, elf, magics
-from equiv.binary.host import HostFile, HostSection, HostSymbol, PlainFile
+from equiv.binary.host import HostFile, HostSection, HostSymbol, find_section
 from equiv.binary.host_coff import CoffHost
 from equiv.binary.host_elf import ElfHost
 from equiv.binary.host_foreign_elf import ForeignElfHost
-from equiv.binary.span import Span
+from equiv.binary.span import Span, iter_gaps
 from equiv.containers import HOST_FORMATS, MAGIC_FORMATS, WRAPPERS
 from equiv.containers.format import MagicFormat, Opened
 from equiv.containers.magic_search import OVERLAP, iter_markers
 from equiv.errors import ContentError, LimitExceeded
 
 MOST_MARKERS = 200_000
+_TOO_MANY_MARKERS = f"holds more than {MOST_MARKERS} magic numbers"
 _HEAD_SIZE = 4096
 
 _BY_MAGIC = {magic: magic_format for magic_format in MAGIC_FORMATS for magic in magic_format.magics}
@@ -67,10 +68,8 @@ def search(span: Span, find_packed: FindPacked | None = None) -> Search:
     searcher = _Searcher(span, find_packed)
     try:
         searcher.run()
-    except LimitExceeded as error:
-        return Search([], error)
     except ContentError as error:
-        return Search(searcher.finds, error)
+        return Search([] if isinstance(error, LimitExceeded) else searcher.finds, error)
     return Search(searcher.finds, None)
 
 
@@ -100,10 +99,10 @@ class _Searcher:
             # A broken host file matters only if it has to do with a GPU. At 0 stands its own magic.
             if any(marker not in magics.PACKED for _, marker in iter_markers(span, 1, span.size)):
                 raise
-            host = PlainFile(span)
+            host = HostFile(span)
         sections = sorted(filter(_is_device_section, host.sections), key=attrgetter("offset"))
-        walked = [range(self._walk_leading_containers()), *map(_get_range, sections)]
-        markers = self._collect_markers(_Ranges(walked))
+        walked = [(0, self._walk_leading_containers()), *((each.offset, each.end) for each in sections)]
+        markers = self._collect_markers(walked)
         claimed = _Ranges(self._open_host_formats(host, {marker for _, marker in markers}))
         end = 0
         for section in sections:
@@ -111,7 +110,7 @@ class _Searcher:
                 raise ContentError(
                     "expected device sections that do not overlap", span.start + section.offset
                 )
-            end = section.offset + section.size
+            end = section.end
             if section.offset not in claimed:
                 self._walk_section(section)
         self._open_magics(host, markers, claimed)
@@ -124,16 +123,14 @@ class _Searcher:
             offset = self.span.skip_zeros(offset + self._add(wrapper, self.span.slice(offset), False))
         return offset
 
-    def _collect_markers(self, walked: "_Ranges") -> list[tuple[int, bytes]]:
-        gaps = walked.iter_gaps(self.span.size)
-        found = (marker for gap in gaps for marker in iter_markers(self.span, gap.start, gap.stop))
+    def _collect_markers(self, walked: list[tuple[int, int]]) -> list[tuple[int, bytes]]:
+        span, gaps = self.span, iter_gaps(walked, self.span.size)
+        found = (marker for start, end in gaps for marker in iter_markers(span, start, min(end, span.size)))
         if not self.find_packed:
             found = (marker for marker in found if marker[1] not in magics.PACKED)
         markers = list(islice(found, MOST_MARKERS + 1))
         if len(markers) > MOST_MARKERS:
-            raise LimitExceeded(
-                f"holds more than {MOST_MARKERS} magic numbers", self.span.start + markers[-1][0]
-            )
+            raise LimitExceeded(_TOO_MANY_MARKERS, span.start + markers[-1][0])
         return markers
 
     def _open_host_formats(self, host: HostFile, markers: set[bytes]) -> Iterator[range]:
@@ -189,7 +186,7 @@ class _Searcher:
         self, host: HostFile, markers: list[tuple[int, bytes]], claimed: "_Ranges"
     ) -> Iterator[tuple[int, Packed | MagicFormat]]:
         for_tools = _Ranges(
-            _get_range(each) for each in host.sections if each.name.startswith(_TOOL_SECTIONS)
+            range(each.offset, each.end) for each in host.sections if each.name.startswith(_TOOL_SECTIONS)
         )
         for offset, marker in markers:
             is_sought = marker in magics.PACKED and offset not in claimed and offset not in for_tools
@@ -217,30 +214,19 @@ class _Searcher:
         if not find.stored.size:
             raise ContentError("expected a container that holds its own header", rest.start)
         if len(self.finds) >= MOST_MARKERS:
-            raise LimitExceeded(f"holds more than {MOST_MARKERS} magic numbers", rest.start)
+            raise LimitExceeded(_TOO_MANY_MARKERS, rest.start)
         self.finds.append(find)
         return find.stored.size
 
 
 class _Ranges:
     def __init__(self, ranges: Iterable[range]) -> None:
-        self._merged: list[range] = []
-        for part in sorted(filter(None, ranges), key=attrgetter("start")):
-            if self._merged and part.start <= self._merged[-1].stop:
-                last = self._merged.pop()
-                part = range(last.start, max(last.stop, part.stop))
-            self._merged.append(part)
+        ordered = sorted(ranges, key=attrgetter("start"))
+        self._starts = [part.start for part in ordered]
+        self._furthest_stops = list(accumulate((part.stop for part in ordered), max, initial=0))
 
     def __contains__(self, offset: int) -> bool:
-        position = bisect_right(self._merged, offset, key=attrgetter("start"))
-        return position > 0 and offset < self._merged[position - 1].stop
-
-    def iter_gaps(self, size: int) -> Iterator[range]:
-        position = 0
-        for part in self._merged:
-            yield range(position, min(part.start, size))
-            position = part.stop
-        yield range(position, size)
+        return offset < self._furthest_stops[bisect_right(self._starts, offset)]
 
 
 def _hold(opened: Opened, registered: bool) -> Find:
@@ -252,17 +238,13 @@ def _open_host(span: Span, head: bytes) -> HostFile:
         return ElfHost(span)
     if head.startswith(elf.MAGIC):
         return ForeignElfHost(span)
-    return CoffHost(span) if coff.is_coff(head) else PlainFile(span)
+    return CoffHost(span) if coff.is_coff(head) else HostFile(span)
 
 
 def _is_device_section(section: HostSection) -> bool:
     return section.size > 0 and (
         section.name in _DEVICE_SECTION_NAMES or section.type in _DEVICE_SECTION_TYPES
     )
-
-
-def _get_range(section: HostSection) -> range:
-    return range(section.offset, section.offset + section.size)
 
 
 def _label(host: HostFile, finds: list[Find]) -> list[Find]:
@@ -275,10 +257,9 @@ def _label(host: HostFile, finds: list[Find]) -> list[Find]:
     sections = sorted((section for section in host.sections if section.size), key=attrgetter("offset"))
     labelled = []
     for offset, find in zip(offsets, finds, strict=True):
-        position = bisect_right(sections, offset, key=attrgetter("offset"))
-        is_inside = position > 0 and offset in _get_range(sections[position - 1])
-        section = sections[position - 1].name if is_inside else ""
-        labelled.append(find._replace(section=section, symbol=symbols.get(offset, "")))
+        section = find_section(sections, offset)
+        name = section.name if section and offset < section.end else ""
+        labelled.append(find._replace(section=name, symbol=symbols.get(offset, "")))
     return labelled
 
 

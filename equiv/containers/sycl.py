@@ -6,14 +6,14 @@ section. Where sections are left, they prove that no image was missed: `.tgtimg`
 an image section holds nothing else.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
 from equiv.binary.addresses import AddressSpace
 from equiv.binary.codecs import get_zstd_size
-from equiv.binary.host import HostFile, HostSection
+from equiv.binary.host import HostFile, HostSection, find_section
 from equiv.binary.layout import Layout
 from equiv.binary.magics import LONGEST_ZSTD_HEADER
 from equiv.binary.span import Span
@@ -97,9 +97,7 @@ def _read_index(host: HostFile) -> list[IndexRecord]:
 
 def _iter_descriptors(space: AddressSpace, indexed: set[int]) -> Iterator[Descriptor]:
     """Eight bytes prove nothing, so one counts only if it names a known target or an image in the index."""
-    for address in space.iter_words_ending_in(_SIGNATURES):
-        if space.find_offset(address, START.size) is None:
-            continue
+    for address in space.iter_words_ending_in(_SIGNATURES, START.size):
         start = space.read_record(START, address, "a SYCL descriptor")
         target_offset = space.find_offset(start.DeviceTargetSpec, 1)
         if not start.Version or not start.DeviceTargetSpec or target_offset is None:
@@ -148,9 +146,8 @@ def _iter_openmp_images(host: HostFile, records: list[IndexRecord]) -> Iterator[
     budget = Budget(host.span, "OpenMP images")
     for address, size in records:
         offset = host.addresses.find_offset(address, size) or 0
-        position = bisect_right(sections, offset, key=attrgetter("offset"))
-        section = sections[position - 1] if position else None
-        if not section or not section.name.startswith(_OPENMP_SECTION) or offset + size > _get_end(section):
+        section = find_section(sections, offset)
+        if not section or not section.name.startswith(_OPENMP_SECTION) or offset + size > section.end:
             raise ContentError(f"expected a descriptor for the image that .tgtimg lists at {address:#x}")
         budget.spend(size)
         yield Entry(host.span.slice(offset, size), target=section.name.removeprefix(_OPENMP_SECTION))
@@ -162,17 +159,13 @@ def _holds_images(section: HostSection) -> bool:
     return is_named and section.loaded and section.size > 0
 
 
-def _get_end(section: HostSection) -> int:
-    return section.offset + section.size
-
-
 def _require_sections_explained(host: HostFile, images: list[Span]) -> None:
     bounds = sorted((image.start - host.span.start, image.size) for image in images)
     budget = Budget(host.span, "sections")
     for section in filter(_holds_images, host.sections):
         budget.spend(section.size)
         content = host.span.slice(section.offset, section.size, f"the section {section.name}")
-        within = bounds[bisect_left(bounds, (section.offset,)) : bisect_left(bounds, (_get_end(section),))]
+        within = bounds[bisect_left(bounds, (section.offset,)) : bisect_left(bounds, (section.end,))]
         explained = [range(start - section.offset, start - section.offset + size) for start, size in within]
         require_explained(content, explained, f"the section {section.name}")
 

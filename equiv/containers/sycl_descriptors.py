@@ -25,9 +25,6 @@ class Start(NamedTuple):
     """What every version begins with."""
 
     Version: int
-    Kind: int
-    Format: int
-    Padding: int
     DeviceTargetSpec: int
 
 
@@ -49,22 +46,6 @@ class Descriptor(NamedTuple):
     PropertySetsEnd: int
 
 
-class DescriptorV3(NamedTuple):
-    Version: int
-    Kind: int
-    Format: int
-    Padding: int
-    DeviceTargetSpec: int
-    CompileOptions: int
-    LinkOptions: int
-    BinaryStart: int
-    BinaryEnd: int
-    EntriesBegin: int
-    EntriesEnd: int
-    PropertySetsBegin: int
-    PropertySetsEnd: int
-
-
 class OldEntry(NamedTuple):
     addr: int
     name: int
@@ -76,13 +57,10 @@ class OldEntry(NamedTuple):
 class NewEntry(NamedTuple):
     Reserved: int
     Version: int
-    Kind: int
     Flags: int
-    Address: int
     SymbolName: int
     Size: int
     Data: int
-    AuxAddr: int
 
 
 class PropertySet(NamedTuple):
@@ -100,21 +78,19 @@ class Property(NamedTuple):
     """The value itself where there is no `ValAddr`."""
 
 
-START = Layout(Start, "H B B I Q", "a SYCL descriptor")
+START = Layout(Start, "H 6x Q", "a SYCL descriptor")
 DESCRIPTOR_V2 = Layout(Descriptor, "H B B I Q Q Q Q Q Q Q Q Q Q Q", "a SYCL descriptor")
-DESCRIPTOR_V3 = Layout(DescriptorV3, "H B B I Q Q Q Q Q Q Q Q Q", "a SYCL descriptor")
+# Version 3 has no manifest, so both of its bounds are empty.
+DESCRIPTOR_V3 = Layout(Descriptor, "H B B I Q Q Q 0s 0s Q Q Q Q Q Q", "a SYCL descriptor")
 OLD_ENTRY = Layout(OldEntry, "Q Q Q I I", "a SYCL entry")
-NEW_ENTRY = Layout(NewEntry, "Q H H I Q Q Q Q Q", "a SYCL entry")
+NEW_ENTRY = Layout(NewEntry, "Q H 2x I 8x Q Q Q 8x", "a SYCL entry")
 PROPERTY_SET = Layout(PropertySet, "Q Q Q", "a SYCL property set")
 PROPERTY = Layout(Property, "Q Q I I Q", "a SYCL property")
 
 
 def read_descriptor(space: AddressSpace, address: int, version: int) -> Descriptor:
-    if version == 2:
-        return space.read_record(DESCRIPTOR_V2, address, "a SYCL descriptor")
-    if version == 3:
-        fields = space.read_record(DESCRIPTOR_V3, address, "a SYCL descriptor")._asdict()
-        return Descriptor(**fields, ManifestStart=0, ManifestEnd=0)
+    if layout := {2: DESCRIPTOR_V2, 3: DESCRIPTOR_V3}.get(version):
+        return space.read_record(layout, address, "a SYCL descriptor")
     offset = space.slice(address, START.size, "a SYCL descriptor").start
     raise Unsupported(f"version {version} of the SYCL image descriptor is not read", offset)
 
@@ -144,7 +120,8 @@ class AttributeReader:
             for index, (_, (size, flags, data)) in enumerate(entries)
             if size or flags or data
         ]
-        if size := descriptor.ManifestEnd - descriptor.ManifestStart:
+        if descriptor.ManifestEnd != descriptor.ManifestStart:
+            size = descriptor.ManifestEnd - descriptor.ManifestStart
             attributes.append(("manifest", decode_name(self._read_bytes(descriptor.ManifestStart, size))))
         attributes += self._iter_properties(descriptor.PropertySetsBegin, descriptor.PropertySetsEnd)
         return names, tuple(attributes)
@@ -157,7 +134,8 @@ class AttributeReader:
         return text
 
     def _iter_entries(self, begin: int, end: int) -> Iterator[tuple[str, tuple[int, int, int]]]:
-        if self._has_new_entries(begin, end):
+        fits_new = end > begin and (end - begin) % NEW_ENTRY.size == 0
+        if fits_new and _is_new(self._space.read_record(NEW_ENTRY, begin, "SYCL entries")):
             for new in self._read_table(NEW_ENTRY, begin, end, "SYCL entries"):
                 if not _is_new(new):
                     raise Unsupported(f"version {new.Version} of a SYCL entry is not read")
@@ -165,11 +143,6 @@ class AttributeReader:
         else:
             for old in self._read_table(OLD_ENTRY, begin, end, "SYCL entries"):
                 yield self.read_text(old.name), (old.size, old.flags, old.reserved)
-
-    def _has_new_entries(self, begin: int, end: int) -> bool:
-        if end <= begin or (end - begin) % NEW_ENTRY.size:
-            return False
-        return _is_new(self._space.read_record(NEW_ENTRY, begin, "SYCL entries"))
 
     def _iter_properties(self, begin: int, end: int) -> Iterator[tuple[str, str]]:
         summary = []

@@ -6,6 +6,7 @@ The standard library has no reader, and libarchive is a system library that pip 
 import re
 import stat
 from collections.abc import Callable, Hashable, Iterator
+from itertools import count
 from typing import NamedTuple
 
 from equiv.binary.allowance import COST_OF_A_RECORD
@@ -26,36 +27,23 @@ NEWC_ALIGNMENT = 4
 
 
 class NewcHeader(NamedTuple):
-    c_magic: bytes
     c_ino: bytes
     c_mode: bytes
-    c_uid: bytes
-    c_gid: bytes
     c_nlink: bytes
-    c_mtime: bytes
     c_filesize: bytes
     c_dev: bytes
-    c_rdev: bytes
     c_namesize: bytes
     c_check: bytes
 
 
 class OdcHeader(NamedTuple):
-    c_magic: bytes
-    c_dev: bytes
-    c_ino: bytes
     c_mode: bytes
-    c_uid: bytes
-    c_gid: bytes
-    c_nlink: bytes
-    c_rdev: bytes
-    c_mtime: bytes
     c_namesize: bytes
     c_filesize: bytes
 
 
-NEWC_HEADER = Layout(NewcHeader, "6s 8s 8s 8s 8s 8s 8s 8s 16s 16s 8s 8s", "a cpio header")
-ODC_HEADER = Layout(OdcHeader, "6s 6s 6s 6s 6s 6s 6s 6s 11s 6s 11s", "a cpio header")
+NEWC_HEADER = Layout(NewcHeader, "6x 8s 8s 16x 8s 8x 8s 16s 16x 8s 8s", "a cpio header")
+ODC_HEADER = Layout(OdcHeader, "18x 6s 35x 6s 11s", "a cpio header")
 
 
 class Entry(NamedTuple):
@@ -95,7 +83,8 @@ def iter_members(
     stream: ChunkReader, limit: int, read_next: Callable[[ChunkReader], Entry] = read_entry
 ) -> Iterator[PackageMember]:
     """An initramfs is several archives in a row, of which the last ones may be compressed."""
-    unreported = _Tally(limit)
+    # Some entries take time or memory before the caller has seen a member that it could count.
+    unreported = count(COST_OF_A_RECORD, COST_OF_A_RECORD)
     while True:
         yield from _iter_archive(stream, limit, read_next, unreported)
         end = stream.position
@@ -108,20 +97,8 @@ def iter_members(
     yield PackageMember("", stream.iter_rest())
 
 
-class _Tally:
-    """Entries that take time or memory before the caller has seen a member that it could count."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._count = 0
-
-    def add(self) -> None:
-        self._count += 1
-        check_size_limit(self._count * COST_OF_A_RECORD, self._limit)
-
-
 def _iter_archive(
-    stream: ChunkReader, limit: int, read_next: Callable[[ChunkReader], Entry], unreported: _Tally
+    stream: ChunkReader, limit: int, read_next: Callable[[ChunkReader], Entry], unreported: Iterator[int]
 ) -> Iterator[PackageMember]:
     originals: dict[Hashable, str] = {}
     waiting: dict[Hashable, list[str]] = {}
@@ -136,7 +113,7 @@ def _iter_archive(
                 originals[entry.inode] = name
                 yield from (PackageMember(other, None, name) for other in waiting.pop(entry.inode, ()))
         elif stat.S_ISDIR(entry.mode):
-            unreported.add()
+            check_size_limit(next(unreported), limit)
         elif not stat.S_ISREG(entry.mode):
             yield PackageMember(name, None)
         elif entry.inode is None:
@@ -144,11 +121,11 @@ def _iter_archive(
         elif entry.inode in originals:
             yield PackageMember(name, None, originals[entry.inode])
         else:
-            unreported.add()
+            check_size_limit(next(unreported), limit)
             waiting.setdefault(entry.inode, []).append(name)
         for _ in stream.iter_until(start + round_up(entry.size, entry.alignment), "a cpio member"):
             pass
-    unreported.add()
+    check_size_limit(next(unreported), limit)
     yield from (PackageMember(name, ()) for names in waiting.values() for name in names)
 
 

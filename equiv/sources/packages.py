@@ -28,7 +28,7 @@ def find_reader(
     """`head` is the first 512 bytes of a file, or more. `may_hold_code` sifts the values of a database."""
     # A tar begins with its first member's name, which can look like anything.
     if tar.is_tar(head):
-        return _read_tar
+        return partial(_read_plain, tar.iter_members)
     any_signature, readers = _list_readers(search_version, may_hold_code)
     if (signature := any_signature.match(head)) and signature.lastindex:
         return readers[signature.lastindex - 1]
@@ -58,7 +58,7 @@ def _list_readers(
         # A zipapp starts with the line that runs it.
         rb"(?:#![^\n]{1,255}\n)?" + _after(magics.ZIP_MEMBER, rb"[\x00-\x64]"): _load("zip"),
         RPM_LEAD: _load("rpm"),
-        cpio.SIGNATURE: _read_cpio,
+        cpio.SIGNATURE: partial(_read_plain, cpio.iter_members),
     }
     for unread in UNREAD_FORMATS:
         if unread.search_version <= search_version:
@@ -81,12 +81,10 @@ def _load(module: str, function: str = "iter_members", **options: object) -> Pac
     return lambda span: getattr(import_module(f"equiv.sources.{module}"), function)(span, **options)
 
 
-def _read_tar(span: Span) -> Iterator[PackageMember]:
-    return tar.iter_members(streams.ChunkReader(span.iter_chunks()), span.limit)
-
-
-def _read_cpio(span: Span) -> Iterator[PackageMember]:
-    return cpio.iter_members(streams.ChunkReader(span.iter_chunks()), span.limit)
+def _read_plain(
+    iter_members: Callable[[streams.ChunkReader, int], Iterator[PackageMember]], span: Span
+) -> Iterator[PackageMember]:
+    return iter_members(streams.ChunkReader(span.iter_chunks()), span.limit)
 
 
 def _read_compressed(compression: streams.Compression, span: Span) -> Iterator[PackageMember]:

@@ -55,7 +55,6 @@ class Tag(IntEnum):
 
 class Intro(NamedTuple):
     magic: bytes
-    reserved: int
     index_length: int
     data_length: int
 
@@ -68,13 +67,13 @@ class IndexEntry(NamedTuple):
     """The manual's `count`."""
 
 
-INTRO = Layout(Intro, "4s I I I", "an RPM header", ">")
+INTRO = Layout(Intro, "4s 4x I I", "an RPM header", ">")
 INDEX_ENTRY = Layout(IndexEntry, "I I I I", "an entry of an RPM header", ">")
 
 
 def iter_members(span: Span) -> Iterator[PackageMember]:
     signature = _Header(span, _LEAD_SIZE)
-    header = _Header(span, round_up(signature.end, _SIGNATURE_ALIGNMENT))
+    header = _MainHeader(span, round_up(signature.end, _SIGNATURE_ALIGNMENT))
     if header.get_strings(Tag.PAYLOADFORMAT) not in ([], [b"cpio"]):
         raise refuse_package("an RPM package that holds no cpio archive, as a delta,")
     if b"rpmlib(PayloadAlignment)" in header.get_strings(Tag.REQUIRENAME):
@@ -86,7 +85,7 @@ def iter_members(span: Span) -> Iterator[PackageMember]:
         if name not in _COMPRESSIONS:
             raise refuse_package(f"an RPM package compressed with {decode_name(name[:20])}")
         chunks = span.allowance.iter_spending(_COMPRESSIONS[name].iter_inflated(chunks))
-    yield from cpio.iter_members(streams.ChunkReader(chunks), span.limit, _Files(header).read_entry)
+    yield from cpio.iter_members(streams.ChunkReader(chunks), span.limit, header.read_entry)
 
 
 class _Header:
@@ -128,11 +127,8 @@ class _File(NamedTuple):
     inode: tuple[int, int] | None
 
 
-class _Files:
-    """Fills in what stripped entries leave to the header."""
-
-    def __init__(self, header: _Header) -> None:
-        self._header = header
+class _MainHeader(_Header):
+    """Fills in what stripped entries leave to it."""
 
     def read_entry(self, stream: streams.ChunkReader) -> cpio.Entry:
         if not (stripped := _STRIPPED_ENTRY.match(stream.peek(_STRIPPED_ENTRY_SIZE))):
@@ -154,11 +150,10 @@ class _Files:
 
     @cached_property
     def _files(self) -> list[_File]:
-        header = self._header
-        folders, names = header.get_strings(Tag.DIRNAMES), header.get_strings(Tag.BASENAMES)
+        folders, names = self.get_strings(Tag.DIRNAMES), self.get_strings(Tag.BASENAMES)
         tags = (Tag.DIRINDEXES, Tag.FILEMODES, Tag.FILEFLAGS, Tag.FILEDEVICES, Tag.FILEINODES)
-        columns = [header.get_integers(tag) for tag in tags]
-        columns.append(header.get_integers(Tag.LONGFILESIZES) or header.get_integers(Tag.FILESIZES))
+        columns = [self.get_integers(tag) for tag in tags]
+        columns.append(self.get_integers(Tag.LONGFILESIZES) or self.get_integers(Tag.FILESIZES))
         if any(len(column) != len(names) for column in columns):
             raise ContentError(f"expected the RPM header to describe each of its {len(names)} files")
         files = []

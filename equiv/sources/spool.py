@@ -18,9 +18,13 @@ class Spool:
 
     def write(self, chunks: Iterable[bytes]) -> str:
         """Returns the path of the new file."""
+        import tempfile
+
         path = ""
         try:
-            path = self._make_path()
+            with self._lock:
+                self._folder = self._folder or tempfile.mkdtemp(prefix="equiv-")
+                path = os.path.join(self._folder, str(next(self._numbers)))
             with open(path, "xb") as file:
                 for chunk in chunks:
                     check_size_limit(file.tell() + len(chunk), self._size_limit)
@@ -43,10 +47,3 @@ class Spool:
             import shutil
 
             shutil.rmtree(self._folder, ignore_errors=True)
-
-    def _make_path(self) -> str:
-        import tempfile
-
-        with self._lock:
-            self._folder = self._folder or tempfile.mkdtemp(prefix="equiv-")
-            return os.path.join(self._folder, str(next(self._numbers)))

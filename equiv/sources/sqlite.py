@@ -45,7 +45,6 @@ _Value = bytes | int | float | None
 
 
 class Header(NamedTuple):
-    magic: bytes
     page_size: int
     format_versions: bytes
     change_counter: int
@@ -53,7 +52,7 @@ class Header(NamedTuple):
     version_valid_for: int
 
 
-HEADER = Layout(Header, "16s H 2s 4xI I 60xI4x", "an SQLite header", ">")
+HEADER = Layout(Header, "16x H 2s 4x I I 60x I 4x", "an SQLite header", ">")
 _WITHOUT_LOG = b"\1\1"
 
 
@@ -86,7 +85,10 @@ def iter_members(span: Span, may_hold_code: Callable[[bytes], bool] = bool) -> I
             # The check would run what the file defines, and fails on a collation that only its program has.
             if not runs_code:
                 with suppress(sqlite3.OperationalError):
-                    _check(connection)
+                    # It finds lost and shared pages, which reading alone does not.
+                    (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+                    if finding != b"ok":
+                        raise sqlite3.DatabaseError(decode_name(finding.splitlines()[-1]))
             for table in tables:
                 yield from table.iter_members(may_hold_code)
     except (sqlite3.Error, UnicodeError) as error:
@@ -189,37 +191,27 @@ def _list_tables(connection: "Connection", allowance: Allowance) -> tuple[list["
     return tables, runs_code
 
 
-def _check(connection: "Connection") -> None:
-    """Finds lost and shared pages, which reading alone does not."""
-    (finding,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-    if finding != b"ok":
-        raise ContentError(f"expected a sound SQLite database: {decode_name(finding.splitlines()[-1])}")
-
-
-class _Table:
-    def __init__(
-        self, connection: "Connection", allowance: Allowance, name: bytes, columns: Sequence[_Column]
-    ) -> None:
-        self._connection = connection
-        self._allowance = allowance
-        self._name = name
-        self._columns = columns
+class _Table(NamedTuple):
+    connection: "Connection"
+    allowance: Allowance
+    name: bytes
+    columns: Sequence[_Column]
 
     def iter_members(self, may_hold_code: Callable[[bytes], bool]) -> Iterator[PackageMember]:
         find_key = cache(self._find_key)
-        for number, row in enumerate(self._iter_rows(range(len(self._columns))), 1):
+        for number, row in enumerate(self._iter_rows(range(len(self.columns))), 1):
             for position, value in enumerate(row):
                 if type(value) is bytes and not _is_trivial(value) and may_hold_code(value):
-                    check_size_limit(len(value), self._allowance.limit)
+                    check_size_limit(len(value), self.allowance.limit)
                     key = [row[index] for index in find_key(position)] or [number]
-                    column = self._columns[position].name
-                    yield PackageMember(f"{_label([self._name])}/{_label([column])}/{_label(key)}", [value])
+                    column = self.columns[position].name
+                    yield PackageMember(f"{_label([self.name])}/{_label([column])}/{_label(key)}", [value])
 
     def _iter_rows(self, positions: Sequence[int]) -> Iterator[tuple[_Value, ...]]:
         """Rows are paid for, since a default value or a page that is linked twice makes much of little."""
-        names = ", ".join(_quote(self._columns[position].name) for position in positions)
-        cost, spend = _COST_OF_A_ROW + _COST_OF_A_VALUE * len(positions), self._allowance.spend
-        for row in self._connection.execute(f"SELECT {names} FROM {_quote(self._name)} NOT INDEXED"):
+        names = ", ".join(_quote(self.columns[position].name) for position in positions)
+        cost, spend = _COST_OF_A_ROW + _COST_OF_A_VALUE * len(positions), self.allowance.spend
+        for row in self.connection.execute(f"SELECT {names} FROM {_quote(self.name)} NOT INDEXED"):
             size = cost
             for value in row:
                 if type(value) is bytes:
@@ -232,7 +224,7 @@ class _Table:
         return next((key for key in self._iter_possible_keys(position) if key and self._is_unique(key)), ())
 
     def _iter_possible_keys(self, position: int) -> Iterator[Sequence[int]]:
-        columns = self._columns
+        columns = self.columns
         primary = [index for index, column in enumerate(columns) if column.pk]
         # A lone integer is handed out in the order of insertion, so it is the last resort.
         is_serial = len(primary) == 1 and columns[primary[0]].type.upper() == b"INTEGER"
@@ -249,10 +241,10 @@ class _Table:
         yield [index for index in texts if index != position]
 
     def _iter_unique_indexes(self) -> Iterator[list[int]]:
-        positions = {column.cid: position for position, column in enumerate(self._columns)}
-        indexes = self._connection.execute(f"PRAGMA index_list({_quote(self._name)})").fetchall()
+        positions = {column.cid: position for position, column in enumerate(self.columns)}
+        indexes = self.connection.execute(f"PRAGMA index_list({_quote(self.name)})").fetchall()
         for _, name, is_unique, *_ in indexes:
-            cids = [cid for _, cid, _ in self._connection.execute(f"PRAGMA index_info({_quote(name)})")]
+            cids = [cid for _, cid, _ in self.connection.execute(f"PRAGMA index_info({_quote(name)})")]
             if is_unique and all(cid in positions for cid in cids):
                 yield sorted(positions[cid] for cid in cids)
 

@@ -33,33 +33,23 @@ _PAX_SIZE = re.compile(rb"\d{1,20}")
 
 class Header(NamedTuple):
     name: bytes
-    mode: bytes
-    uid: bytes
-    gid: bytes
     size: bytes
-    mtime: bytes
     chksum: bytes
     typeflag: bytes
     linkname: bytes
     magic_and_version: bytes
-    uname: bytes
-    gname: bytes
-    devmajor: bytes
-    devminor: bytes
     prefix: bytes
-    padding: bytes
 
 
 class SparseMap(NamedTuple):
     """A GNU sparse member's header and each block that continues it say whether one more follows."""
 
-    before: bytes
     isextended: bool
 
 
-HEADER = Layout(Header, "100s 8s 8s 8s 12s 12s 8s 1s 100s 8s 32s 32s 8s 8s 155s 12s", "a tar header")
-SPARSE_HEADER = Layout(SparseMap, "482s ?", "a tar header")
-SPARSE_EXTENSION = Layout(SparseMap, "504s ?", "a sparse map")
+HEADER = Layout(Header, "100s 24x 12s 12x 8s 1s 100s 8s 80x 155s 12x", "a tar header")
+SPARSE_HEADER = Layout(SparseMap, "482x ?", "a tar header")
+SPARSE_EXTENSION = Layout(SparseMap, "504x ?", "a sparse map")
 _CHECKSUM_FIELD = HEADER.locate("chksum")
 
 
@@ -94,7 +84,9 @@ def iter_members(stream: ChunkReader, limit: int, with_folders: bool = False) ->
                 yield PackageMember(f"{name.rstrip('/')}/", None)
         else:
             if header.typeflag == _GNU_SPARSE:
-                _skip_sparse_map(stream, block)
+                sparse_map = SPARSE_HEADER.unpack(block)
+                while sparse_map.isextended:
+                    sparse_map = SPARSE_EXTENSION.unpack(stream.read(BLOCK_SIZE, "a sparse map"))
             size = _get_size(header, extended)
             check_size_limit(size, limit)
             start = stream.position
@@ -148,10 +140,8 @@ def _read_extension(stream: ChunkReader, header: Header) -> dict[bytes, bytes]:
     if size > _MOST_EXTENSION_BYTES:
         raise ContentError(f"expected a tar extension of {_MOST_EXTENSION_BYTES} bytes at most, found {size}")
     content = stream.read(round_up(size, BLOCK_SIZE), "a tar extension")[:size]
-    if header.typeflag == _GNU_LONG_NAME:
-        return {b"path": _until_nul(content)}
-    if header.typeflag == _GNU_LONG_LINK:
-        return {b"linkpath": _until_nul(content)}
+    if key := {_GNU_LONG_NAME: b"path", _GNU_LONG_LINK: b"linkpath"}.get(header.typeflag):
+        return {key: _until_nul(content)}
     if header.typeflag != _PAX:
         return {}
     found = {}
@@ -172,12 +162,6 @@ def _iter_pax_records(content: bytes) -> Iterator[tuple[bytes, bytes]]:
             raise ContentError("expected a pax record in a tar extension")
         yield record[2], content[record.end() : end - 1]
         offset = end
-
-
-def _skip_sparse_map(stream: ChunkReader, header_block: bytes) -> None:
-    sparse_map = SPARSE_HEADER.unpack(header_block)
-    while sparse_map.isextended:
-        sparse_map = SPARSE_EXTENSION.unpack(stream.read(BLOCK_SIZE, "a sparse map"))
 
 
 def _require_only_zeros(stream: ChunkReader, limit: int) -> None:

@@ -21,8 +21,6 @@ class UnreadFormat(NamedTuple):
 
 
 class SevenZipHeader(NamedTuple):
-    signature: bytes
-    version: int
     start_header_crc: int
     start_header: bytes
 
@@ -33,30 +31,24 @@ class RarHeader(NamedTuple):
     signature: bytes
     head_crc: int
     head_type: int
-    head_flags: int
     head_size: int
 
 
 class Rar5Header(NamedTuple):
-    signature: bytes
     header_crc32: int
     header_size: int
 
 
 class SquashfsSuperblock(NamedTuple):
-    magic: bytes
     inode_count: int
-    mod_time: int
     block_size: int
-    frag_count: int
-    compressor: int
     block_log: int
 
 
-SEVEN_ZIP_HEADER = Layout(SevenZipHeader, "6s H I 20s", "a 7z header")
-RAR_HEADER = Layout(RarHeader, "7s H B H H", "a RAR header")
-RAR5_HEADER = Layout(Rar5Header, "8s I B", "a RAR header")
-SQUASHFS_SUPERBLOCK = Layout(SquashfsSuperblock, "4s I I I I H H", "a SquashFS superblock")
+SEVEN_ZIP_HEADER = Layout(SevenZipHeader, "8x I 20s", "a 7z header")
+RAR_HEADER = Layout(RarHeader, "7s H B 2x H", "a RAR header")
+RAR5_HEADER = Layout(Rar5Header, "8x I B", "a RAR header")
+SQUASHFS_SUPERBLOCK = Layout(SquashfsSuperblock, "4x I 4x I 6x H", "a SquashFS superblock")
 
 
 def _is_seven_zip(head: bytes) -> bool:

@@ -15,8 +15,7 @@ from typing import NamedTuple
 from equiv.binary import magics, streams
 from equiv.binary.codecs import check_size_limit
 from equiv.binary.layout import Layout
-from equiv.binary.span import Span, decode_name, is_zero
-from equiv.binary.span_file import SpanFile
+from equiv.binary.span import Span, SpanFile, decode_name, is_zero
 from equiv.errors import ContentError, Unsupported
 from equiv.sources.member import PackageMember, tidy_name
 
@@ -35,31 +34,18 @@ _LONGEST_LINK = 256
 
 class LocalHeader(NamedTuple):
     signature: bytes
-    version_needed: int
-    flags: int
-    method: int
-    time: int
-    date: int
-    crc32: int
-    compressed_size: int
-    uncompressed_size: int
     name_length: int
     extra_length: int
 
 
 class EndRecord(NamedTuple):
-    signature: bytes
-    disk: int
-    directory_disk: int
-    entries_on_disk: int
     entries: int
     directory_size: int
-    directory_offset: int
     comment_length: int
 
 
-LOCAL_HEADER = Layout(LocalHeader, "4s H H H H H I I I H H", "a zip member's header")
-END_RECORD = Layout(EndRecord, "4s H H H H I I H", "the end of a zip directory")
+LOCAL_HEADER = Layout(LocalHeader, "4s 22x H H", "a zip member's header")
+END_RECORD = Layout(EndRecord, "10x H I 4x H", "the end of a zip directory")
 
 
 def iter_members(archive: Span) -> Iterator[PackageMember]:

@@ -6,7 +6,7 @@ import msgpack
 import pytest
 
 import equiv
-from equiv.binary.host import PlainFile
+from equiv.binary.host import HostFile
 from equiv.binary.host_elf import ElfHost
 from equiv.binary.span import Span
 from equiv.containers.kpack import FORMAT as KPACK
@@ -30,7 +30,7 @@ make_stub = partial(make_kpack_stub, paths=[PATTERN])
 
 
 def read(data, prefix=b""):
-    return KPACK.open(PlainFile(Span.of(prefix + data).slice(len(prefix))))
+    return KPACK.open(HostFile(Span.of(prefix + data).slice(len(prefix))))
 
 
 def describe(data, prefix=b""):

@@ -4,7 +4,7 @@ import pytest
 import zstandard
 
 from equiv.binary.coff import is_coff
-from equiv.binary.host import PlainFile
+from equiv.binary.host import HostFile
 from equiv.binary.host_coff import CoffHost
 from equiv.binary.host_elf import ElfHost
 from equiv.binary.span import Span
@@ -117,7 +117,7 @@ def test_a_mention_of_the_markers_is_nothing():
         struct.pack("<QQ", 0x40002, library.text(b"__sycl_register_lib .tgtimg spir64")) + bytes(80)
     )
     assert read(library.build()) == []
-    assert SYCL.open(PlainFile(Span.of(library.build()))) == []
+    assert SYCL.open(HostFile(Span.of(library.build()))) == []
 
 
 @pytest.mark.parametrize("version", [2, 3])
