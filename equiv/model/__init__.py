@@ -1,6 +1,7 @@
 """The records that every room speaks. They are plain, picklable data and hold no open file."""
 
 from equiv.model.build import *
+from equiv.model.figures import *
 from equiv.model.floor import *
 from equiv.model.form import *
 from equiv.model.image import *

@@ -100,6 +100,8 @@ class Form(NamedTuple):
     Their parts in `module` are named `DEVICE: PART`."""
     bare_digest: str = ""
     """What `digest` would be without the load attributes, if they only repeat what the image says."""
+    has_launch_figures: bool = True
+    """False from a snapshot of format 1, which lacks launch bounds and the rest that occupancy needs."""
 
     @property
     def kernel_symbols(self) -> list[str]:
