@@ -12,6 +12,7 @@ from equiv.scan.run_context import Progress, Run
 Path = str | os.PathLike[str]
 PathPairs = Mapping[Any, Path] | Iterable[str]
 """Each OLD with its NEW, or strings of the form `OLD=NEW`."""
+_LARGEST_BLOCK = 1024
 
 
 class Options(TypedDict, total=False):
@@ -43,7 +44,7 @@ def start_run(
     max_size: int | None = None,
     progress: Progress | None = None,
 ) -> Run:
-    selection = Selection(_list(include), _list(exclude), split_names(skip_kinds))
+    selection = Selection(list_strings(include), list_strings(exclude), split_names(skip_kinds))
     size_limit = DEFAULT_SIZE_LIMIT if max_size is None else max_size
     return Run(jobs, size_limit, progress, selection, _parse_path_map(path_map))
 
@@ -56,15 +57,21 @@ def _parse_path_map(pairs: PathPairs) -> PathMap:
     try:
         if isinstance(pairs, Mapping):
             return make_path_map((os.fsdecode(old), os.fsdecode(new)) for old, new in pairs.items())
-        return make_path_map(map(split_pair, _list(pairs)))
+        return make_path_map(map(split_pair, list_strings(pairs)))
     except TypeError as error:
         raise EquivError(f"path_map takes a mapping or strings of the form OLD=NEW, not {pairs!r}") from error
 
 
-def _list(strings: Iterable[str]) -> tuple[str, ...]:
+def list_strings(strings: Iterable[str]) -> tuple[str, ...]:
+    """Nothing is split at a comma, which a glob may hold."""
     listed = [strings] if isinstance(strings, str | os.PathLike) else strings or ()
     return tuple(dict.fromkeys(map(os.fspath, listed)))
 
 
 def split_names(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(name for item in _list(names) for name in item.replace(",", " ").split())
+    return tuple(name for item in list_strings(names) for name in item.replace(",", " ").split())
+
+
+def require_block_size(block_size: int) -> None:
+    if type(block_size) is not int or not 1 <= block_size <= _LARGEST_BLOCK:
+        raise EquivError(f"the block size is from 1 to {_LARGEST_BLOCK} threads, not {block_size!r}")

@@ -19,6 +19,8 @@ from equiv.results.gates import Answer
 
 _COMMANDS = {
     "compare": "say whether two builds carry the same device code",
+    "review": "say whether any kernel got worse from one build to the next",
+    "kernels": "list what each kernel costs: registers, stack, shared memory, occupancy",
     "list": "list every image, and how it is stored",
     "extract": "write every image, inflated, into a folder",
     "snapshot": "write a baseline that compare takes in place of a build",

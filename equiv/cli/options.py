@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from equiv.api import Options
 from equiv.cli.terminal import show_progress
+from equiv.model.figures import DEFAULT_BLOCK_SIZE
 
 BUILD_HELP = "a folder, a file, a package or a snapshot"
 _SIZE = re.compile(r"([0-9]{1,18}) ?([kmgt]?)(?:i?b)?", re.IGNORECASE)
@@ -38,6 +39,31 @@ def add_path_map(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="OLD=NEW",
         help="read the folder OLD as NEW in the strings that assert and __FILE__ leave (can be repeated)",
+    )
+
+
+def add_kernel_options(parser: argparse.ArgumentParser, can_accept: bool = True) -> None:
+    """They arrive as `kernel`, `accept` and `block_size`, which are also their names in Python."""
+    group = parser.add_argument_group(
+        "kernels",
+        "GLOB matches a symbol, or a demangled name with or without its namespaces, template arguments and "
+        "parameters. It can be repeated.",
+    )
+    group.add_argument("--kernel", action="append", default=[], metavar="GLOB", help="only these kernels")
+    if can_accept:
+        group.add_argument(
+            "--accept",
+            action="append",
+            default=[],
+            metavar="GLOB",
+            help="report these kernels, but do not fail because of them",
+        )
+    group.add_argument(
+        "--block-size",
+        type=int,
+        default=DEFAULT_BLOCK_SIZE,
+        metavar="N",
+        help="threads in a block, for the occupancy of a kernel with no launch bound (default: %(default)s)",
     )
 
 
