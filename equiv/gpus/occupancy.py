@@ -1,0 +1,140 @@
+"""Theoretical occupancy: how full a kernel can make a multiprocessor, and what holds it down.
+
+NVIDIA's follows `cuda_occupancy.h`, and AMD's follows clang's remarks for a fixed block size. Dynamic
+shared memory is chosen at launch, so it is taken to be 0.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from equiv.gpus.amd import ComputeUnit, get_compute_unit
+from equiv.gpus.nvidia import MULTIPROCESSORS, Multiprocessor, get_architecture
+from equiv.model.figures import DEFAULT_BLOCK_SIZE, Figures, Occupancy
+
+LARGEST_BLOCK = 1024
+
+_KIB = 1024
+_WARP_SIZE = 32
+_SM_REGISTERS = 65536
+_REGISTER_UNIT = 8
+_PARTITIONS_AT_LAUNCH = 4
+_FIRST_WITH_LARGE_SHARED, _MOST_SHARED_BEFORE = 70, 48 * _KIB
+_BLOCKS_PER_CU = 16
+_WAVES_BY_SGPRS = ((80, 10), (88, 9), (100, 8))
+_FEWEST_WAVES_BY_SGPRS = 7
+
+_BLOCK_SIZE = "block size"
+_Limits = dict[str, float]
+"""The share that each resource would allow, by the name of its figure."""
+
+
+class _Use(NamedTuple):
+    """The figures that occupancy depends on. Many kernels have the same."""
+
+    block: int
+    registers: int
+    scalar_registers: int
+    shared: int
+    barriers: int
+    wave_size: int | None
+    wgp_mode: bool | None
+
+
+def get_occupancy(target: str, figures: Figures, block_size: int = DEFAULT_BLOCK_SIZE) -> Occupancy | None:
+    """At the kernel's launch bound, or at `block_size` if it has none.
+
+    The limit is `registers`, `scalar registers`, `shared`, `barriers` or `block size`. Resources that
+    hold it down alike are joined by "and", and there is then no next step.
+    """
+    if figures.registers is None or figures.shared is None or figures.launch_bound is None:
+        return None
+    use = _Use(
+        min(figures.launch_bound or block_size, LARGEST_BLOCK),
+        figures.registers,
+        figures.scalar_registers or 0,
+        max(figures.shared - (figures.reserved_shared or 0), 0),
+        figures.barriers or 0,
+        figures.wave_size,
+        figures.wgp_mode,
+    )
+    return _get_occupancy(target, use)
+
+
+@lru_cache(maxsize=1 << 15)
+def _get_occupancy(target: str, use: _Use) -> Occupancy | None:
+    find_limits = _get_formula(target)
+    if find_limits is None or use.block < 1:
+        return None
+    limits = find_limits(use)
+    share = min(limits.values())
+    if limits[_BLOCK_SIZE] == share:
+        return Occupancy(share, use.block, _BLOCK_SIZE if share < 1 else "")
+    tightest = [figure for figure, allowed in limits.items() if allowed == share]
+    step = _find_next_step(find_limits, use, tightest[0], share) if len(tightest) == 1 else None
+    return Occupancy(share, use.block, " and ".join(tightest).replace("_", " "), step)
+
+
+def _get_formula(target: str) -> Callable[[_Use], _Limits] | None:
+    if (architecture := get_architecture(target)) and architecture.capability in MULTIPROCESSORS:
+        return partial(_find_nvidia_limits, architecture.capability, MULTIPROCESSORS[architecture.capability])
+    unit = get_compute_unit(target)
+    return partial(_find_amd_limits, unit) if unit else None
+
+
+def _find_next_step(
+    find_limits: Callable[[_Use], _Limits], use: _Use, figure: str, share: float
+) -> tuple[int, float]:
+    used = getattr(use, figure)
+
+    def get_share(saved: int) -> float:
+        return min(find_limits(use._replace(**{figure: used - saved})).values())
+
+    saved = bisect_left(range(used), True, key=lambda saved: get_share(saved) > share)
+    return saved, get_share(saved)
+
+
+def _find_nvidia_limits(capability: int, sm: Multiprocessor, use: _Use) -> _Limits:
+    warps = _divide_up(use.block, _WARP_SIZE)
+    blocks = {_BLOCK_SIZE: min(sm.blocks, sm.warps // warps)}
+    if per_warp := _WARP_SIZE * _round_up(use.registers, _REGISTER_UNIT):
+        fits = per_warp * _round_up(warps, _PARTITIONS_AT_LAUNCH) <= sm.registers_per_block
+        blocks["registers"] = (
+            _SM_REGISTERS // sm.partitions // per_warp * sm.partitions // warps if fits else 0
+        )
+    if shared := _round_up(use.shared + sm.reserved_shared, sm.shared_unit):
+        fits = capability >= _FIRST_WITH_LARGE_SHARED or shared <= _MOST_SHARED_BEFORE
+        blocks["shared"] = sm.shared_kib * _KIB // shared if fits else 0
+    if sm.barriers and use.barriers:
+        blocks["barriers"] = sm.barriers // use.barriers
+    return {figure: number * warps / sm.warps for figure, number in blocks.items()}
+
+
+def _find_amd_limits(unit: ComputeUnit, use: _Use) -> _Limits:
+    widening = 2 if unit.is_rdna and use.wave_size == 2 * unit.wave_size else 1
+    block_waves = _divide_up(use.block, unit.wave_size * widening)
+    # From gfx10 a block is placed on a pair of compute units, unless it was built with -mcumode.
+    units = 2 if unit.is_rdna and use.wgp_mode is not False else 1
+    simds = 2 * units if unit.is_rdna else 4
+
+    blocks = unit.waves * simds // block_waves
+    if block_waves > 1:
+        blocks = min(blocks, _BLOCKS_PER_CU * units)
+    waves = {_BLOCK_SIZE: _divide_up(blocks * block_waves, simds)}
+    if use.registers:
+        waves["registers"] = unit.vgprs // widening // _round_up(use.registers, unit.vgpr_unit // widening)
+    if not unit.is_rdna:
+        allowed = (number for most, number in _WAVES_BY_SGPRS if use.scalar_registers <= most)
+        waves["scalar_registers"] = next(allowed, _FEWEST_WAVES_BY_SGPRS)
+    if use.shared:
+        waves["shared"] = _divide_up(unit.shared_kib * _KIB * units // use.shared * block_waves, simds)
+    return {figure: max(number, 1) / unit.waves for figure, number in waves.items()}
+
+
+def _divide_up(number: int, unit: int) -> int:
+    return -(-number // unit)
+
+
+def _round_up(number: int, unit: int) -> int:
+    return _divide_up(number, unit) * unit
