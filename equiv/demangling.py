@@ -3,8 +3,8 @@
 import re
 import sys
 import threading
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ _MOST_HARMLESS_REFERENCES = 8
 _LONGEST_HARMLESS_SYMBOL = 400
 _MOST_GROWTH = 200
 _MOST_FAILURES = 2
+_BATCH_SIZE = 256
+_MOST_REMEMBERED = 1 << 16
 # The watchdog of faulthandler is the one timer that every system has and that needs no GIL. Setting it
 # for each symbol would cost more than the demangling.
 _SERVE = f"""
@@ -34,9 +36,9 @@ def keep_watch(seen=None):
         time.sleep(0.2)
 faulthandler.dump_traceback_later(1.5, exit=True)
 threading.Thread(target=keep_watch, daemon=True).start()
-for line in sys.stdin:
+for line in (symbol for batch in sys.stdin for symbol in batch[:-1].split('\\t')):
     try:
-        name = demangle(line[:-1]) or ""
+        name = demangle(line) or ""
     except ValueError:
         name = ""
     if len(name) > len(line) * {_MOST_GROWTH}:
@@ -45,7 +47,7 @@ for line in sys.stdin:
     print(name, flush=True)
 """
 _TYPE_NAME_PREFIX = "typeinfo name for "
-_BRACKET = re.compile(r"[()<>{}\[\] ]")
+_PARENTHESIS = re.compile(r"[()]")
 
 
 class _Quarantine:
@@ -56,22 +58,25 @@ class _Quarantine:
         self._process: Popen[bytes] | None = None
         self._failures = 0
 
-    def demangle(self, symbol: str) -> str:
-        """Empty if that failed. Each failure can take a second, so after a few no symbol is tried."""
+    def demangle(self, symbols: list[str]) -> list[str]:
+        """Empty where that failed. Each failure can take a second, so after a few no symbol is tried."""
+        names: list[str] = []
         with self._lock:
-            if self._failures == _MOST_FAILURES:
-                return ""
-            reply = b""
-            try:
-                with suppress(OSError):
-                    reply = self._ask(f"{symbol}\n".encode())
-            finally:
-                if not reply.endswith(b"\n"):
-                    self._failures += 1
-                    self._close()
-            return reply.decode().rstrip("\r\n") if self._process else ""
+            while len(names) < len(symbols) and self._failures < _MOST_FAILURES:
+                batch = symbols[len(names) : len(names) + _BATCH_SIZE]
+                end = len(names) + len(batch)
+                try:
+                    with suppress(OSError):
+                        names.extend(self._ask(batch))
+                finally:
+                    if len(names) < end:
+                        names.append("")
+                        self._failures += 1
+                        self._close()
+        return names + [""] * (len(symbols) - len(names))
 
-    def _ask(self, line: bytes) -> bytes:
+    def _ask(self, batch: list[str]) -> Iterator[str]:
+        """The batch is one line, which is read whole before the first reply. So no full pipe blocks both."""
         if self._process is None:
             import atexit
             from subprocess import DEVNULL, PIPE, Popen
@@ -81,9 +86,12 @@ class _Quarantine:
             atexit.register(self._close)
         assert self._process.stdin
         assert self._process.stdout
-        self._process.stdin.write(line)
+        self._process.stdin.write("\t".join(batch).encode() + b"\n")
         self._process.stdin.flush()
-        return self._process.stdout.readline()
+        for _ in batch:
+            if not (reply := self._process.stdout.readline()).endswith(b"\n"):
+                return
+            yield reply.decode().rstrip("\r\n")
 
     def _close(self) -> None:
         if self._process:
@@ -93,18 +101,33 @@ class _Quarantine:
 
 
 _QUARANTINE = _Quarantine()
+_REMEMBERED: dict[str, str] = {}
 
 
-@lru_cache(maxsize=1 << 16)
 def demangle(symbol: str) -> str:
     """With the return type and the parameters. What is no C++ symbol stays as it is."""
-    start = symbol.find("_Z")
-    if start < 0 or len(symbol) > _LONGEST_SYMBOL or not (symbol.isascii() and symbol.isprintable()):
-        return symbol
-    # nvcc puts a module id before the symbol of a static kernel. SYCL names a kernel after its type.
-    mangled = symbol[start:]
-    name = _demangle_here(mangled) if _is_harmless(mangled) else _QUARANTINE.demangle(mangled)
-    return name.removeprefix(_TYPE_NAME_PREFIX) or symbol
+    return _REMEMBERED.get(symbol) or demangle_all([symbol])[symbol]
+
+
+def demangle_all(symbols: Iterable[str]) -> dict[str, str]:
+    """Much faster than one by one. The names are remembered, so this also prepares calls of `demangle`."""
+    names = {symbol: _REMEMBERED.get(symbol, "") for symbol in symbols}
+    risky: dict[str, str] = {}
+    for symbol in [symbol for symbol, name in names.items() if not name]:
+        # nvcc puts a module id before the symbol of a static kernel. SYCL names a kernel after its type.
+        start = symbol.find("_Z")
+        if start < 0 or len(symbol) > _LONGEST_SYMBOL or not (symbol.isascii() and symbol.isprintable()):
+            continue
+        if _is_harmless(symbol[start:]):
+            names[symbol] = _demangle_here(symbol[start:])
+        else:
+            risky[symbol] = symbol[start:]
+    names.update(zip(risky, _QUARANTINE.demangle(list(risky.values())), strict=True))
+    names = {symbol: name.removeprefix(_TYPE_NAME_PREFIX) or symbol for symbol, name in names.items()}
+    if len(_REMEMBERED) > _MOST_REMEMBERED:
+        _REMEMBERED.clear()
+    _REMEMBERED.update(names)
+    return names
 
 
 def _is_harmless(symbol: str) -> bool:
@@ -128,17 +151,14 @@ def get_short_name(symbol: str) -> str:
     name = demangle(symbol)
     if name == symbol:
         return name
-    depth, start, last_opened = 0, 0, len(name)
-    for bracket in _BRACKET.finditer(name):
-        if bracket[0] in "(<{[":
-            last_opened = last_opened if depth else bracket.start()
-            depth += 1
-        elif bracket[0] != " ":
-            depth -= 1
-        elif not depth and name.startswith("void ") and not start:
-            start = bracket.end()
-    has_parameters = name.endswith(")") and name[last_opened : last_opened + 1] == "("
-    return name[start : last_opened if has_parameters else len(name)] or name
+    name = name.removeprefix("void ")
+    if name.endswith(")"):
+        depth = 0
+        for parenthesis in _PARENTHESIS.finditer(name[::-1]):
+            depth += 1 if parenthesis[0] == ")" else -1
+            if not depth:
+                return name[: -parenthesis.end()] or name
+    return name
 
 
 def get_base_name(name: str) -> str:

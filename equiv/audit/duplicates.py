@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from equiv.audit.families import get_family
+from equiv.kernel_names import get_family
 from equiv.model import Build, Form, Forms, Image, Member, Role
 from equiv.ordering import natural
 from equiv.results.size import Repeat, Twins

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from equiv.audit.duplicates import find_repeats, find_twins
-from equiv.audit.families import get_family
+from equiv.kernel_names import get_family
 from equiv.model import Build, Codec, Form, Forms, Identity, Image, Owner, Role, Side
 from equiv.results.size import NO_SECTION, REST, By, Growth, Row, SizeReport, Sizes
 

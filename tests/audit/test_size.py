@@ -7,7 +7,7 @@ from importlib.resources import files
 import jsonschema
 import pytest
 
-from equiv.audit.families import get_family
+from equiv.kernel_names import get_family
 from tests.support import CASES, GOLDEN, get_sides, run_equiv
 from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 

@@ -1,0 +1,165 @@
+"""The names of kernels as people type and read them: globs, template families, and names cut to fit."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from fnmatch import translate
+from os.path import commonprefix
+
+from equiv.demangling import demangle, demangle_all, get_short_name
+
+# An operator's name and an arrow hold angle brackets that open and close nothing.
+_TOKEN = re.compile(r"\boperator ?(?:<=>|<<=?|>>=?|[<>]=?|->\*?)|->|[<>()]")
+_MODULE_ID = re.compile(r"_INTERNAL\w+::")
+# The name of a lambda holds the parameters of the function around it, which differ with each instantiation.
+_PARAMETERS = re.compile(r"\((?!anonymous namespace\))(?:[^()]|\([^()]*+\))*+\)")
+_RETURN_TYPE = re.compile(r"^(?:(?![\w:]*operator)[\w:<>*&]+ )+(?=[\w(])")
+_ANONYMOUS = "(anonymous namespace)::"
+_NAMESPACE = re.compile(r"(?:\b\w++|\(anonymous namespace\))::")
+_CHARACTER_CLASS = re.compile(r"\[.*\]")
+_WORD = re.compile(r"\w+")
+_CUT = "..."
+_MOST_WINDOWS = 3
+
+
+def get_family(symbol: str) -> str:
+    """`void ns::fill<float, 4>(float*)` belongs to `ns::fill<>`. Any other name is a family of its own."""
+    name = get_short_name(symbol)
+    if "_INTERNAL" in name:
+        name = _MODULE_ID.sub("", name)
+    pieces: list[str] = []
+    position = depth = parentheses = 0
+    for token in _TOKEN.finditer(name):
+        if depth and token[0] in "()":
+            # Within parentheses, a template argument can hold a comparison.
+            parentheses += 1 if token[0] == "(" else -1
+        elif token[0] == "<" and not parentheses:
+            if not depth:
+                pieces.append(name[position : token.end()])
+            depth += 1
+        elif token[0] == ">" and depth and not parentheses:
+            depth -= 1
+            position = token.start()
+    if depth:
+        return name
+    return _RETURN_TYPE.sub("", _PARAMETERS.sub("()", "".join((*pieces, name[position:]))))
+
+
+class KernelGlobs:
+    """A glob matches the symbol, or the demangled name with or without its parameters, template
+    arguments and namespaces. Spaces do not count. With no globs it is false, and matches nothing.
+    """
+
+    def __init__(self, globs: Iterable[str]) -> None:
+        self._globs = [_Glob(text) for text in dict.fromkeys([globs] if isinstance(globs, str) else globs)]
+        self._used: set[str] = set()
+        self._answers: dict[str, bool] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._globs)
+
+    @property
+    def idle(self) -> tuple[str, ...]:
+        """The globs that have matched nothing so far."""
+        return tuple(glob.text for glob in self._globs if glob.text not in self._used)
+
+    def matches(self, symbol: str) -> bool:
+        if symbol not in self._answers:
+            found = [glob.text for glob in self._globs if glob.matches(symbol)]
+            self._used.update(found)
+            self._answers[symbol] = bool(found)
+        return self._answers[symbol]
+
+    def select(self, symbols: Iterable[str]) -> set[str]:
+        """Those that match. For many symbols this is much faster than `matches`."""
+        return set(filter(self.matches, demangle_all(symbols))) if self else set()
+
+
+class _Glob:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._plain = text.replace(" ", "")
+        self._pattern = re.compile(translate(self._plain))
+        self._words = _WORD.findall(_CHARACTER_CLASS.sub("*", self._plain))
+
+    def matches(self, symbol: str) -> bool:
+        if self._fits(symbol):
+            return True
+        whole = demangle(symbol).replace(" ", "")
+        if not all(word in whole for word in self._words):
+            return False
+        return any(map(self._fits, _iter_spellings(symbol, "::" in self._plain)))
+
+    def _fits(self, name: str) -> bool:
+        # A name that was copied whole may hold brackets, which a glob would read as a class.
+        plain = name.replace(" ", "")
+        return plain == self._plain or bool(self._pattern.match(plain))
+
+
+def _iter_spellings(symbol: str, with_inner_namespaces: bool) -> Iterator[str]:
+    """Only a glob with `::` may start at an inner namespace, or `gemm*` would take `lib::gemm::copy`."""
+    whole, short, family = demangle(symbol), get_short_name(symbol), get_family(symbol)
+    yield whole
+    parameters = whole.partition(short)[2]
+    for name in dict.fromkeys((short, family, family.replace("<>", ""))):
+        spellings = [name, _MODULE_ID.sub("", name).replace(_ANONYMOUS, "")]
+        for rest in spellings[:]:
+            while outermost := _NAMESPACE.match(rest):
+                rest = rest[outermost.end() :]
+                spellings += [rest] * with_inner_namespaces
+        spellings += [rest, _NAMESPACE.sub("", name)]
+        for spelling in dict.fromkeys(spellings):
+            yield from (spelling, spelling + parameters, spelling + _NAMESPACE.sub("", parameters))
+
+
+def shorten_apart(names: Iterable[str], width: int) -> dict[str, str]:
+    """Each name in at most `width` characters, and no two alike.
+
+    Namespaces go first, since they tell least. Then the start stays, with the places where names differ.
+    """
+    plain = {name: name if len(name) <= width else _drop_namespaces(name, width) for name in names}
+    for group in _find_alike(plain):
+        plain.update((name, name) for name in group)
+    places: dict[str, list[int]] = {name: [] for name in plain}
+    labels = {name: _cut(text, [], width) for name, text in plain.items()}
+    for _ in range(_MOST_WINDOWS):
+        for group in _find_alike(labels):
+            place = len(commonprefix([plain[name] for name in group]))
+            for name in group:
+                places[name].append(place)
+                labels[name] = _cut(plain[name], places[name], width)
+    if alike := sorted(name for group in _find_alike(labels) for name in group):
+        for number, name in enumerate(alike, 1):
+            labels[name] = f"{_cut(plain[name], places[name], width - len(f' #{number}'))} #{number}"
+    return labels
+
+
+def _drop_namespaces(name: str, width: int) -> str:
+    rest = name
+    while len(rest) > width and (outermost := _NAMESPACE.match(rest)):
+        rest = rest[outermost.end() :]
+    return rest if len(rest) <= width else _NAMESPACE.sub("", rest)
+
+
+def _find_alike(labels: dict[str, str]) -> list[list[str]]:
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for name, label in labels.items():
+        groups[label].append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _cut(text: str, places: list[int], width: int) -> str:
+    """Keeps the start and a window at each place. With no place it keeps the start and the end."""
+    if len(text) <= width:
+        return text
+    if not places:
+        tail = width // 3
+        return f"{text[: width - tail - len(_CUT)]}{_CUT}{text[len(text) - tail :]}"
+    distinct = sorted(set(places))
+    room = max(width // (len(distinct) + 1) - len(_CUT), 1)
+    label, end = text[:room], room
+    for place in distinct:
+        start = max(min(place - room // 2, len(text) - room), end)
+        label += _CUT * (start > end) + text[start : start + room]
+        end = start + room
+    return label + _CUT * (end < len(text))
