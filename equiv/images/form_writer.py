@@ -35,6 +35,8 @@ class FormWriter:
         self.symbols: dict[Owner, str] = {}
         self.sizes: Counter[Owner] = Counter()
         """The bytes of the image that each owner takes. No byte is counted twice."""
+        self.debug_size = 0
+        """The bytes of debug information that `sizes` does not count."""
         self.resources: defaultdict[Owner, dict[str, int]] = defaultdict(dict)
         self.removed: defaultdict[Rule, list[bytes]] = defaultdict(list)
         self.clues: defaultdict[Clue, list[bytes]] = defaultdict(list)

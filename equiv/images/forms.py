@@ -90,6 +90,7 @@ def get_form(
         tuple(map(decode_name, list_paths(writer.literals))),
         {name: _get_members(inner, _digest_owners(inner)) for name, inner in writer.devices.items()},
         bare_digest,
+        debug_size=writer.debug_size,
     )
 
 
@@ -170,6 +171,7 @@ def _merge(inner: FormWriter, nested: Nested, writer: FormWriter) -> None:
         writer.devices.setdefault(nested.name, inner)
     writer.symbols = inner.symbols | writer.symbols
     writer.sizes.update(inner.sizes)
+    writer.debug_size += inner.debug_size
     for owner, figures in inner.resources.items():
         # An archive holds one binary for each device. The largest figure is the one that can hurt.
         for name, figure in figures.items():

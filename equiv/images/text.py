@@ -148,6 +148,8 @@ def _remove_noise(syntax: _Syntax, data: bytes, writer: FormWriter) -> bytes:
     writer.declare_each(noise)
     for rule, found in noise:
         writer.remove(rule, data[found.start : found.stop])
+        if rule is DEBUG_INFO:
+            writer.debug_size += len(found)
     return splice(data, ((found.start, found.stop, b"") for _, found in noise))
 
 

@@ -10,6 +10,7 @@ The layout part holds the headers and every section that no rule and no nested i
 
 import re
 from collections.abc import Iterator
+from math import prod
 
 from equiv.binary import elf, magics
 from equiv.binary.span import Span, decode_name
@@ -53,6 +54,9 @@ _RESOURCES = {
     b"spill_size": "spills",
     b"spill_fill_space": "spills",
 }
+_LAUNCH_RESOURCES = {b"simd_size": "wave size", b"barrier_count": "barriers"}
+_LAUNCH_FIGURE = re.compile(rb"(?m)^ +(%s): +(\d{1,9})$" % b"|".join(_LAUNCH_RESOURCES))
+_REQUIRED_SIZE = re.compile(rb"(?m)^ +required_work_group_size:%s" % (rb"[\s\[,-]+(\d{1,6})" * 3))
 
 
 def read(data: bytes, writer: FormWriter) -> None:
@@ -71,6 +75,7 @@ def read(data: bytes, writer: FormWriter) -> None:
         is_loaded = section.sh_flags & elf.SHF_ALLOC
         if name.startswith(_DEBUG_PREFIXES) and not is_loaded:
             writer.remove(DEBUG_INFO, content)
+            writer.debug_size += stored_size
             stored = range(section.sh_offset, section.sh_offset + stored_size)
             writer.declare(DEBUG_INFO, [stored, image.locate_section_header(index, "sh_size")])
             content = b""
@@ -140,7 +145,14 @@ def _add_kernel_info(info: bytes, kernels: set[bytes], writer: FormWriter) -> No
             has_sizes = any(figure in (b"private_size", b"spill_size") for figure, _ in stated)
             for figure, number in stated if has_sizes else stated + _BUFFER.findall(body):
                 figures[_RESOURCES[figure]] += int(number)
-            writer.resources[owner].update(figures)
+            writer.resources[owner].update(figures | _get_launch_figures(body))
+
+
+def _get_launch_figures(entry: bytes) -> dict[str, int]:
+    figures = {_LAUNCH_RESOURCES[key]: int(number) for key, number in _LAUNCH_FIGURE.findall(entry)}
+    if required := _REQUIRED_SIZE.search(entry):
+        figures["launch bound"] = prod(map(int, required.groups()))
+    return {name: figure for name, figure in figures.items() if figure}
 
 
 def _add_symbols(image: elf.Elf, owners: dict[int, Owner], writer: FormWriter) -> None:

@@ -1,6 +1,6 @@
 """What an image records of a kernel's cost, in words that hold for every vendor."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from equiv.model.form import Form, Forms, Member, Owner, Role
@@ -8,6 +8,18 @@ from equiv.model.image import Image
 
 DEFAULT_BLOCK_SIZE = 256
 """The threads in a block that occupancy assumes for a kernel with no launch bound."""
+
+# The names in `Member.resources`. Snapshots and JSON reports hold them, and `docs/figures.md` says where each
+# is read. One that is absent is 0. All are for a person, except the inputs of occupancy.
+_OCCUPANCY_INPUTS = frozenset({"reserved shared", "wgp mode"})
+_CLUSTER_EXTENTS = frozenset({"cluster y", "cluster z"})
+"""Absent where they are 1."""
+_LAUNCH_FIGURES = _CLUSTER_EXTENTS | {
+    *("launch bound", "register cap", "cluster", "cluster bound", "barriers", "parameters", "wave size")
+}
+"""A snapshot of format 1 has none of these, nor the inputs of occupancy."""
+_SOMETIMES_UNREAD = frozenset({"registers", "code"})
+"""It also lacks the registers of a cubin of CUDA 10.0 or older, and the size of hand-written AMDGPU code."""
 
 
 class Figures(NamedTuple):
@@ -33,6 +45,7 @@ class Figures(NamedTuple):
     parameters: int | None = None
     code: int | None = None
     wave_size: int | None = None
+    """The SIMD width on Intel. NVIDIA's images state none, since it is always 32."""
     wgp_mode: bool | None = None
     """From gfx10: a block is placed on a pair of compute units."""
 
@@ -71,18 +84,47 @@ def iter_kernels(images: Iterable[Image], forms: Forms) -> Iterator[KernelCopy]:
 
 def get_figures(member: Member, has_launch_figures: bool) -> Figures:
     found = dict(member.resources)
-    registers = found.get("vgprs", found.get("registers"))
-    if registers is None:
-        return Figures(code=found.get("code"))
+    if "stack" not in found and "registers" not in found and "vgprs" not in found:
+        # Not machine code, or nothing but its size is recorded. PTX may still state how it is launched.
+        return Figures(
+            launch_bound=found.get("launch bound"), cluster=found.get("cluster"), code=found.get("code")
+        )
     spills = [figure for name, figure in found.items() if name.endswith("spills")]
+    is_amd, is_intel = "vgprs" in found, "spills" in found
+    unstated = 0 if has_launch_figures else None
     return Figures(
-        registers=registers,
+        registers=found.get("vgprs", found.get("registers")),
         scalar_registers=found.get("sgprs"),
         stack=found.get("stack", 0),
         local=found.get("local", 0),
         dynamic_stack="dynamic stack" in found,
         spills=sum(spills) if spills else None,
         shared=found.get("shared", 0),
-        launch_bound=found.get("launch bound", 0) if has_launch_figures else None,
+        reserved_shared=found.get("reserved shared", unstated),
+        launch_bound=found.get("launch bound", unstated),
+        cluster=found.get("cluster", None if is_intel else unstated),
+        barriers=found.get("barriers", None if is_amd else unstated),
+        parameters=found.get(
+            "arguments" if is_amd else "parameters", None if is_amd or is_intel else unstated
+        ),
         code=found.get("code"),
+        wave_size=found.get("wave size"),
+        wgp_mode="wgp mode" in found if is_amd and has_launch_figures else None,
     )
+
+
+def get_comparable_figures(
+    ours: Mapping[str, int], theirs: Mapping[str, int], has_launch_figures: bool
+) -> tuple[dict[str, int], dict[str, int]]:
+    """The figures of two members that a person is told of, under the same names on both sides.
+
+    `has_launch_figures` is whether both forms have them. What one side cannot know is left out of both.
+    """
+    names = (ours.keys() | theirs.keys()) - _OCCUPANCY_INPUTS
+    if not has_launch_figures:
+        names -= _LAUNCH_FIGURES | (_SOMETIMES_UNREAD & (ours.keys() ^ theirs.keys()))
+
+    def complete(figures: Mapping[str, int]) -> dict[str, int]:
+        return {name: figures.get(name, 1 if name in _CLUSTER_EXTENTS else 0) for name in sorted(names)}
+
+    return complete(ours), complete(theirs)

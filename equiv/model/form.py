@@ -55,6 +55,7 @@ class Member(NamedTuple):
     size: int
     """The bytes of the image that are its own."""
     resources: tuple[tuple[str, int], ...]
+    """Its figures by name, sorted. `model.figures` says what each is for."""
 
     @property
     def digests(self) -> tuple[str, str, str]:
@@ -102,6 +103,8 @@ class Form(NamedTuple):
     """What `digest` would be without the load attributes, if they only repeat what the image says."""
     has_launch_figures: bool = True
     """False from a snapshot of format 1, which lacks launch bounds and the rest that occupancy needs."""
+    debug_size: int | None = None
+    """The bytes of debug information, which no member's size counts. None from a snapshot of format 1."""
 
     @property
     def kernel_symbols(self) -> list[str]:

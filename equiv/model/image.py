@@ -26,6 +26,9 @@ class Outline(NamedTuple):
     """What the loader must know: a cubin's toolkit (`13.4`), a PTX version, a code-object version."""
     empty: bool = False
     """Defines neither code nor data, like the stub that a link by nvcc adds."""
+    has_dynamic_lds_argument: bool | None = None
+    """Whether a kernel of an AMDGPU code object takes `hidden_dynamic_lds_size`, which older runtimes refuse.
+    None for the other kinds, and from a snapshot of format 1."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -136,6 +136,10 @@ class TestVersion2:
             "stack": 0,
             "shared": 0,
             "code": 48,
+            "launch bound": 1024,
+            "wave size": 64,
+            "vgpr spills": 0,
+            "sgpr spills": 0,
         }
 
     def test_a_changed_entry_in_the_note_names_its_kernel(self):

@@ -19,6 +19,7 @@ from equiv.images.form_writer import FormWriter, KindReader
 from equiv.model import MODULE, Category, Clue, Kind, Outline
 
 _COMPILER = re.compile(rb"clang version (\d[\w.]*)")
+_DYNAMIC_LDS_ARGUMENT = b"hidden_dynamic_lds_size"
 _LDS_TABLE = b"llvm.amdgcn.lds.offset.table"
 """Indexed by an id that each kernel gets by the order of the names, cuids included."""
 
@@ -69,6 +70,9 @@ def get_outline(data: bytes) -> Outline:
         str(get_version(image.header)),
         # As the .dwo of -gsplit-dwarf is.
         empty=bool(sections) and not any(section.sh_flags & elf.SHF_ALLOC for section in image.sections),
+        has_dynamic_lds_argument=any(
+            _DYNAMIC_LDS_ARGUMENT in image.read(section) for section in image.iter_sections(elf.SHT_NOTE)
+        ),
     )
 
 

@@ -5,9 +5,11 @@ instructions. The metadata is YAML.
 """
 
 import re
+from math import prod
 from typing import NamedTuple
 
 from equiv.binary.layout import Layout
+from equiv.images.amdgpu.structure import RSRC1_WGP_MODE
 from equiv.images.form_writer import FormWriter
 from equiv.model import MODULE, Category, Owner, Role
 
@@ -15,6 +17,14 @@ METADATA_NOTE = (b"AMD\0", 10)
 HEADER_PART = "amd_kernel_code_t"
 
 _METADATA_PART = "YAML note"
+_LARGEST_WAVE_EXPONENT = 6
+_FIGURES = {
+    b"MaxFlatWorkGroupSize": "launch bound",
+    b"NumSpilledVGPRs": "vgpr spills",
+    b"NumSpilledSGPRs": "sgpr spills",
+}
+_FIGURE = re.compile(rb"(?m)^      (%s): +(\d{1,9})$" % b"|".join(_FIGURES))
+_REQUIRED_SIZE = re.compile(rb"(?m)^      ReqdWorkGroupSize:%s" % (rb"[\s\[,-]+([1-9]\d{0,5})" * 3))
 _KERNEL_ENTRY = re.compile(rb"^  - Name: +'?([^'\n]+)'?\n(?:    .*\n)*", re.MULTILINE)
 
 
@@ -72,13 +82,26 @@ def add_header(owner: Owner, content: bytes, writer: FormWriter) -> None:
         shared=header.workgroup_group_segment_byte_size,
         arguments=header.kernarg_segment_byte_size,
     )
+    if 0 < header.wavefront_size <= _LARGEST_WAVE_EXPONENT:
+        writer.resources[owner]["wave size"] = 1 << header.wavefront_size
+    if header.compute_pgm_rsrc1 & RSRC1_WGP_MODE:
+        writer.resources[owner]["wgp mode"] = 1
 
 
 def add_metadata(description: bytes, writer: FormWriter) -> None:
     """An entry that is not laid out as LLVM writes it stays with the module."""
     writer.add_layout(description)
     for entry in _KERNEL_ENTRY.finditer(description):
-        writer.add(
-            writer.get_owner(Role.KERNEL, entry[1], entry[1]), Category.METADATA, _METADATA_PART, entry[0]
-        )
+        owner = writer.get_owner(Role.KERNEL, entry[1], entry[1])
+        writer.add(owner, Category.METADATA, _METADATA_PART, entry[0])
+        writer.resources[owner].update(_get_figures(entry[0]))
     writer.add(MODULE, Category.METADATA, _METADATA_PART, _KERNEL_ENTRY.sub(b"", description))
+
+
+def _get_figures(entry: bytes) -> dict[str, int]:
+    """LLVM leaves out a count of spills that is 0."""
+    figures = {"vgpr spills": 0, "sgpr spills": 0}
+    figures |= {_FIGURES[key]: int(number) for key, number in _FIGURE.findall(entry)}
+    if required := _REQUIRED_SIZE.search(entry):
+        figures["launch bound"] = prod(map(int, required.groups()))
+    return figures

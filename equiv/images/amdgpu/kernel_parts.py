@@ -21,6 +21,7 @@ from equiv.images.amdgpu.structure import (
     DESCRIPTOR_SUFFIX,
     KERNEL_DESCRIPTOR,
     PADDING_WORDS,
+    RSRC1_WGP_MODE,
     STT_AMDGPU_HSA_KERNEL,
     CodeObject,
     Place,
@@ -62,6 +63,11 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
             name, raw_name = (name.removesuffix(DESCRIPTOR_SUFFIX) for name in (symbol.name, symbol.raw_name))
             owner = writer.get_owner(Role.KERNEL, name, raw_name)
             writer.add(owner, Category.METADATA, "descriptor", content)
+            # The note repeats this only from code object version 5, and only if a compiler wrote it.
+            if len(content) == KERNEL_DESCRIPTOR.size and (
+                KERNEL_DESCRIPTOR.unpack(content).compute_pgm_rsrc1 & RSRC1_WGP_MODE
+            ):
+                writer.resources[owner]["wgp mode"] = 1
             category = Category.METADATA
         elif image.sections[symbol.place.section].sh_flags & elf.SHF_EXECINSTR:
             has_header = writer.version >= 2 and symbol.type == STT_AMDGPU_HSA_KERNEL

@@ -5,6 +5,7 @@ each string, so names are renamed after decoding and cannot be masked in the byt
 """
 
 from collections.abc import Iterator
+from math import prod
 from typing import Any
 
 import msgpack
@@ -17,6 +18,7 @@ from equiv.images.amdgpu import code_object_v2
 from equiv.images.amdgpu.structure import CodeObject
 from equiv.images.form_writer import FormWriter
 from equiv.images.hashed_text import spell
+from equiv.images.launch_figures import describe_cluster
 from equiv.images.rules import BUILD_ID, Rule
 from equiv.model import MODULE, Category, Role
 
@@ -35,6 +37,8 @@ _RESOURCES = {
     ".sgpr_spill_count": "sgpr spills",
     ".group_segment_fixed_size": "shared",
     ".kernarg_segment_size": "arguments",
+    ".max_flat_workgroup_size": "launch bound",
+    ".wavefront_size": "wave size",
 }
 
 
@@ -79,15 +83,31 @@ def _add_metadata(description: bytes, writer: FormWriter, sort_kernels: bool) ->
             kernel[key] = decode_name(clang_names.rename(encode_name(kernel[key]), writer.numbering))
         owner = writer.get_owner(Role.KERNEL, encode_name(kernel[".name"]), spelt)
         writer.add(owner, Category.METADATA, NOTE_PART, _encode(kernel))
-        figures = {name: kernel.get(key) for key, name in _RESOURCES.items()}
-        writer.resources[owner].update({name: value for name, value in figures.items() if type(value) is int})
-        if kernel.get(".uses_dynamic_stack") is True:
-            writer.resources[owner]["dynamic stack"] = 1
+        writer.resources[owner].update(_get_figures(kernel))
     if sort_kernels:
         _get_kernels(metadata).sort(key=lambda kernel: kernel[".name"])
     writer.add_layout(_encode(metadata))
     metadata.pop(_KERNELS, None)
     writer.add(MODULE, Category.METADATA, NOTE_PART, _encode(metadata))
+
+
+def _get_figures(kernel: dict[Any, Any]) -> dict[str, int]:
+    figures = {name: kernel[key] for key, name in _RESOURCES.items() if type(kernel.get(key)) is int}
+    if kernel.get(".uses_dynamic_stack") is True:
+        figures["dynamic stack"] = 1
+    if required := _get_extents(kernel, ".reqd_workgroup_size"):
+        figures["launch bound"] = prod(required)
+    if cluster := _get_extents(kernel, ".cluster_dims"):
+        figures |= describe_cluster(cluster)
+    return figures
+
+
+def _get_extents(kernel: dict[Any, Any], key: str) -> list[int]:
+    """Empty unless there are three, and none is the 0 that stands for no requirement."""
+    match kernel.get(key):
+        case [int(x), int(y), int(z)] if min(x, y, z) > 0:
+            return [x, y, z]
+    return []
 
 
 def list_note(content: bytes) -> list[str]:

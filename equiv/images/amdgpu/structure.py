@@ -50,6 +50,7 @@ class KernelDescriptor(NamedTuple):
 
 
 KERNEL_DESCRIPTOR = Layout(KernelDescriptor, "I I I 4s q 20s I I I H H 4s", "a kernel descriptor")
+RSRC1_WGP_MODE = 1 << 29
 
 
 class Place(NamedTuple):

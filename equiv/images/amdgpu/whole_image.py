@@ -16,7 +16,7 @@ from equiv.images.amdgpu.structure import (
     Symbol,
 )
 from equiv.images.form_writer import FormWriter
-from equiv.images.rules import AMDGPU_ADDRESSES, FILE_LAYOUT, VARIABLE_ORDER, Rule
+from equiv.images.rules import AMDGPU_ADDRESSES, DEBUG_INFO, FILE_LAYOUT, VARIABLE_ORDER, Rule
 from equiv.model import MODULE, Category
 
 DT_NEEDED, DT_PLTGOT, DT_HASH, DT_STRTAB, DT_SYMTAB, DT_RELA, DT_STRSZ, DT_SONAME = 1, 3, 4, 5, 6, 7, 10, 14
@@ -52,6 +52,8 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
             writer.remove(VARIABLE_ORDER, b"\0".join(variable.name for variable in run.variables))
     for index, rule in image.dropped.items():
         writer.remove(rule, image.contents[index])
+        if rule is DEBUG_INFO:
+            writer.debug_size += len(image.contents[index])
     writer.remove(FILE_LAYOUT, image.elf.section_table)
     writer.declare_each(_iter_declared(image, speller))
 

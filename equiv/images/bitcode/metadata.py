@@ -172,6 +172,10 @@ class Metadata:
                 if rule is DEBUG_INFO:
                     self._writer.remove(rule, spell((node.code, node.operands)).encode())
                 self._writer.declare(rule, [locate_record(node)])
+            # A function's own nodes lie in its block, and count towards its size.
+            if rule is DEBUG_INFO and node_id < self.module_size:
+                size = len(node.text) if isinstance(node, String) else (node.end - node.start) // 8
+                self._writer.debug_size += size
         del self.nodes[first_id:]
 
 

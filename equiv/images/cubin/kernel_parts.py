@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 
 from equiv.binary import elf
 from equiv.binary.span import decode_name
-from equiv.images.cubin import address_bank, info
+from equiv.images.cubin import address_bank, figures, info
 from equiv.images.cubin.outline import STO_CUDA_ENTRY
 from equiv.images.cubin.structure import (
     CALL_TABLE_TYPES,
@@ -33,8 +33,6 @@ _COUNTER = re.compile(rb"(?<=^\$__internal_)\d+|(?<=__)\d+$")
 _FIGURES = frozenset(
     {info.EIATTR_REGCOUNT, info.EIATTR_MIN_STACK_SIZE, info.EIATTR_FRAME_SIZE, info.EIATTR_MAX_STACK_SIZE}
 )
-_UNKNOWN_STACK_SIZE = 0xFFFFFFFF
-"""What nvlink records for a kernel that reaches recursion."""
 _SIZED_RESOURCE = re.compile(r"\.nv\.(shared|local|constant)\d*")
 _BANKS_READ_BY_OFFSET = (".nv.constant3", ".nv.constant4")
 """`__constant__` variables, and the addresses of globals. Code holds their offsets with no relocation."""
@@ -96,7 +94,7 @@ class KernelParts:
                 *(symbol.st_info, symbol.st_other),
             )
             self.writer.add(owner, Category.METADATA, "section", description)
-            self.writer.resources[owner]["code"] = section.sh_size
+            figures.note_code(self.writer.resources[owner], self.cubin.elf.header, section, register_count)
         return self.functions[name], b"." + name
 
     def _add_section(self, index: int, section: elf.Section) -> None:
@@ -128,31 +126,33 @@ class KernelParts:
             if name in _BANKS_READ_BY_OFFSET:
                 writer.clues[Clue.DATA_PLACEMENT].append(content)
             if owner is not MODULE and (resource := _SIZED_RESOURCE.fullmatch(name)):
-                figures = writer.resources[owner]
-                figures[resource[1]] = figures.get(resource[1], 0) + section.sh_size
+                figures.note_memory(writer.resources[owner], cubin.elf.header, resource[1], section.sh_size)
         elif content:
             writer.add(owner, Category.METADATA, name, content)
 
     def _add_module_info(self, name: str, section: elf.Section, content: bytes) -> None:
         names = self.cubin.get_symbols(section).names
-        figures = []
+        stated = []
         for attribute, start, end in info.iter_records(content):
             if attribute in _FIGURES and end - start == info.FUNCTION_FIGURE.size <= len(content) - start:
                 symbol_index, figure = info.FUNCTION_FIGURE.unpack_row(content, start)
                 if symbol_index < len(names) and (owner := self.functions.get(names[symbol_index])):
-                    figures.append((owner, attribute, figure))
+                    stated.append((owner, attribute, figure))
             else:
                 record = b"%#x %s" % (attribute, content[start:end].hex().encode())
                 self.writer.add(MODULE, Category.METADATA, f"{name} record", record)
         part_names = {attribute: f"{name} {info.NAMES[attribute]}" for attribute in _FIGURES}
-        for owner, attribute, figure in figures:
+        for owner, attribute, figure in stated:
             self.writer.add(owner, Category.METADATA, part_names[attribute], b"%d" % figure)
             if section.sh_type == SHT_CUDA_INFO:
-                _note_resource(self.writer.resources[owner], attribute, figure)
+                figures.note_module_record(self.writer.resources[owner], attribute, figure)
 
     def _add_function_info(self, owner: Owner, name: str, section: elf.Section, content: bytes) -> None:
         records = bytearray(content)
-        for attribute, start, end in info.iter_symbol_records(content):
+        with_symbols, with_figures = info.split_function_records(content)
+        if section.sh_type == SHT_CUDA_INFO:
+            figures.note_function_records(self.writer.resources[owner], with_figures)
+        for attribute, start, end in with_symbols:
             if attribute == info.EIATTR_PARAM_CBANK:
                 # The index of the symbol for the kernel's own `.nv.constant0`.
                 records[start : min(start + _INDEX.size, end)] = bytes(min(_INDEX.size, end - start))
@@ -235,15 +235,3 @@ class KernelParts:
 def _drop_counter(name: bytes) -> bytes:
     """ptxas numbers its own helpers and shared variables across the file."""
     return _COUNTER.sub(b"", name) if name.startswith(b"$__") else name
-
-
-def _note_resource(resources: dict[str, int], attribute: int, figure: int) -> None:
-    """Only a linked kernel has a stack size that includes its callees. Elsewhere its own frame stands in."""
-    if attribute == info.EIATTR_REGCOUNT:
-        resources["registers"] = figure
-    elif attribute == info.EIATTR_FRAME_SIZE:
-        resources.setdefault("stack", figure)
-    elif (attribute, figure) == (info.EIATTR_MIN_STACK_SIZE, _UNKNOWN_STACK_SIZE):
-        resources["dynamic stack"] = 1
-    elif attribute == info.EIATTR_MIN_STACK_SIZE:
-        resources["stack"] = figure

@@ -12,7 +12,7 @@ from equiv.model import Outline
 
 STO_CUDA_ENTRY = 0x10
 _FATBIN_ALIGNMENT = 8
-_OLD_ABI_VERSION = 7
+OLD_ABI_VERSION = 7
 _EF_CUDA_OLD_ACCELERATORS = 0x800
 _KEEP_ENTRY_BIT = bytes(byte & STO_CUDA_ENTRY for byte in range(256))
 
@@ -49,13 +49,13 @@ def get_outline(data: bytes) -> Outline:
 
 
 def get_architecture(header: elf.Header) -> int:
-    return header.e_flags & 0xFF if header.ei_abiversion <= _OLD_ABI_VERSION else header.e_flags >> 8 & 0xFF
+    return header.e_flags & 0xFF if header.ei_abiversion <= OLD_ABI_VERSION else header.e_flags >> 8 & 0xFF
 
 
 def get_target(data: bytes) -> str:
     image = elf.Elf(Span.of(data))
     target = f"sm_{get_architecture(image.header)}"
-    if image.header.ei_abiversion <= _OLD_ABI_VERSION:
+    if image.header.ei_abiversion <= OLD_ABI_VERSION:
         return f"{target}a" if image.header.e_flags & _EF_CUDA_OLD_ACCELERATORS else target
     tool = _get_last_tool(image)
     named = decode_name(tool.architecture) if tool else ""

@@ -52,6 +52,8 @@ def add_parts(cubin: Cubin, writer: FormWriter) -> None:
 
     for index in sorted(cubin.debug):
         writer.remove(DEBUG_INFO, cubin.raw_section_names[index] + cubin.contents[index])
+    # A Mercury section may share its bytes with its twin.
+    writer.debug_size += sum(map(len, {cubin.sections[index].file_range for index in cubin.debug}))
     for index in sorted(cubin.stamps):
         writer.remove(COMPILER_STAMP, cubin.contents[index])
         architectures = sorted({tool.architecture for tool in stamp.iter_tools(cubin.contents[index])})

@@ -6,12 +6,14 @@ The whole text is in the layout part, so a wrong cut can only misname a change, 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from math import prod
 from typing import NamedTuple
 
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name
 from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorten_literal
 from equiv.images.form_writer import FormWriter
+from equiv.images.launch_figures import describe_cluster
 from equiv.images.ptx.whole_image import Canonical
 from equiv.model import MODULE, Category, Owner, Part, Role
 
@@ -24,6 +26,16 @@ _DIRECTIVE = re.compile(rb"\.(version|target|address_size) ([\w.]+(?: ?, ?\w+)*)
 _LINKAGE = re.compile(rb"\.(?:visible|weak|extern) $")
 _LONGEST_LINKAGE = len(b".visible ")
 _LINE_NUMBER = re.compile(rb"\.loc \d+ \d+ \d+(?:, ?function_name [^,]+, ?inlined_at \d+ \d+ \d+)? ?")
+_LAUNCH_FIGURES = {
+    b"maxntid": "launch bound",
+    b"reqntid": "launch bound",
+    b"maxnreg": "register cap",
+    b"maxclusterrank": "cluster bound",
+    b"reqnctapercluster": "cluster",
+}
+_LAUNCH_DIRECTIVE = re.compile(
+    rb"\.(%s) ([1-9]\d{0,5}(?: ?, ?[1-9]\d{0,5}){0,2})(?! ?,|\w)" % b"|".join(_LAUNCH_FIGURES)
+)
 _LITERAL_HINTS = (b"$str", b"__unnamed_", b"_$_")
 _NUMBERED_BY_FUNCTION = [
     (prefix, re.compile(re.escape(prefix) + rb"\d+" + suffix))
@@ -65,6 +77,7 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
                 function.name + b"_param", b"param"
             )
             writer.add(owner, Category.METADATA, "signature", signature)
+            writer.resources[owner].update(_get_launch_figures(signature))
             body = _drop_counters(body, function.name)
             if literals and has_any(body, *_LITERAL_HINTS):
                 body = _name_literals(body, owner, literals, writer)
@@ -80,6 +93,17 @@ def list_part(part: Part) -> list[str] | None:
     if part.name == "value":
         return re.findall(r"[^{]*\{|(?:[^,]+,?){1,16}", decode_name(part.content))
     return None
+
+
+def _get_launch_figures(signature: bytes) -> dict[str, int]:
+    figures: dict[str, int] = {}
+    for directive, operands in _LAUNCH_DIRECTIVE.findall(signature):
+        numbers = [int(number) for number in operands.split(b",")]
+        if directive == b"reqnctapercluster":
+            figures |= describe_cluster(numbers)
+        else:
+            figures[_LAUNCH_FIGURES[directive]] = prod(numbers)
+    return figures
 
 
 def _iter_functions(text: bytes) -> Iterator[_Function]:

@@ -96,6 +96,7 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
     for keyword, directive in ((b".file", _FILE), (b".section", _DEBUG_SECTION)):
         if has_any(text, keyword):
             text = directive.sub(drop_debug, text)
+            writer.debug_size += sum(found.end() - found.start() for found in directive.finditer(data))
     text = text.strip(b" ")
     if writer.version >= 2:
         text = declaration_rules.rewrite(_drop_positions(text, writer), writer)

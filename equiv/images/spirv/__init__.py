@@ -43,6 +43,7 @@ def read(data: bytes, writer: FormWriter) -> None:
     spelt = get_names(stored)
     symbols = {name: spelt[result] for result, name in get_names(instructions).items()}
     debug_offsets = {item.offset for item in stored if parser.is_debug(item)}
+    writer.debug_size += sum(item.size for item in stored if item.offset in debug_offsets)
     if renumbered := normalise_command_line(instructions, writer):
         instructions, header = renumbered, header._replace(bound=0)
     Listing([item for item in instructions if item.offset not in debug_offsets], symbols, writer).add_parts()

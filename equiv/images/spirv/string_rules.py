@@ -27,6 +27,7 @@ def normalise_strings(
             if opcode == spv.OP_STRING and instruction.result in paths:
                 writer.remove(DEBUG_INFO, text)
                 writer.declare(DEBUG_INFO, [range(start, start + len(text) + 1)])
+                writer.debug_size += instruction.size
                 text = b""
             elif is_symbol or decoration in spv.HOST_ACCESS_DECORATIONS:
                 names = clang_names if is_symbol else sycl_names
