@@ -1,20 +1,112 @@
 """The table of one build's kernels: a row for each kernel on each target."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
+from equiv.demangling import demangle_all
+from equiv.errors import EquivError
+from equiv.gpus.kinds import WITHOUT_CODE
 from equiv.gpus.occupancy import get_occupancy
-from equiv.model import DEFAULT_BLOCK_SIZE, Build, Figures, Form, Forms, Image, Role, get_figures
-from equiv.results.kernels import KernelRow
+from equiv.gpus.targets import Wanted, parse_target
+from equiv.kernel_names import KernelGlobs
+from equiv.model import DEFAULT_BLOCK_SIZE, Build, Figures, Form, Forms, Image, Kind, Problem, Role, Sealed, get_figures
+from equiv.ordering import natural
+from equiv.results.kernels import KernelReport, KernelRow, Sort
 
 _NO_FIGURES = Figures()
+_WITH_FIGURES = (Kind.CUBIN, Kind.AMDGPU, Kind.ZEBIN, Kind.INTEL_ARCHIVE)
+
+
+def report(
+    build: Build,
+    get_forms: Callable[[Iterable[Image]], Forms],
+    globs: KernelGlobs,
+    targets: Sequence[str],
+    sort: Sort | None,
+    block_size: int,
+) -> KernelReport:
+    """Takes apart only the images that can give figures of what was asked for."""
+    wanted = [parse_target(name) or Wanted(name) for name in targets]
+    symbols = globs.select(build.kernels)
+
+    def is_wanted(kind: str, target: str) -> bool:
+        return not wanted or any(_serves(each, kind, target) for each in wanted)
+
+    # The devices of an Intel archive are known only once it is taken apart.
+    on_targets = [it for it in build.images if it.kind == Kind.INTEL_ARCHIVE or is_wanted(it.kind, it.target)]
+    images = [
+        image
+        for image in on_targets
+        if not (globs and image.outline.kernels and symbols.isdisjoint(image.outline.kernels))
+    ]
+    measured = [image for image in images if image.kind in _WITH_FIGURES]
+    forms = {key: form for key, form in get_forms(measured).items() if key.kind in _WITH_FIGURES}
+    found = _list_rows(images, forms, block_size)
+    rows = [row for row in found if is_wanted(row.kind, row.target) and (not globs or row.symbol in symbols)]
+    problems = (*build.problems, *dict.fromkeys(_iter_problems(measured, forms)))
+    if build.images and not problems:
+        _require_targets(build, found, wanted)
+        if idle := globs.idle:
+            raise EquivError(f"--kernel {idle[0]!r} matches no kernel of {build.path}")
+        if globs and not rows:
+            raise EquivError(f"no kernel that --kernel matches was built for {', '.join(targets)}")
+    sealed = sum(bool(image.seal) and image.kind not in WITHOUT_CODE for image in on_targets)
+    return KernelReport(
+        replace(build, problems=problems), _sort(rows, sort), sort, block_size, bool(globs), sealed
+    )
+
+
+def _serves(wanted: Wanted, kind: str, target: str) -> bool:
+    return wanted.is_met_by(target) and (kind == Kind.PTX or not wanted.needs_ptx)
+
+
+def _require_targets(build: Build, rows: Iterable[KernelRow], wanted: Iterable[Wanted]) -> None:
+    present = {(each.kind, each.target) for each in build.images} | {(row.kind, row.target) for row in rows}
+    for each in wanted:
+        if not any(_serves(each, kind, target) for kind, target in present):
+            names = ", ".join(sorted({target for _, target in present}, key=natural))
+            raise EquivError(f"{build.path} has no code for the target {str(each)!r}; it has {names}")
+
+
+def _iter_problems(images: Iterable[Image], forms: Forms) -> Iterator[Problem]:
+    for image in images:
+        if isinstance(form := forms.get(image.identity), Sealed):
+            message = f"the figures of its {image.kind} for {image.target} are not known: {form.reason}"
+            yield Problem(form.code, image.file, message)
+
+
+def _sort(rows: list[KernelRow], sort: Sort | None) -> tuple[KernelRow, ...]:
+    """Worst first, and rows that lack the figure last."""
+    order = cache(natural)
+    rows.sort(key=lambda row: (row.symbol, order(row.target)))
+    if sort is Sort.NAME:
+        names = demangle_all(row.symbol for row in rows)
+        return tuple(sorted(rows, key=lambda row: names[row.symbol].removeprefix("void ")))
+    rows.sort(key=lambda row: (row.occupancy is None, row.occupancy.share if row.occupancy else 0))
+    if sort is None:
+        rows.sort(key=_weigh_spills, reverse=True)
+    elif sort is Sort.COPIES:
+        rows.sort(key=lambda row: -row.copies)
+    elif sort is not Sort.OCCUPANCY:
+        rows.sort(key=lambda row: 1 if (figure := getattr(row.figures, sort)) is None else -figure)
+    return tuple(rows)
+
+
+def _weigh_spills(row: KernelRow) -> tuple[bool, int, int]:
+    figures = row.figures
+    return row.may_spill, (figures.stack or 0) + (figures.local or 0), figures.spills or 0
 
 
 def list_kernels(build: Build, forms: Forms, block_size: int = DEFAULT_BLOCK_SIZE) -> tuple[KernelRow, ...]:
     """In the order of the build. PTX and the like have a row only where no machine code gives figures."""
+    return tuple(_list_rows(build.images, forms, block_size))
+
+
+def _list_rows(images: Iterable[Image], forms: Forms, block_size: int) -> list[KernelRow]:
     files: defaultdict[tuple[str, str, str, Figures], list[str]] = defaultdict(list)
-    for image in build.images:
+    for image in images:
         for symbol, target, figures in _iter_figures(image, forms):
             files[symbol, target, image.kind, figures].append(image.file)
     measured = {(symbol, target) for symbol, target, _, figures in files if figures.registers is not None}
@@ -27,7 +119,7 @@ def list_kernels(build: Build, forms: Forms, block_size: int = DEFAULT_BLOCK_SIZ
             rows.append(
                 KernelRow(symbol, target, kind, tuple(copies), max(copies.values()), figures, occupancy)
             )
-    return tuple(rows)
+    return rows
 
 
 def _iter_figures(image: Image, forms: Forms) -> Iterator[tuple[str, str, Figures]]:

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from equiv.model import Build, Figures, Image, Occupancy, Problem
+from equiv.model import Build, Figures, Occupancy, Problem
 
 
 class KernelRow(NamedTuple):
@@ -19,10 +19,73 @@ class KernelRow(NamedTuple):
     occupancy: Occupancy | None
 
     @property
-    def spills(self) -> bool:
-        """It keeps values in memory. A cubin does not tell spills from other uses of its stack frame."""
+    def may_spill(self) -> bool:
+        """A cubin does not tell spills from other uses of its stack frame."""
         figures = self.figures
-        return bool(figures.stack or figures.local or figures.spills)
+        return bool(figures.stack or figures.local or figures.spills or figures.dynamic_stack)
+
+    def flatten(self, name: str) -> "Kernel":
+        figures, occupancy = self.figures, self.occupancy
+        saving, next_share = (occupancy and occupancy.next_step) or (None, None)
+        return Kernel(
+            kernel=self.symbol,
+            name=name,
+            target=self.target,
+            kind=self.kind,
+            files=self.files,
+            copies=self.copies,
+            registers=figures.registers,
+            scalar_registers=figures.scalar_registers,
+            stack=figures.stack,
+            dynamic_stack=figures.dynamic_stack,
+            local=figures.local,
+            spills=figures.spills,
+            shared=figures.shared,
+            launch_bound=figures.launch_bound,
+            cluster=figures.cluster,
+            barriers=figures.barriers,
+            parameters=figures.parameters,
+            code=figures.code,
+            block=occupancy.block if occupancy else None,
+            occupancy=occupancy.share if occupancy else None,
+            limit=(occupancy and occupancy.limit) or None,
+            next_saving=saving,
+            next_occupancy=next_share,
+        )
+
+
+class Kernel(NamedTuple):
+    """A row as Python, JSON and CSV give it. These names are a promise: see `equiv/schemas/kernels.json`."""
+
+    kernel: str
+    name: str
+    target: str
+    kind: str
+    files: tuple[str, ...]
+    copies: int
+    registers: int | None
+    scalar_registers: int | None
+    stack: int | None
+    dynamic_stack: bool | None
+    local: int | None
+    spills: int | None
+    shared: int | None
+    launch_bound: int | None
+    cluster: int | None
+    barriers: int | None
+    parameters: int | None
+    code: int | None
+    block: int | None
+    occupancy: float | None
+    limit: str | None
+    next_saving: int | None
+    next_occupancy: float | None
+
+
+class Kernels(tuple[Kernel, ...]):
+    """The rows of a build. Where there are `problems`, kernels may be missing."""
+
+    problems: tuple[Problem, ...] = ()
 
 
 class Sort(StrEnum):
@@ -38,13 +101,12 @@ class Sort(StrEnum):
 
 class KernelReport(NamedTuple):
     build: Build
+    """Its problems include each image of machine code that could not be taken apart."""
     rows: tuple[KernelRow, ...]
     """In the order of `sort`, or else with what most deserves a look first."""
     sort: Sort | None
     block_size: int
     is_narrowed: bool
     """Kernels were asked for by name."""
-    closed: tuple[Image, ...]
-    """Images of a kind that tells no figures, and whose kernels are not known."""
-    problems: tuple[Problem, ...]
-    """The build's, and one for each image of machine code that could not be taken apart."""
+    sealed: int
+    """How many images cannot be read, so that their kernels are not even named."""

@@ -1,0 +1,30 @@
+"""Every row, for a spreadsheet. The columns are the keys of the JSON."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+from equiv.reports.kernels.batches import iter_batches
+from equiv.reports.screen import printable
+from equiv.results.kernels import Kernel, KernelReport
+
+# A spreadsheet would read these as a formula, a number or a date. Some split cells at a semicolon.
+_NOT_TEXT = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@])|^(?=\s*[\d.][\d.,:/eE%+\- ]*$)")
+
+
+def render(report: KernelReport) -> Iterator[str]:
+    yield ",".join(Kernel._fields) + "\n"
+    for batch in iter_batches(report.rows):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_to_cell, row) for row in batch)
+        yield text.getvalue()
+
+
+def _to_cell(value: object) -> object:
+    if isinstance(value, tuple):
+        value = "; ".join(value)
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return text if text[:1].isidentifier() and ";" not in text else _NOT_TEXT.sub("'", text)
