@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from equiv.api.check import check
     from equiv.api.compare import assert_equivalent, compare
+    from equiv.api.kernels import kernels
     from equiv.api.scan import scan
     from equiv.errors import EquivError
     from equiv.model import Build, Container, Image, Problem, Verdict
@@ -28,10 +29,11 @@ __all__ = [
     "assert_equivalent",
     "check",
     "compare",
+    "kernels",
     "scan",
 ]
 _HOMES = {
-    "api": ("assert_equivalent", "check", "compare", "scan"),
+    "api": ("assert_equivalent", "check", "compare", "kernels", "scan"),
     "errors": ("EquivError",),
     "model": ("Build", "Container", "Image", "Problem", "Verdict"),
     "results.check": ("Check",),

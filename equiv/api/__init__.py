@@ -7,6 +7,8 @@ from equiv.api.check import check as check
 from equiv.api.compare import assert_equivalent as assert_equivalent
 from equiv.api.compare import compare as compare
 from equiv.api.extract import extract as extract
+from equiv.api.kernels import kernels as kernels
+from equiv.api.kernels import report_kernels as report_kernels
 from equiv.api.options import CompareOptions as CompareOptions
 from equiv.api.options import Options as Options
 from equiv.api.options import Path as Path

@@ -11,7 +11,19 @@ from equiv.gpus.kinds import WITHOUT_CODE
 from equiv.gpus.occupancy import get_occupancy
 from equiv.gpus.targets import Wanted, parse_target
 from equiv.kernel_names import KernelGlobs
-from equiv.model import DEFAULT_BLOCK_SIZE, Build, Figures, Form, Forms, Image, Kind, Problem, Role, Sealed, get_figures
+from equiv.model import (
+    DEFAULT_BLOCK_SIZE,
+    Build,
+    Figures,
+    Form,
+    Forms,
+    Image,
+    Kind,
+    Problem,
+    Role,
+    Sealed,
+    get_figures,
+)
 from equiv.ordering import natural
 from equiv.results.kernels import KernelReport, KernelRow, Sort
 
@@ -41,11 +53,12 @@ def report(
         for image in on_targets
         if not (globs and image.outline.kernels and symbols.isdisjoint(image.outline.kernels))
     ]
-    measured = [image for image in images if image.kind in _WITH_FIGURES]
-    forms = {key: form for key, form in get_forms(measured).items() if key.kind in _WITH_FIGURES}
+    machine_code = [image for image in images if image.kind in _WITH_FIGURES]
+    images = machine_code + _leave_out_compiled(images, machine_code)
+    forms = get_forms(images)
     found = _list_rows(images, forms, block_size)
     rows = [row for row in found if is_wanted(row.kind, row.target) and (not globs or row.symbol in symbols)]
-    problems = (*build.problems, *dict.fromkeys(_iter_problems(measured, forms)))
+    problems = (*build.problems, *dict.fromkeys(_iter_problems(machine_code, forms)))
     if build.images and not problems:
         _require_targets(build, found, wanted)
         if idle := globs.idle:
@@ -56,6 +69,14 @@ def report(
     return KernelReport(
         replace(build, problems=problems), _sort(rows, sort), sort, block_size, bool(globs), sealed
     )
+
+
+def _leave_out_compiled(images: Iterable[Image], machine_code: Iterable[Image]) -> list[Image]:
+    """The PTX and the like that has a kernel for which its target has no machine code."""
+    compiled: defaultdict[str, set[str]] = defaultdict(set)
+    for image in machine_code:
+        compiled[image.target].update(image.outline.kernels)
+    return [image for image in images if not compiled[image.target].issuperset(image.outline.kernels)]
 
 
 def _serves(wanted: Wanted, kind: str, target: str) -> bool:
@@ -109,11 +130,11 @@ def _list_rows(images: Iterable[Image], forms: Forms, block_size: int) -> list[K
     for image in images:
         for symbol, target, figures in _iter_figures(image, forms):
             files[symbol, target, image.kind, figures].append(image.file)
-    measured = {(symbol, target) for symbol, target, _, figures in files if figures.registers is not None}
+    measured = {(symbol, target) for symbol, target, _, figures in files if figures.stack is not None}
     find_occupancy = cache(lambda target, figures: get_occupancy(target, figures, block_size))
     rows = []
     for (symbol, target, kind, figures), found in files.items():
-        if figures.registers is not None or (symbol, target) not in measured:
+        if figures.stack is not None or (symbol, target) not in measured:
             copies = Counter(found) if len(found) > 1 else {found[0]: 1}
             occupancy = find_occupancy(target, figures._replace(code=None))
             rows.append(

@@ -19,6 +19,11 @@ class KernelRow(NamedTuple):
     occupancy: Occupancy | None
 
     @property
+    def has_figures(self) -> bool:
+        """Only machine code has them."""
+        return self.figures.stack is not None
+
+    @property
     def may_spill(self) -> bool:
         """A cubin does not tell spills from other uses of its stack frame."""
         figures = self.figures

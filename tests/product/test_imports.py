@@ -12,7 +12,7 @@ from tests.support.code import SAME
 
 PACKAGE = ROOT / "equiv"
 # Single modules that know no room's job.
-HELPERS = ("demangling", "json_text", "log", "ordering", "output", "pairing")
+HELPERS = ("demangling", "json_text", "kernel_names", "log", "ordering", "output", "pairing")
 RECORDS = {"model", "errors", "results", *HELPERS}
 READERS = {"binary", "sources", "containers", "images"}
 # In the order of the table in docs/development.md. Each room names those before it that it may import.
@@ -21,6 +21,7 @@ ROOMS = {
     "errors": {"model"},
     "results": {"model", "errors"},
     **{helper: {"model", "errors", "results"} for helper in HELPERS},
+    "kernel_names": {"demangling"},
     "binary": {"model", "errors"},
     **{reader: {"model", "errors", "log", "binary"} for reader in ("sources", "containers", "images")},
     "gpus": {"model", "errors"},

@@ -43,7 +43,9 @@ def render(report: KernelReport, verbose: bool) -> Iterator[Screen]:
     yield [Styled(line, Style.STRONG) for line in wrap(_summarise(report.rows), WIDTH)]
     if report.rows:
         yield from _iter_every_row(report.rows) if verbose else [list(_iter_sections(report))]
-    notes = [Styled(f"  {line}", Style.FAINT) for note in _iter_notes(report) for line in wrap(note, WIDTH - 2)]
+    notes = [
+        Styled(f"  {line}", Style.FAINT) for note in _iter_notes(report) for line in wrap(note, WIDTH - 2)
+    ]
     if footer := [*notes, *iter_footnotes(build, verbose)]:
         yield ["", *footer]
 
@@ -56,9 +58,11 @@ def _summarise(rows: Sequence[KernelRow]) -> str:
     if not rows:
         return "no kernel was found"
     found = f"{count(_count_kernels(rows), 'kernel')} on {name_targets({row.target for row in rows})}"
-    if all(row.figures.registers is None for row in rows):
+    if all(not row.has_figures for row in rows):
         return f"{found}, with no figures"
-    found += f": {_count_kernels(row for row in rows if row.may_spill) or 'none'} with spills or a stack frame"
+    found += (
+        f": {_count_kernels(row for row in rows if row.may_spill) or 'none'} with spills or a stack frame"
+    )
     if any(row.occupancy for row in rows):
         low = _count_kernels(row for row in rows if row.occupancy and row.occupancy.share < _LOW_OCCUPANCY)
         found += f", {low or 'none'} below {_LOW_OCCUPANCY:.0%} occupancy"
@@ -80,7 +84,9 @@ def _list_sections(report: KernelReport) -> list[_Section]:
     title = "Lowest occupancy" if others and others[0].rows[0].occupancy else "Kernels"
     sections = [
         _Section("Spills or a stack frame", spilling, room),
-        _Section(title + " among the rest" * bool(spilling), others, _MOST_ROWS - room - min(len(near), _MOST_NEAR)),
+        _Section(
+            title + " among the rest" * bool(spilling), others, _MOST_ROWS - room - min(len(near), _MOST_NEAR)
+        ),
         _Section(f"At most {_NEAR_REGISTERS} registers from a higher occupancy", near, _MOST_NEAR),
     ]
     return [section for section in sections if section.groups]
@@ -131,7 +137,9 @@ def _iter_sections(report: KernelReport) -> Iterator[Line]:
         yield from ("", Styled(title, Style.STRONG), Styled(f"{header}  kernel", Style.FAINT))
         for _, (group, line, name) in zip(range(min(room, len(groups))), entries, strict=False):
             yield f"{line}  {labels[name]}"
-            if notes := "; ".join(filter(None, (_describe_group(group), _describe_limit(group.rows[0].occupancy)))):
+            if notes := "; ".join(
+                filter(None, (_describe_group(group), _describe_limit(group.rows[0].occupancy)))
+            ):
                 yield Styled(f"{'':{max(min(len(header) + 4, WIDTH - len(notes)), 4)}}{notes}", Style.FAINT)
         if rest := [row for group in groups[room:] for row in group.rows]:
             yield Styled(f"  and {count(_count_kernels(rest), 'more kernel')} (-v lists them)", Style.FAINT)
@@ -203,12 +211,12 @@ def _tabulate(rows: Sequence[KernelRow], sort: Sort | None, verbose: bool) -> li
     }
     columns = {name: cells for name, cells in columns.items() if name == sort or is_wanted.get(name, True)}
     alignments = ">" * len(columns) + "<" * (1 + verbose)
-    columns["target"] = [
-        name_target(row.target) + f" {row.kind}" * (row.figures.registers is None) for row in rows
-    ]
+    columns["target"] = [name_target(row.target) + f" {row.kind}" * (not row.has_figures) for row in rows]
     if verbose:
         columns["limit"] = [_describe_limit(row.occupancy) for row in rows]
-    cells = ([_ABSENT if it is None else str(it) for it in row] for row in zip(*columns.values(), strict=True))
+    cells = (
+        [_ABSENT if it is None else str(it) for it in row] for row in zip(*columns.values(), strict=True)
+    )
     return tabulate([list(columns), *cells], alignments)
 
 
@@ -221,12 +229,14 @@ def _iter_notes(report: KernelReport) -> Iterator[str]:
         )
     if any(row.figures.dynamic_stack for row in rows):
         yield "A + marks a stack that grows at run time, as with recursion."
-    unjudged = [row for row in rows if row.figures.registers is not None and not row.occupancy]
-    if targets := {row.target for row in unjudged if row.figures.launch_bound is not None or not report.build.is_snapshot}:
+    unjudged = [row for row in rows if row.has_figures and not row.occupancy]
+    if targets := {
+        row.target for row in unjudged if row.figures.launch_bound is not None or not report.build.is_snapshot
+    }:
         yield f"Occupancy is not known for {name_targets(targets)}."
     if report.build.is_snapshot and any(row.figures.launch_bound is None for row in unjudged):
         yield "Occupancy is not known where the snapshot lacks launch bounds: take it again with this release."
-    if bare := [row for row in rows if row.figures.registers is None]:
+    if bare := [row for row in rows if not row.has_figures]:
         kinds = ", ".join(sorted({row.kind for row in bare}))
         targets = {row.target for row in bare}
         yield (
