@@ -174,7 +174,7 @@ class FileComparer:
             for pair in pairs:
                 if side not in unproven and paired.left and paired.right:
                     self._explain_lone(file, side, getattr(pair, side), pair.lacks_target)
-                yield ImagePair(pair.left, pair.right, verdict)
+                yield ImagePair(pair.left, pair.right, verdict, lacks_target=pair.lacks_target)
 
     def _explain_lone(self, file: str, side: Side, image: Image, lacks_target: bool) -> None:
         if lacks_target:

@@ -16,6 +16,8 @@ class ImagePair(NamedTuple):
     """A lone image is differing, or inconclusive if its partner may be among what was not read."""
     categories: frozenset[Category] = frozenset()
     """In a differing pair, what differs. Empty if only the layout does, which may or may not move data."""
+    lacks_target: bool = False
+    """For a lone image: the other side lacks its file, or has its code for other kinds or targets only."""
 
     @property
     def image(self) -> Image:

@@ -1,0 +1,1 @@
+"""Follows kernels from one build to the next, and judges each change."""

@@ -1,0 +1,92 @@
+"""Mends a one-to-one pairing of variants until it holds no growth that some other pairing avoids.
+
+A set of old variants is an integer with one bit for each, so that 10,000 of them take no time.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+Cost = tuple[float, ...]
+"""More is worse in each column."""
+
+
+def avoid_growth(
+    old: Sequence[Cost], new: Sequence[Cost], wanted: Sequence[int], concerns: Sequence[Sequence[int]]
+) -> dict[int, int]:
+    """For new variants the index of an old one, which is that in `wanted` where that does no harm.
+
+    There are at least as many old as new. `concerns` are groups of columns, the gravest first. A new
+    variant that grew in one of them whatever the pairing may be left out.
+    """
+    columns = [column for concern in concerns for column in concern]
+    ceilings = {column: _list_ceilings(old, new, column) for column in columns}
+
+    def extend(partners: dict[int, int], held: Sequence[int]) -> dict[int, int]:
+        options: dict[Cost, int] = {}
+        for cost in set(new):
+            options[cost] = (1 << len(old)) - 1
+            for column in held:
+                options[cost] &= ceilings[column][cost[column]]
+        return _extend(partners, [options[cost] for cost in new], wanted, len(old))
+
+    partners = extend({}, columns)
+    if len(partners) == len(new):
+        return partners
+    avoidable: list[int] = []
+    for concern in concerns:
+        if len(extend(partners, [*avoidable, *concern])) == len(new):
+            avoidable += concern
+    # What cannot be avoided everywhere is given up last if it is grave, and so in the fewest variants.
+    for concern in reversed(concerns):
+        if concern[0] not in avoidable:
+            columns = [column for column in columns if column not in concern]
+            if columns:
+                partners = extend(partners, columns)
+    return partners
+
+
+def _list_ceilings(old: Sequence[Cost], new: Sequence[Cost], column: int) -> dict[float, int]:
+    """For each value, the old variants that have at least that."""
+    holders: defaultdict[float, list[int]] = defaultdict(list)
+    for index, cost in enumerate(old):
+        holders[cost[column]].append(index)
+    ceilings, found = {}, 0
+    for value in sorted({*holders, *(cost[column] for cost in new)}, reverse=True):
+        for index in holders[value]:
+            found |= 1 << index
+        ceilings[value] = found
+    return ceilings
+
+
+def _extend(start: dict[int, int], options: list[int], wanted: Sequence[int], size: int) -> dict[int, int]:
+    """A largest matching, by augmenting paths. The searches of one sweep share what they have seen."""
+    partners = dict(start)
+    takers = {other: index for index, other in partners.items()}
+    for index, other in enumerate(wanted):
+        if index not in partners and other not in takers and options[index] >> other & 1:
+            partners[index], takers[other] = other, index
+    free = sum(1 << other for other in range(size) if other not in takers)
+    before = -1
+    while before < len(partners):
+        before, unseen = len(partners), (1 << size) - 1
+        waiting = (index for index in range(len(options)) if index not in partners)
+        for first in sorted(waiting, key=lambda index: options[index].bit_count()):
+            path = [first]
+            while path and not options[path[-1]] & free:
+                if reached := options[path[-1]] & unseen:
+                    other = _get_lowest(reached)
+                    unseen ^= 1 << other
+                    path.append(takers[other])
+                else:
+                    path.pop()
+            if path:
+                other = _get_lowest(options[path[-1]] & free)
+                free ^= 1 << other
+                for index in reversed(path):
+                    takers[other] = index
+                    partners[index], other = other, partners.get(index, -1)
+    return partners
+
+
+def _get_lowest(members: int) -> int:
+    return (members & -members).bit_length() - 1

@@ -1,0 +1,74 @@
+"""A kernel's name without the parts that a compiler generates or a library's version puts in."""
+
+import re
+from functools import lru_cache
+
+from equiv.demangling import demangle
+
+_PLACEHOLDER = r"\{([^{}]*)#\d+\}"
+"""What stands for a generated id in a canonical name. It holds the source's name where the id did."""
+_SOURCE = re.compile(_PLACEHOLDER)
+_ID_SPELLINGS = (
+    (re.compile(rf"_GLOBAL__N_{_PLACEHOLDER}"), "12_GLOBAL__N_1"),
+    (re.compile(rf"_INTERNAL{_PLACEHOLDER}"), "2_V"),
+    (re.compile(rf"(?:__nv_static_|\.(?:static|intern)\.|__(?:static|intern)__)?{_PLACEHOLDER}"), ""),
+)
+_VERSION_START = re.compile(r"(?<!\d)\d+(?=_V_\d|_SM_|__\d|__version_|[A-Z]{3,10}_\d{6})")
+_VERSION = re.compile(
+    # CUB and Thrust from CCCL 3, with the targets of the build.
+    r"(?:_V_\d+|_SM_\d+[a-z]?)(?:_SM|_NVHPC|_\d+[a-z]?)*_?"
+    # CUB, Thrust, rocPRIM and their like before that.
+    r"|[A-Z]{3,10}_\d{6}\w*"
+    # libcu++ and libc++.
+    r"|__\d+|__version_\w+"
+)
+_VERSION_MARK = re.compile(r"\b_V::|\[abi:\w+\]")
+_LAMBDA_HINT = re.compile(r"Ul|Ut\d*_|\$_\d|__nv_h?dl_tag")
+_LAMBDA_NUMBER = re.compile(r"(?<='lambda)\d+(?=')|(?<='unnamed)\d+(?=')|(?<=\$_)\d+")
+_TAG_NUMBER = re.compile(r"(?<=\), )\d+u(?=>)")
+"""nvcc numbers an extended lambda in the last argument of its tag, after the function around it."""
+_LONGEST_LENGTH = 3
+
+
+def has_lambda(name: str) -> bool:
+    return bool(_LAMBDA_HINT.search(name))
+
+
+def list_sources(name: str) -> tuple[str, ...]:
+    """One for each generated id in a canonical name."""
+    return tuple(_SOURCE.findall(name))
+
+
+@lru_cache(maxsize=1 << 16)
+def get_plain_symbol(name: str) -> str:
+    """A symbol again, with one spelling for every generated id and one for every version."""
+    if "{" in name:
+        for pattern, spelling in _ID_SPELLINGS:
+            name = pattern.sub(spelling, name)
+    pieces, position = [], 0
+    for digits in _VERSION_START.finditer(name):
+        # The name before it may end in digits, so only the length can tell where the length starts.
+        for start in range(max(digits.end() - _LONGEST_LENGTH, digits.start(), position), digits.end()):
+            end = digits.end() + int(name[start : digits.end()])
+            if name[start] != "0" and end < len(name) and _VERSION.fullmatch(name, digits.end(), end):
+                pieces += (name[position:start], "2_V")
+                position = end
+                break
+    return "".join((*pieces, name[position:]))
+
+
+def drop_versions(demangled: str) -> str:
+    """Only once demangled, since a namespace more or fewer renumbers a symbol's back references."""
+    return _VERSION_MARK.sub("", demangled)
+
+
+@lru_cache(maxsize=1 << 16)
+def get_versionless(name: str) -> str:
+    return drop_versions(demangle(get_plain_symbol(name)))
+
+
+@lru_cache(maxsize=1 << 16)
+def get_stem(name: str) -> str:
+    """Also without the numbers of lambdas."""
+    stem = _LAMBDA_NUMBER.sub("", get_versionless(name))
+    return _TAG_NUMBER.sub("", stem) if "dl_tag<" in stem else stem

@@ -1,0 +1,249 @@
+"""Follows each kernel, device function and variable from one build to the next, on each kind and target.
+
+Each round takes what the earlier ones left: the same name, the same name but for generated and version
+parts, the same code, and the same qualified name. Tracking only explains, and never moves a verdict.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from equiv.demangling import get_base_name, get_short_name
+from equiv.kernel_names import get_family
+from equiv.model import DEFAULT_BLOCK_SIZE, Build, KernelCopy, Owner
+from equiv.results.comparison import FilePair
+from equiv.results.tracks import How, Track
+from equiv.review import stems
+from equiv.review.copies import Copies, End, Ends, GetForms, Slot, get_variant
+from equiv.review.variants import pair_variants
+
+_GetKey = Callable[[End], Hashable]
+"""An end whose key is None sits the round out."""
+
+
+def find_tracks(
+    old: Build,
+    new: Build,
+    files: Sequence[FilePair],
+    get_forms: GetForms,
+    block_size: int = DEFAULT_BLOCK_SIZE,
+) -> list[Track]:
+    """One track for all copies of a kernel. `files` are the pairs that `match` made of the two builds."""
+
+    def identify(copy: KernelCopy | None) -> Hashable:
+        return copy and (copy.image.kind, copy.image.target, get_variant(copy.owner, copy.member))
+
+    distinct: dict[Hashable, Track] = {}
+    for track in follow_copies(old, new, files, get_forms, block_size):
+        key = identify(track.old), identify(track.new)
+        if track.how is not How.COPY and (key not in distinct or track.how is How.SAME):
+            distinct[key] = track
+    return list(distinct.values())
+
+
+def follow_copies(
+    old: Build,
+    new: Build,
+    files: Sequence[FilePair],
+    get_forms: GetForms,
+    block_size: int = DEFAULT_BLOCK_SIZE,
+    with_lone: bool = True,
+) -> list[Track]:
+    """One track for each copy that changed, moved, came or went.
+
+    Without `with_lone`, a file or a target on one side only is left out where nothing could pair with it.
+    """
+    host_symbols = {
+        id(image): container.symbol
+        for container in (*old.containers, *new.containers)
+        if container.symbol
+        for image in container.images
+    }
+    tracker = _Tracker(Copies(files, get_forms, host_symbols, with_lone), block_size)
+    tracker.mark_spares()
+    tracker.follow_names()
+    tracker.follow_code()
+    tracker.follow_families(old.kernels & new.kernels)
+    return [*tracker.tracks, *tracker.iter_rest()]
+
+
+class _Tracker:
+    def __init__(self, copies: Copies, block_size: int) -> None:
+        self.tracks: list[Track] = []
+        self._copies = copies
+        self._block_size = block_size
+        self._rest = dict(copies.ends)
+        self._renames: Counter[tuple[Owner, Owner]] = Counter()
+
+    def mark_spares(self) -> None:
+        """Each variant needs one partner, however many copies it has.
+
+        But where a file has as many of a name as before, no copy came or went, and each needs its own.
+        """
+        loose: dict[Slot, list[End]] = {}
+        for slot, (old, new) in self._rest.items():
+            counts = [Counter((end.file, end.copy.owner) for end in side) for side in (old, new)]
+            uneven = {place for place, _ in counts[0].items() ^ counts[1].items()}
+            loose[slot] = []
+            for side in (old, new):
+                is_loose = [not end.is_named_alike or (end.file, end.copy.owner) in uneven for end in side]
+                unsure = [end for end, each in zip(side, is_loose, strict=True) if each]
+                seen = {end.variant for end, each in zip(side, is_loose, strict=True) if unsure and not each}
+                for end in sorted(unsure, key=lambda end: not end.has_namesake):
+                    end.is_spare = end.variant in seen
+                    seen.add(end.variant)
+                loose[slot] += unsure
+        unchanged = self._copies.find_unchanged(
+            {slot: [end for end in ends if not end.is_spare] for slot, ends in loose.items()}
+        )
+        for slot, ends in loose.items():
+            for end in ends:
+                end.is_spare |= (slot, end.variant) in unchanged
+
+    def follow_names(self) -> None:
+        shifted = self._find_shifted_lambdas()
+
+        def unless_shifted(get_key: _GetKey) -> _GetKey:
+            return lambda end: None if end.copy.owner in shifted else get_key(end)
+
+        self._pair_by(unless_shifted(lambda end: end.copy.owner.name))
+        # Generated ids are numbered within an image, so a new one can change the others' canonical names.
+        self._pair_by(unless_shifted(lambda end: end.copy.member.symbol))
+        self._pair_by(unless_shifted(lambda end: _get_versionless(end.copy.owner)))
+        self._pair_by(lambda end: (stems.get_stem(name := end.copy.owner.name), stems.list_sources(name)))
+        self._pair_by(lambda end: stems.get_stem(end.copy.owner.name))
+
+    def follow_code(self) -> None:
+        def get_code(end: End) -> Hashable:
+            member = end.copy.member
+            return (member.code, member.data) if member.code or member.data else None
+
+        self._pair_by(get_code, most_names=1)
+        # Kernels with equal code are told apart by what is left of their names.
+        for get_name in (_get_signature, _get_family, _get_unqualified):
+            self._pair_by(lambda end, get=get_name: (code := get_code(end)) and (code, get(end)), 1)  # type: ignore[misc]
+        self._pair_by(lambda end: end.copy.member.code or None, most_names=1)
+        self._spread_renames()
+        self._pair_twins(get_code)
+
+    def follow_families(self, kept: frozenset[str]) -> None:
+        """A kernel whose name both builds have, if only on other targets, was not renamed."""
+        for get_name in (_get_signature, _get_family):
+            self._pair_by(lambda end, get=get_name: None if end.copy.member.symbol in kept else get(end), 1)  # type: ignore[misc]
+            self._spread_renames()
+
+    def iter_rest(self) -> Iterator[Track]:
+        for slot, ends in self._rest.items():
+            for side, how in enumerate((How.REMOVED, How.ADDED)):
+                private = self._find_private_copies(slot, ends[side], self._copies.ends[slot][1 - side])
+                lone = {end.variant for end in ends[side] if not end.is_spare and end not in private}
+                for end in ends[side]:
+                    old, new = (None, end.copy) if side else (end.copy, None)
+                    yield Track(old, new, how if end.variant in lone else How.COPY)
+
+    def _find_private_copies(self, slot: Slot, ends: Sequence[End], others: Sequence[End]) -> set[End]:
+        """What a header defines as static gets another generated name in each source that includes it."""
+        private = [end for end in ends if stems.list_sources(end.copy.owner.name)]
+        if not private:
+            return set()
+        codes = {(end.copy.member.code, end.copy.member.data) for end in private}
+        members = (*self._copies.iter_unchanged(slot), *((end.copy.owner, end.copy.member) for end in others))
+        present = {
+            (stems.get_versionless(owner.name), member.code, member.data)
+            for owner, member in members
+            if (member.code, member.data) in codes
+        }
+        return {
+            end
+            for end in private
+            if (stems.get_versionless(end.copy.owner.name), *end.copy.member.digests[:2]) in present
+        }
+
+    def _find_shifted_lambdas(self) -> set[Owner]:
+        """A lambda that came or went renumbers those after it, so that their names mislead."""
+        old, new = ({end.copy.owner for ends in self._rest.values() for end in ends[side]} for side in (0, 1))
+        if not any(stems.has_lambda(owner.name) for owner in old ^ new):
+            return set()
+        old, new = ({owner for owner in side if stems.has_lambda(owner.name)} for side in (old, new))
+        one_sided = set(map(_get_versionless, old)) ^ set(map(_get_versionless, new))
+        shifted = {stems.get_stem(owner.name) for owner in old ^ new if _get_versionless(owner) in one_sided}
+        return {owner for owner in old | new if stems.get_stem(owner.name) in shifted}
+
+    def _spread_renames(self) -> None:
+        """What one target has shown holds on the others, where code or names left it open."""
+        keys: dict[Owner, Hashable] = {}
+        for rename in sorted(self._renames, key=lambda rename: (-self._renames[rename], rename)):
+            if keys.keys().isdisjoint(rename):
+                keys.update(dict.fromkeys(rename, rename))
+        self._pair_by(lambda end: keys.get(end.copy.owner))
+
+    def _pair_twins(self, get_code: _GetKey) -> None:
+        """As many names with one code as before: whichever became which, no code changed."""
+        keys: dict[End, Hashable] = {}
+        for ends in self._rest.values():
+            for code, group in _group(ends, get_code).items():
+                old, new = (sorted(_list_names(side)) for side in group)
+                if len(old) == len(new):
+                    for names, side in zip((old, new), group, strict=True):
+                        ranks = {name: (code, rank) for rank, name in enumerate(names)}
+                        keys.update((end, ranks.get(end.copy.owner)) for end in side)
+        self._pair_by(keys.get)
+
+    def _pair_by(self, get_key: _GetKey, most_names: int = 0) -> None:
+        """With `most_names`, a key that more names of one side share pairs nothing."""
+        for slot, ends in self._rest.items():
+            taken: set[End] = set()
+            for group in _group(ends, get_key).values():
+                if most_names and any(len(_list_names(side)) != most_names for side in group):
+                    continue
+                for old, new in pair_variants(*group, self._block_size):
+                    taken.update((old, new))
+                    self._add(old, new)
+            if taken:
+                self._rest[slot] = Ends(*([end for end in side if end not in taken] for side in ends))
+
+    def _add(self, old: End, new: End) -> None:
+        if old.copy.owner != new.copy.owner and old.copy.member.symbol != new.copy.member.symbol:
+            how = How.RENAMED
+            self._renames[old.copy.owner, new.copy.owner] += 1
+        else:
+            # Containers that hold the same names may have been paired crosswise.
+            is_in_place = old.file == new.file and old.has_namesake and new.has_namesake
+            how = How.SAME if old.pair == new.pair or is_in_place else How.MOVED
+        self.tracks.append(Track(old.copy, new.copy, how))
+
+
+def _group(ends: Ends, get_key: _GetKey) -> Mapping[Hashable, Ends]:
+    """Only the keys that both sides have."""
+    groups: defaultdict[Hashable, Ends] = defaultdict(lambda: Ends([], []))
+    for side, each in enumerate(ends if all(ends) else ()):
+        for end in each:
+            if (key := get_key(end)) is not None:
+                groups[end.copy.owner.role, key][side].append(end)
+    return {key: group for key, group in groups.items() if all(group)}
+
+
+def _list_names(ends: Iterable[End]) -> set[Owner]:
+    return {end.copy.owner for end in ends if not end.is_spare}
+
+
+def _get_versionless(owner: Owner) -> Hashable:
+    return stems.get_versionless(owner.name), stems.list_sources(owner.name)
+
+
+@lru_cache(maxsize=1 << 16)
+def _shorten(name: str, shorten: Callable[[str], str]) -> str:
+    return stems.drop_versions(shorten(stems.get_plain_symbol(name)))
+
+
+def _get_signature(end: End) -> str:
+    """With template arguments, and without parameters."""
+    return _shorten(end.copy.owner.name, get_short_name)
+
+
+def _get_family(end: End) -> str:
+    return _shorten(end.copy.owner.name, get_family).replace("<>", "")
+
+
+def _get_unqualified(end: End) -> str:
+    return get_base_name(_get_family(end))
