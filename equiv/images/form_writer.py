@@ -1,5 +1,6 @@
 """What an image reader writes to, and the record that describes an image kind."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -7,6 +8,9 @@ from typing import NamedTuple
 from equiv.binary.span import decode_name
 from equiv.images.rules import Rule
 from equiv.model import LAYOUT, MODULE, Category, Clue, Outline, Owner, Part, PathMap, Role
+
+NAME_BEFORE_ADDEND = re.compile(rb"(?m)(?<= )[^ \n]+(?=[+-]\d+$)")
+"""In the lines that stand for relocations."""
 
 
 class Nested(NamedTuple):
@@ -38,6 +42,10 @@ class FormWriter:
         self.debug_size = 0
         """The bytes of debug information that `sizes` does not count."""
         self.resources: defaultdict[Owner, dict[str, int]] = defaultdict(dict)
+        self.names_in_parts: dict[int, re.Pattern[bytes]] = {}
+        """For fingerprints, by position in `parts`: what finds the symbols that a part spells out."""
+        self.local_names: dict[Owner, set[bytes]] = {}
+        """For fingerprints: the variables that a function declares in its own text."""
         self.removed: defaultdict[Rule, list[bytes]] = defaultdict(list)
         self.clues: defaultdict[Clue, list[bytes]] = defaultdict(list)
         self.nested: list[Nested] = []
@@ -58,6 +66,13 @@ class FormWriter:
         name out of it and of code, so that twins can be told."""
         # Calling `Part` itself takes twice as long, and a library has millions of parts.
         self.parts.append(tuple.__new__(Part, (owner, category, name, content)))
+
+    def add_with_names(
+        self, owner: Owner, category: Category, name: str, content: bytes, names: re.Pattern[bytes]
+    ) -> None:
+        """For code or data as text, in which `names` finds the symbols that it refers to."""
+        self.names_in_parts[len(self.parts)] = names
+        self.add(owner, category, name, content)
 
     def add_layout(self, content: bytes) -> None:
         self.parts.append(Part(MODULE, Category.METADATA, LAYOUT, content))

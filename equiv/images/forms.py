@@ -11,6 +11,7 @@ from itertools import islice
 from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise, sycl_names
+from equiv.images.fingerprints import get_fingerprints
 from equiv.images.form_writer import FormWriter, Nested
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths, map_literal
@@ -124,12 +125,14 @@ def _digest_owners(writer: FormWriter) -> dict[Owner, list[bytes]]:
 
 
 def _get_members(writer: FormWriter, owned: dict[Owner, list[bytes]]) -> dict[Owner, Member]:
+    fingerprints = get_fingerprints(writer, owned, _digest)
     return {
         owner: Member(
             writer.symbols.get(owner, owner.name),
             *(_shorten(code), _shorten(data), _shorten(metadata)),
             writer.sizes[owner],
             tuple(sorted(writer.resources[owner].items())),
+            _shorten(fingerprints[owner]) if owner in fingerprints else "",
         )
         for owner, (code, data, metadata) in owned.items()
     }

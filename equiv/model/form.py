@@ -56,10 +56,19 @@ class Member(NamedTuple):
     """The bytes of the image that are its own."""
     resources: tuple[tuple[str, int], ...]
     """Its figures by name, sorted. `model.figures` says what each is for."""
+    fingerprint: str = ""
+    """A digest of its code and data that stays when it, or what it refers to, is renamed. Empty where they
+    spell no such name, and from a snapshot of format 1. It tracks, and never decides a verdict."""
 
     @property
     def digests(self) -> tuple[str, str, str]:
         return self.code, self.data, self.metadata
+
+    def has_same_code(self, other: "Member") -> bool:
+        """The same instructions and data of its own, whatever was renamed."""
+        if self.fingerprint and self.fingerprint == other.fingerprint:
+            return True
+        return self.code == other.code and self.data == other.data
 
 
 class Rule(NamedTuple):

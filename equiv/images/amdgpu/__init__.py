@@ -64,15 +64,14 @@ def get_outline(data: bytes) -> Outline:
     )
     sections = dict(zip(image.section_names, image.sections, strict=True))
     compiler = _COMPILER.search(image.read(sections[b".comment"])) if b".comment" in sections else None
+    note_sections = [image.read(section) for section in image.iter_sections(elf.SHT_NOTE)]
     return Outline(
         tuple(map(decode_name, kernels)),
         f"clang {compiler[1].decode()}" if compiler else "",
         str(get_version(image.header)),
         # As the .dwo of -gsplit-dwarf is.
         empty=bool(sections) and not any(section.sh_flags & elf.SHF_ALLOC for section in image.sections),
-        has_dynamic_lds_argument=any(
-            _DYNAMIC_LDS_ARGUMENT in image.read(section) for section in image.iter_sections(elf.SHT_NOTE)
-        ),
+        has_dynamic_lds_argument=any(_DYNAMIC_LDS_ARGUMENT in note for note in note_sections or [data]),
     )
 
 

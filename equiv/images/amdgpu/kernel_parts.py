@@ -27,7 +27,7 @@ from equiv.images.amdgpu.structure import (
     Place,
     Symbol,
 )
-from equiv.images.form_writer import FormWriter
+from equiv.images.form_writer import NAME_BEFORE_ADDEND, FormWriter
 from equiv.model import MODULE, Category, Part, Role
 
 _LITERALS_PART = "literals"
@@ -83,7 +83,7 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
             writer.add(owner, category, "value", content or b"%d bytes" % symbol.size)
         lines, literals = namer.list_references(symbol, header_size)
         if lines:
-            writer.add(owner, category, "references", b"\n".join(lines))
+            writer.add_with_names(owner, category, "references", b"\n".join(lines), NAME_BEFORE_ADDEND)
         if literals:
             writer.add(owner, Category.DATA, _LITERALS_PART, b"\n".join(literals))
         if symbol.place not in counted:

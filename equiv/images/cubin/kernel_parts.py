@@ -21,7 +21,7 @@ from equiv.images.cubin.structure import (
     SymbolTable,
 )
 from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorten_literal
-from equiv.images.form_writer import FormWriter
+from equiv.images.form_writer import NAME_BEFORE_ADDEND, FormWriter
 from equiv.model import MODULE, Category, Clue, Owner, Part, Role
 
 _TEXT = b".text."
@@ -112,7 +112,7 @@ class KernelParts:
             patches_code = cubin.elf.get_section(section.sh_info).sh_flags & elf.SHF_EXECINSTR
             category = Category.CODE if patches_code or ".text" in name else Category.DATA
             relocations = self._name_relocations(owner, section, content)
-            writer.add(owner, category, name, relocations)
+            writer.add_with_names(owner, category, name, relocations, NAME_BEFORE_ADDEND)
             if name.endswith(_BANKS_READ_BY_OFFSET):
                 writer.clues[Clue.DATA_PLACEMENT].append(relocations)
         elif full_name.startswith(_MERCURY_TEXT):

@@ -10,7 +10,7 @@ from math import prod
 from typing import NamedTuple
 
 from equiv.binary.occurrences import has_any, iter_positions
-from equiv.binary.span import decode_name
+from equiv.binary.span import decode_name, encode_name
 from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorten_literal
 from equiv.images.form_writer import FormWriter
 from equiv.images.launch_figures import describe_cluster
@@ -22,6 +22,13 @@ _FUNCTION_HEAD = re.compile(rb"\.(entry|func)\b ?(?:\.attribute ?\([^ ]*\) ?)?(?
 # A pragma may stand between a signature and its body, and ends in `";`.
 _SIGNATURE = re.compile(rb'(?:[^{;"]++|\{\w*#\d+\}|"[^"]*" ?;?)*+')
 _VARIABLE = re.compile(rb"\.(?:global|const|shared|local) [^=]*?(?<= )(%s) ?(?:\[\d*\] ?)*(?:=|$)" % _NAME)
+_EXTERNAL_VARIABLE = re.compile(rb"\.extern (?!\.shared )")
+_SHARED_IN_BODY = re.compile(rb"\.shared (?<=[;{] \.shared )(?:\.align \d+ )?\.\w+ (_Z%s)" % _NAME)
+_MANGLED_PREFIX = b"_Z"
+_MANGLED_NAME = re.compile(rb"_Z(?<=[ \[({,]_Z)%s" % _NAME)
+# Not at the start of a statement, where an opcode stands.
+_ANY_NAME = re.compile(rb"(?<=[ \[({,])(?<![;:{}] )(?=[A-Za-z_$])%s(?!\.)" % _NAME)
+_MOST_SEARCHES = 16
 _DIRECTIVE = re.compile(rb"\.(version|target|address_size) ([\w.]+(?: ?, ?\w+)*) ?")
 _LINKAGE = re.compile(rb"\.(?:visible|weak|extern) $")
 _LONGEST_LINKAGE = len(b".visible ")
@@ -65,6 +72,9 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
         spelt_functions = list(_iter_functions(canonical.spelt))
         spelt_statements = _get_statements(canonical.spelt, spelt_functions)
     literals = _add_statements(statements, spelt_statements, writer)
+    names = {encode_name(owner.name) for owner in writer.symbols}
+    names.update(each.name for each in functions if each.role is Role.FUNCTION and each.end > each.body_start)
+    unmangled = [name for name in names if not name.startswith(_MANGLED_PREFIX)]
     for function, spelt in zip(functions, spelt_functions, strict=False):
         if function.end > function.body_start:
             owner = writer.get_owner(function.role, function.name, spelt.name)
@@ -81,7 +91,7 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
             body = _drop_counters(body, function.name)
             if literals and has_any(body, *_LITERAL_HINTS):
                 body = _name_literals(body, owner, literals, writer)
-            writer.add(owner, Category.CODE, "body", body)
+            _add_body(owner, body, unmangled, writer)
             writer.sizes[owner] += function.end - function.start
 
 
@@ -93,6 +103,18 @@ def list_part(part: Part) -> list[str] | None:
     if part.name == "value":
         return re.findall(r"[^{]*\{|(?:[^,]+,?){1,16}", decode_name(part.content))
     return None
+
+
+def _add_body(owner: Owner, body: bytes, unmangled: list[bytes], writer: FormWriter) -> None:
+    """Mangled names are quick to find by how they start, and most bodies hold no others."""
+    if len(unmangled) > _MOST_SEARCHES or any(name in body for name in unmangled):
+        writer.add_with_names(owner, Category.CODE, "body", body, _ANY_NAME)
+    elif has_any(body, _MANGLED_PREFIX):
+        writer.add_with_names(owner, Category.CODE, "body", body, _MANGLED_NAME)
+    else:
+        writer.add(owner, Category.CODE, "body", body)
+        return
+    writer.local_names[owner] = set(_SHARED_IN_BODY.findall(body))
 
 
 def _get_launch_figures(signature: bytes) -> dict[str, int]:
@@ -158,7 +180,11 @@ def _add_statements(statements: list[bytes], spelt: list[bytes], writer: FormWri
             writer.add(MODULE, Category.DATA, "string literals", value)
         else:
             owner = writer.get_owner(Role.VARIABLE, variable, _find_variable(spelt_statement) or variable)
-            writer.add(owner, Category.DATA, "value", statement)
+            if _EXTERNAL_VARIABLE.match(statement):
+                # The linker finds it by its name.
+                writer.add(owner, Category.DATA, "value", statement)
+            else:
+                writer.add_with_names(owner, Category.DATA, "value", statement, _ANY_NAME)
     return literals
 
 
