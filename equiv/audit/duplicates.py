@@ -1,11 +1,26 @@
-"""What a build stores more than once: kernels under different names, and whole images."""
+"""What a build stores more than once: kernels under one name or several, and whole images."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from equiv.kernel_names import get_family
-from equiv.model import Build, Form, Forms, Image, Member, Role
+from equiv.model import (
+    Build,
+    Codec,
+    Form,
+    Format,
+    Forms,
+    Image,
+    KernelCopy,
+    Member,
+    Owner,
+    Role,
+    iter_kernels,
+)
 from equiv.ordering import natural
-from equiv.results.size import Repeat, Twins
+from equiv.results.size import Clash, Copies, Repeat, Twins
+
+_EXPORTED = ("exported", 1)
 
 
 def find_twins(build: Build, forms: Forms) -> tuple[Twins, ...]:
@@ -33,6 +48,57 @@ def find_twins(build: Build, forms: Forms) -> tuple[Twins, ...]:
         for symbols, found in targets.items()
     )
     return tuple(sorted(twins, key=lambda each: (-each.spare_size, each.symbols)))
+
+
+def find_copies(build: Build, forms: Forms) -> tuple[Copies, ...]:
+    """Static kernels of one name may be different kernels, so only equal code and data is spare."""
+    found: defaultdict[tuple[str, Owner], list[list[KernelCopy]]] = defaultdict(list)
+    for namesakes in _iter_namesakes(build, forms):
+        alike: defaultdict[tuple[str, str], list[KernelCopy]] = defaultdict(list)
+        for copy in namesakes:
+            alike[copy.member.code, copy.member.data].append(copy)
+        for (code, _), copies in alike.items():
+            if code and len(copies) > 1:
+                found[copies[0].image.file, copies[0].owner].append(copies)
+    return tuple(sorted(map(_add_up, found.values()), key=lambda it: (-it.spare_size, it.symbol, it.file)))
+
+
+def _add_up(groups: list[list[KernelCopy]]) -> Copies:
+    first, spare = groups[0][0], [copy for copies in groups for copy in copies[1:]]
+    compressed = [copy for copy in spare if copy.image.storage.codec is not Codec.NONE]
+    size = sum(copy.member.size for copy in spare)
+    saved = sum(
+        member.size - member.size * image.storage.stored_size // max(image.counted_size, 1)
+        for image, _, _, member in compressed
+    )
+    targets = tuple(sorted({copy.image.target for copy in spare}, key=natural))
+    most = max(map(len, groups))
+    return Copies(first.member.symbol, first.image.file, most, targets, size, size - saved, bool(compressed))
+
+
+def find_clashes(build: Build, forms: Forms) -> tuple[Clash, ...]:
+    """The host linker may keep one stub for such a name, and then link order decides which copy runs."""
+    targets: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for namesakes in _iter_namesakes(build, forms, only_registered=True):
+        exported = [copy for copy in namesakes if _EXPORTED in copy.member.resources]
+        if len({copy.member.code for copy in exported}) > 1:
+            targets[exported[0].member.symbol, exported[0].image.file].add(exported[0].image.target)
+    return tuple(Clash(*key, tuple(sorted(targets[key], key=natural))) for key in sorted(targets))
+
+
+def _iter_namesakes(build: Build, forms: Forms, only_registered: bool = False) -> Iterator[list[KernelCopy]]:
+    """The copies of one kernel that one file holds for one target, where there are several."""
+    slots: defaultdict[tuple[str, str, str], list[Image]] = defaultdict(list)
+    for container in build.containers:
+        # A kpack archive holds the code of many libraries.
+        if container.format != Format.KPACK and (container.registered or not only_registered):
+            for image in container.images:
+                slots[image.file, image.kind, image.target].append(image)
+    for images in slots.values():
+        copies: defaultdict[Owner, list[KernelCopy]] = defaultdict(list)
+        for copy in iter_kernels(images if len(images) > 1 else (), forms):
+            copies[copy.owner].append(copy)
+        yield from (namesakes for namesakes in copies.values() if len(namesakes) > 1)
 
 
 def find_repeats(build: Build) -> tuple[Repeat, ...]:

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from equiv.audit.duplicates import find_repeats, find_twins
+from equiv.audit.duplicates import find_copies, find_repeats, find_twins
+from equiv.demangling import demangle_all
 from equiv.kernel_names import get_family
 from equiv.model import Build, Codec, Form, Forms, Identity, Image, Owner, Role, Side
-from equiv.results.size import NO_SECTION, REST, By, Growth, Row, SizeReport, Sizes
+from equiv.results.size import DEBUG, NO_SECTION, REST, By, Growth, Row, SizeReport, Sizes
 
 _HEADERS = "(container headers and padding)"
 _HEADERS_AND_SKIPPED = "(container headers, padding and skipped kinds)"
@@ -46,19 +47,28 @@ class _Table(dict[str, _Sum]):
         return tuple(sorted(rows, key=lambda row: (row.role == REST, -row.stored_size, -row.size, row.key)))
 
 
-def report(builds: Sequence[Build], forms: Forms, partners: Mapping[str, str]) -> SizeReport:
+def report(
+    builds: Sequence[Build], forms: Forms, partners: Mapping[str, str], downloads: Sequence[Mapping[str, int]]
+) -> SizeReport:
     """`partners` gives, for a file of the second build, the file of the first that it is taken for."""
     families: dict[Owner, str] = {}
     renamed = {file: partner.removeprefix(builds[0].root_file) for file, partner in partners.items()}
     sizes = tuple(
-        _measure(build, forms, families, renamed if index else {}) for index, build in enumerate(builds)
+        _measure(build, forms, families, renamed if index else {}, downloads[index])
+        for index, build in enumerate(builds)
     )
     if len(sizes) != len(Side):
         return SizeReport(sizes, {})
     return SizeReport(sizes, {by: _list_changes(*(each.rows[by] for each in sizes)) for by in By})
 
 
-def _measure(build: Build, forms: Forms, families: dict[Owner, str], file_keys: Mapping[str, str]) -> Sizes:
+def _measure(
+    build: Build,
+    forms: Forms,
+    families: dict[Owner, str],
+    file_keys: Mapping[str, str],
+    download: Mapping[str, int],
+) -> Sizes:
     tables = {by: _Table() for by in By}
     headers = 0
     for container in build.containers:
@@ -87,6 +97,8 @@ def _measure(build: Build, forms: Forms, families: dict[Owner, str], file_keys: 
         {by: table.list_rows() for by, table in tables.items()},
         find_twins(build, forms),
         find_repeats(build),
+        find_copies(build, forms),
+        download,
     )
 
 
@@ -98,7 +110,7 @@ def _add_members(
     for image in build.images:
         copies[image.identity].append(image)
     members: dict[Owner, _Sum] = {}
-    shared, closed = _Sum(_SHARED, REST), _Sum(_CLOSED, REST)
+    debug, shared, closed = _Sum(DEBUG, REST), _Sum(_SHARED, REST), _Sum(_CLOSED, REST)
     for identity, images in copies.items():
         stored = stored_left = sum(image.storage.stored_size for image in images)
         size = size_left = sum(image.counted_size for image in images)
@@ -109,7 +121,8 @@ def _add_members(
             continue
         is_estimate = any(image.storage.codec is not Codec.NONE for image in images)
         # Members of a crafted image may overlap, and so add up to more than it.
-        whole = max(images[0].counted_size, sum(member.size for member in form.members.values()), 1)
+        debug_size = form.debug_size or 0
+        whole = max(images[0].counted_size, sum(it.size for it in form.members.values()) + debug_size, 1)
         for owner, member in form.members.items():
             if owner.role is not Role.MODULE:
                 own_size = size * member.size // whole
@@ -119,7 +132,13 @@ def _add_members(
                 members[owner].add(len(images), own_stored, own_size, is_estimate)
                 stored_left -= own_stored
                 size_left -= own_size
+        if own_size := size * debug_size // whole:
+            own_stored = stored * debug_size // whole if is_estimate else own_size
+            debug.add(len(images), own_stored, own_size, is_estimate)
+            stored_left -= own_stored
+            size_left -= own_size
         shared.add(len(images), stored_left, size_left, is_estimate)
+    demangle_all(each.name for each in members.values())
     for owner, member_sum in members.items():
         by_kernel[f"{owner.role} {owner.name}"] = member_sum
         # Both builds share `families`, since a symbol may hold an id that `owner` has renamed.
@@ -127,7 +146,7 @@ def _add_members(
         family_sum = by_family.open(f"{owner.role} {family}", family, member_sum.role)
         family_sum.add(1, member_sum.stored_size, member_sum.size, member_sum.is_estimate)
     for table in (by_kernel, by_family):
-        table.update({_SHARED: shared, _CLOSED: closed})
+        table.update({DEBUG: debug, _SHARED: shared, _CLOSED: closed})
 
 
 def _list_changes(left: Sequence[Row], right: Sequence[Row]) -> tuple[Growth, ...]:

@@ -36,6 +36,7 @@ class Row(NamedTuple):
 
 
 REST = "rest"
+DEBUG = "(debug information)"
 NO_SECTION = "(no section)"
 """The name of the row for the containers that lie in none."""
 
@@ -62,6 +63,28 @@ class Repeat(NamedTuple):
     is_estimate: bool
 
 
+class Copies(NamedTuple):
+    """A kernel that several sources of one linked file each compiled to the same code."""
+
+    symbol: str
+    file: str
+    copies: int
+    """The most on one target."""
+    targets: tuple[str, ...]
+    spare_size: int
+    """Inflated bytes of all copies but one, on these targets."""
+    spare_stored_size: int
+    is_estimate: bool
+
+
+class Clash(NamedTuple):
+    """An exported kernel of which one linked file holds copies with different code."""
+
+    symbol: str
+    file: str
+    targets: tuple[str, ...]
+
+
 class Sizes(NamedTuple):
     build: Build
     stored_size: int
@@ -70,6 +93,9 @@ class Sizes(NamedTuple):
     """Heaviest first, and the rest last."""
     twins: tuple[Twins, ...]
     repeats: tuple[Repeat, ...]
+    copies: tuple[Copies, ...]
+    download: Mapping[str, int]
+    """An estimate of what each target adds to a compressed package. Empty for any other build."""
 
 
 class Growth(NamedTuple):

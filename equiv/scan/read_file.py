@@ -20,6 +20,7 @@ from equiv.scan.prefilter import HEAD_SIZE, SMALL_SIZE, has_members, needs_searc
 from equiv.scan.run_context import Run
 from equiv.scan.search_bytes import Searcher
 from equiv.sources import links, packages, suspects, tree
+from equiv.sources.member import mark_compressed
 from equiv.sources.selection import Selector
 
 _COPIES_OF_A_NAME = 16
@@ -131,7 +132,8 @@ class Reader:
                 with self.contents.reporting(member_name):
                     self._read(member_name, member.span, depth + 1)
         elif reader := packages.find_reader(head, version, needs_search):
-            self._read_package(name, reader(span), depth + 1)
+            outer = self._run.package_compressions.get(span.location.path, "")
+            self._read_package(name, mark_compressed(reader(span), outer), depth + 1)
         elif parent:
             self._search(name, span, depth, parent)
         else:
@@ -185,7 +187,7 @@ class Reader:
                 self.contents.skipped.append(Skip(name, SkipReason.SYMLINK))
                 return
             else:
-                self._spool(name, member.chunks, depth)
+                self._spool(name, member.chunks, member.compression, depth)
         self._packed[name] = self.contents.containers[count:]
 
     def _repeat(self, name: str, original: str) -> None:
@@ -200,12 +202,13 @@ class Reader:
             if self._is_selected(file := name + found.file.removeprefix(original), may_have_members=False):
                 self.contents.containers.append(replace(found, file=file))
 
-    def _spool(self, name: str, chunks: Iterable[bytes], depth: int) -> None:
+    def _spool(self, name: str, chunks: Iterable[bytes], compression: str, depth: int) -> None:
         path = spool_if_wanted(self._run, chunks, suspects.has_device_name(name))
         if not path:
             self.contents.searched.append(name)
             return
         count = len(self.contents.containers)
+        self._run.package_compressions[path] = compression
         self.read_file(name, path, depth, is_spooled=True)
         if len(self.contents.containers) == count:
             self._run.spool.discard(path)

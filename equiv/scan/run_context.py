@@ -48,6 +48,8 @@ class Run:
         """The one in force is `Build.path_map`, which a snapshot adds to."""
         self.watch = Watch()
         self.spool = Spool(size_limit)
+        self.package_compressions: dict[str, str] = {}
+        """For the temporary file of each member of a package, the compression that it was stored with."""
         self._progress = progress
         self._workers: dict[int, Worker] = {}
         self._is_cancelled = False

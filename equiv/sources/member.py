@@ -16,9 +16,17 @@ class PackageMember(NamedTuple):
     """For a hard link, the earlier member that has its content."""
     link: str = ""
     """For a symlink, the path that it holds."""
+    compression: str = ""
+    """The name of the `Compression` with which the package stores it."""
 
 
 PackageReader = Callable[[Span], Iterator[PackageMember]]
+
+
+def mark_compressed(members: Iterable[PackageMember], compression: str) -> Iterator[PackageMember]:
+    """A member that has a compression of its own keeps it."""
+    for member in members:
+        yield member._replace(compression=compression) if compression and not member.compression else member
 
 
 def tidy_name(name: str) -> str:

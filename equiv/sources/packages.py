@@ -13,7 +13,7 @@ from equiv.binary.codecs import skip_frames
 from equiv.binary.span import Span
 from equiv.model import SEARCH_VERSION
 from equiv.sources import cpio, tar
-from equiv.sources.member import PackageMember, PackageReader, refuse_package
+from equiv.sources.member import PackageMember, PackageReader, mark_compressed, refuse_package
 from equiv.sources.unread import UNREAD_FORMATS
 
 __all__ = ["PackageMember", "PackageReader", "find_reader"]
@@ -90,11 +90,11 @@ def _read_plain(
 def _read_compressed(compression: streams.Compression, span: Span) -> Iterator[PackageMember]:
     stream = streams.ChunkReader(span.allowance.iter_spending(compression.iter_inflated(span.iter_chunks())))
     if tar.is_tar(head := stream.peek(tar.BLOCK_SIZE)):
-        yield from tar.iter_members(stream, span.limit)
+        yield from mark_compressed(tar.iter_members(stream, span.limit), compression.name)
     elif cpio.is_cpio(head):
-        yield from cpio.iter_members(stream, span.limit)
+        yield from mark_compressed(cpio.iter_members(stream, span.limit), compression.name)
     else:
-        yield PackageMember("", stream.iter_rest())
+        yield PackageMember("", stream.iter_rest(), compression=compression.name)
 
 
 def _read_behind_skippable_frames(span: Span) -> Iterator[PackageMember]:

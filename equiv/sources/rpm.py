@@ -19,7 +19,7 @@ from equiv.binary.layout import Layout
 from equiv.binary.span import Span, decode_name, round_up
 from equiv.errors import ContentError
 from equiv.sources import cpio
-from equiv.sources.member import PackageMember, refuse_package
+from equiv.sources.member import PackageMember, mark_compressed, refuse_package
 
 _LEAD_SIZE = 96
 _HEADER_MAGIC = b"\x8e\xad\xe8\x01"
@@ -78,14 +78,15 @@ def iter_members(span: Span) -> Iterator[PackageMember]:
         raise refuse_package("an RPM package that holds no cpio archive, as a delta,")
     if b"rpmlib(PayloadAlignment)" in header.get_strings(Tag.REQUIRENAME):
         raise refuse_package("an RPM package with aligned files")
-    chunks = span.iter_chunks(header.end)
+    chunks, name = span.iter_chunks(header.end), b""
     # An uncompressed payload is labelled gzip, or not at all.
     if not (cpio.is_cpio(head := span.peek(header.end, _HEAD_SIZE)) or _STRIPPED_ENTRY.match(head)):
         name = (header.get_strings(Tag.PAYLOADCOMPRESSOR) or [b"gzip"])[0]
         if name not in _COMPRESSIONS:
             raise refuse_package(f"an RPM package compressed with {decode_name(name[:20])}")
         chunks = span.allowance.iter_spending(_COMPRESSIONS[name].iter_inflated(chunks))
-    yield from cpio.iter_members(streams.ChunkReader(chunks), span.limit, header.read_entry)
+    members = cpio.iter_members(streams.ChunkReader(chunks), span.limit, header.read_entry)
+    yield from mark_compressed(members, name.decode())
 
 
 class _Header:

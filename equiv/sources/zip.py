@@ -61,7 +61,10 @@ def iter_members(archive: Span) -> Iterator[PackageMember]:
         if stat.S_ISLNK(member.external_attr >> _UNIX_MODE_SHIFT) and member.file_size < _LONGEST_LINK:
             yield PackageMember(name, None, link=decode_name(b"".join(_iter_content(stored, member))))
         elif member.file_size or not member.filename.endswith("/"):
-            yield PackageMember(name, _iter_content(stored, member))
+            method = _METHODS.get(member.compress_type)
+            yield PackageMember(
+                name, _iter_content(stored, member), compression=method.name if method else ""
+            )
 
 
 def find_archive(span: Span, end_offset: int) -> Span | None:

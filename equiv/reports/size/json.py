@@ -1,5 +1,6 @@
 """Where the bytes go, for scripts. Its keys are a promise: see `equiv/schemas/size.json`."""
 
+from equiv.ordering import natural
 from equiv.reports import json_parts
 from equiv.reports.json_parts import Json
 from equiv.results.size import Growth, Row, SizeReport, Sizes
@@ -31,6 +32,22 @@ def _describe_build(sizes: Sizes) -> Json:
             }
             for repeat in sizes.repeats
         ],
+        "copied_kernels": [
+            {
+                "symbol": each.symbol,
+                "file": each.file,
+                "copies": each.copies,
+                "targets": each.targets,
+                "spare_size": each.spare_size,
+                "spare_stored_size": each.spare_stored_size,
+                "estimate": each.is_estimate,
+            }
+            for each in sizes.copies
+        ],
+        "estimated_download": {
+            target: sizes.download[target] for target in sorted(sizes.download, key=natural)
+        }
+        or None,
         "problems": json_parts.describe_problems(build.problems),
         **json_parts.describe_omissions(build),
     }

@@ -1,23 +1,26 @@
 """Where the bytes go, on one screen. `verbose` gives every row."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from equiv.demangling import demangle, get_short_name
+from equiv.kernel_names import get_family
 from equiv.model import Role, Side
 from equiv.ordering import natural
 from equiv.reports.build_summary import describe_empty, iter_footnotes
 from equiv.reports.screen import Line, Screen, Style, Styled, printable, tabulate
-from equiv.reports.words import count, cut, format_size, name_some, name_targets
+from equiv.reports.words import count, cut, format_size, name_innermost, name_some, name_targets
 from equiv.results.comparison import Status
-from equiv.results.size import NO_SECTION, REST, By, Growth, Row, SizeReport, Sizes
+from equiv.results.size import DEBUG, NO_SECTION, REST, By, Copies, Growth, Row, SizeReport, Sizes
 
 _BAR_WIDTH = 14
 _NAME_WIDTH = 64
 _NOTE_WIDTH = 106
 _MOST_ROWS = {By.TARGET: 32, By.KIND: 4, By.SECTION: 4, By.FILE: 5, By.FAMILY: 10, By.KERNEL: 5}
 _MOST_CHANGES = {**_MOST_ROWS, By.TARGET: 12, By.SECTION: 0, By.FAMILY: 8}
+_MOST_COPIES = 2
 _NAMESPACE = re.compile(r"(?:\.\.\.)?(?:\w+|\(anonymous namespace\))::")
 _TITLES = {By.FAMILY: "template family"}
 _ESTIMATE = "~ is an estimate: a share, by inflated size, of what was compressed as one"
@@ -61,6 +64,7 @@ def _iter_one(sizes: Sizes, verbose: bool) -> Iterator[Line]:
             rest = [_describe_row(by, row, verbose) for row in rows[by] if row.role == REST]
             tables[by] = entries + (rest if verbose else _merge_rest(rest))
     yield from _iter_tables(tables, "")
+    yield from _iter_download(sizes.download)
     yield from _iter_duplicates(sizes, verbose)
     yield from _iter_legend(tables)
     yield from iter_footnotes(build, verbose)
@@ -185,7 +189,9 @@ def _fold(entries: list[_Entry], most: int) -> list[_Entry]:
 
 
 def _merge_rest(entries: list[_Entry]) -> list[_Entry]:
-    return entries if len(entries) < 2 else [_add_up("(in no kernel, function or variable)", entries)]
+    debug = [entry for entry in entries if entry.name == DEBUG]
+    rest = [entry for entry in entries if entry.name != DEBUG]
+    return debug + (rest if len(rest) < 2 else [_add_up("(in no kernel, function or variable)", rest)])
 
 
 def _iter_tables(tables: dict[By, list[_Entry]], plus: str) -> Iterator[Line]:
@@ -217,10 +223,46 @@ def _draw_bar(size: int, longest: int, plus: str) -> str:
     return ("-" if size < 0 else plus or "#") * length
 
 
+def _iter_download(sizes: Mapping[str, int]) -> Iterator[Line]:
+    if not sizes:
+        return
+    targets, longest = sorted(sizes, key=natural), max(sizes.values())
+    cells = [[_draw_bar(sizes[target], longest, ""), f"~{format_size(sizes[target])}"] for target in targets]
+    header, *lines = tabulate([["", "download"], *cells], ">>")
+    title = "what each target adds to the package, as an estimate"
+    yield from ("", [Styled(header, Style.FAINT), "  ", Styled(title, Style.STRONG)])
+    yield from (f"{line}  {target}" for line, target in zip(lines, targets, strict=True))
+
+
+def _iter_copies(copies: Sequence[Copies], verbose: bool) -> Iterator[Line]:
+    if not copies:
+        return
+    kernels = count(len({each.symbol for each in copies}), "kernel")
+    yield f"  copies       {kernels} compiled into several sources of one file: {_describe_spare(copies)} is spare"
+    groups: defaultdict[tuple[str, str], list[Copies]] = defaultdict(list)
+    for each in copies:
+        groups[demangle(each.symbol) if verbose else get_family(each.symbol), each.file].append(each)
+    heaviest = sorted(groups.items(), key=lambda item: -sum(each.spare_size for each in item[1]))
+    for (name, file), group in heaviest if verbose else heaviest[:_MOST_COPIES]:
+        most = max(each.copies for each in group)
+        what = f"{most} copies" if len(group) == 1 else f"up to {most} copies of {len(group)} kernels"
+        place = file if verbose else cut(name_innermost(file).rpartition("/")[2], _NAME_WIDTH // 2)
+        head = f"{format_size(sum(each.spare_size for each in group))}: {what} in {place}: "
+        yield f"    {head}{name if verbose else _shorten(printable(name), _NOTE_WIDTH - len(head))}"
+
+
+def _describe_spare(copies: Sequence[Copies]) -> str:
+    size = format_size(sum(each.spare_size for each in copies))
+    if not any(each.is_estimate for each in copies):
+        return size
+    return f"{size} inflated (~{format_size(sum(each.spare_stored_size for each in copies))} stored)"
+
+
 def _iter_duplicates(sizes: Sizes, verbose: bool) -> Iterator[Line]:
     twins, repeats = sizes.twins, sizes.repeats
-    if twins or repeats:
+    if twins or repeats or sizes.copies:
         yield ""
+    yield from _iter_copies(sizes.copies, verbose)
     if twins:
         kernels = len({symbol for each in twins for symbol in each.symbols})
         spare = format_size(sum(each.spare_size for each in twins))
