@@ -10,14 +10,15 @@ DEFAULT_BLOCK_SIZE = 256
 """The threads in a block that occupancy assumes for a kernel with no launch bound."""
 
 # The names in `Member.resources`. Snapshots and JSON reports hold them, and `docs/figures.md` says where each
-# is read. One that is absent is 0. All are for a person, except the inputs of occupancy.
-_OCCUPANCY_INPUTS = frozenset({"reserved shared", "wgp mode"})
+# is read. One that is absent is 0. All are for a person, except these.
+_UNSHOWN = frozenset({"reserved shared", "wgp mode", "exported"})
+"""Two inputs of occupancy, and whether a cubin's kernel has a symbol that other sources can see."""
 _CLUSTER_EXTENTS = frozenset({"cluster y", "cluster z"})
 """Absent where they are 1."""
 _LAUNCH_FIGURES = _CLUSTER_EXTENTS | {
     *("launch bound", "register cap", "cluster", "cluster bound", "barriers", "parameters", "wave size")
 }
-"""A snapshot of format 1 has none of these, nor the inputs of occupancy."""
+"""A snapshot of format 1 has none of these, nor the unshown ones."""
 _SOMETIMES_UNREAD = frozenset({"registers", "code"})
 """It also lacks the registers of a cubin of CUDA 10.0 or older, and the size of hand-written AMDGPU code."""
 
@@ -120,7 +121,7 @@ def get_comparable_figures(
 
     `has_launch_figures` is whether both forms have them. What one side cannot know is left out of both.
     """
-    names = (ours.keys() | theirs.keys()) - _OCCUPANCY_INPUTS
+    names = (ours.keys() | theirs.keys()) - _UNSHOWN
     if not has_launch_figures:
         names -= _LAUNCH_FIGURES | (_SOMETIMES_UNREAD & (ours.keys() ^ theirs.keys()))
 

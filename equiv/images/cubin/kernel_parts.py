@@ -95,6 +95,8 @@ class KernelParts:
             )
             self.writer.add(owner, Category.METADATA, "section", description)
             figures.note_code(self.writer.resources[owner], self.cubin.elf.header, section, register_count)
+            if role is Role.KERNEL and symbol.st_info >> elf.STB_SHIFT != elf.STB_LOCAL:
+                self.writer.resources[owner]["exported"] = 1
         return self.functions[name], b"." + name
 
     def _add_section(self, index: int, section: elf.Section) -> None:

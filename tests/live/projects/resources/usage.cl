@@ -1,4 +1,4 @@
-kernel void tile(global float *x) {
+__attribute__((reqd_work_group_size(160, 2, 1))) kernel void tile(global float *x) {
   local float row[320];
   row[get_local_id(0)] = x[get_global_id(0)];
   barrier(CLK_LOCAL_MEM_FENCE);

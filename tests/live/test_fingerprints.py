@@ -1,0 +1,40 @@
+"""A kernel has the same code under any name, and other code when it reads another variable."""
+
+from pathlib import Path
+
+import pytest
+
+from equiv.images.forms import get_form
+from equiv.model import Role
+from scripts.toolchains import run
+from tests.support import GOLDEN
+
+SOURCE = Path(__file__).parent / "projects/resources/names.cu"
+HIP = ("clang", "-x", "hip", "-O2", "-nogpulib", "-nogpuinc", f"-I{GOLDEN / 'src/hip'}")
+
+
+@pytest.mark.parametrize(
+    ("kind", "command"),
+    [
+        ("cubin", ("nvcc", "-cubin", "-arch=sm_120")),
+        ("cubin", ("nvcc", "-cubin", "-arch=sm_90", "-rdc=true")),
+        ("ptx", ("nvcc", "-ptx", "-arch=sm_90")),
+        ("amdgpu", (*HIP, "--offload-arch=gfx90a", "--offload-device-only", "--no-gpu-bundle-output")),
+    ],
+)
+def test_renaming_changes_no_code(tmp_path, kind, command):
+    def build(space, read, last):
+        path = tmp_path / space
+        run(*command, f"-DSPACE={space}", f"-DREAD={read}", f"-DLAST={last}", SOURCE, "-o", path)
+        members = get_form(kind, path.read_bytes()).members
+        return {
+            (owner.role, owner.name.replace(f"{len(space)}{space}", "")): members[owner] for owner in members
+        }
+
+    old, renamed, edited = build("v1", "first", 4), build("v200", "first", 4), build("v3", "second", 6)
+    assert old.keys() == renamed.keys()
+    assert [key for key in old if not old[key].has_same_code(renamed[key])] == []
+    assert any(old[key].code != renamed[key].code for key in old)
+    changed = {key for key in old if not old[key].has_same_code(edited[key])}
+    assert changed >= {(Role.KERNEL, "_Z6choosePi"), (Role.VARIABLE, "_ZZN7look_upEPiE5table")}
+    assert {name for role, name in changed if role is Role.KERNEL} <= {"_Z6choosePi", "_ZN7look_upEPi"}
