@@ -90,7 +90,7 @@ def test_a_person_is_told_of_shapes_and_not_of_inputs():
         ("cuda-debug-rdc", "cubin", 0.2),
         ("cuda-debug-rdc", "ptx", 0.2),
         ("hip-debug-build-id", "amdgpu", 0.1),
-        ("hip-rdc-debug", "bitcode", 0.05),
+        ("hip-rdc-debug", "bitcode", 0.01),
         ("hip-text-debug", "assembly", 0.1),
         ("sycl-debug-small", "spirv", 0.1),
     ],
