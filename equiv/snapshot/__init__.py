@@ -1,4 +1,4 @@
-"""A `Build` to and from JSON. Every later release must open the format in `docs/snapshots.md`."""
+"""A `Build` to and from JSON. Every later release must open the formats in `docs/snapshots.md`."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +8,6 @@ from equiv.model import Build, Forms
 HEAD_SIZE = 4096
 
 _MARKER = b'"equiv_snapshot"'
-_VERSION = 1
 _WIDENING = b"\0\xef\xbb\xbf\xfe\xff"
 """Without the zeros of UTF-16 and the bytes of a byte order mark, ASCII reads the same in every encoding."""
 
@@ -36,10 +35,10 @@ def read(path: str, content: bytes) -> Snapshot:
     """Raises `ContentError` for one that cannot be used."""
     from equiv.snapshot import reading
 
-    return Snapshot(*reading.read(path, content, _VERSION))
+    return Snapshot(*reading.read(path, content))
 
 
 def write(build: Build, forms: Forms) -> bytes:
     from equiv.snapshot import writing
 
-    return writing.write(build, forms, _VERSION)
+    return writing.write(build, forms)

@@ -1,4 +1,4 @@
-"""The keys of format 1, as `docs/snapshots.md` lists them. Those with a default may be absent."""
+"""The keys of format 1, which is read and no longer written. Those with a default may be absent."""
 
 from typing import Annotated
 
@@ -18,15 +18,10 @@ class Member(Struct):
     resources: dict[str, int] = {}
 
 
-Members = dict[Role, dict[str, Member]]
-
-
 class Form(Struct):
     version: int
     digest: Sha256
-    bare_digest: Sha256 | None = None
-    members: Members = {}
-    devices: dict[str, Members] = {}
+    members: dict[Role, dict[str, Member]] = {}
     module: dict[Category, dict[str, str]] = {}
     removed: dict[str, str] = {}
     clues: dict[Clue, str] = {}
@@ -81,23 +76,6 @@ class Selection(Struct):
     skip_kinds: tuple[str, ...]
 
 
-class Link(Struct):
-    file: str
-    target: str
-
-
-class Suspect(Struct):
-    file: str
-    reason: str
-    sha256: Sha256
-    is_pointer: bool = False
-
-
-class MappedFolder(Struct):
-    old: str
-    new: str
-
-
 class Document(Struct):
     """`files` and `images` are checked entry by entry, since msgspec would not name the one that is wrong."""
 
@@ -106,8 +84,3 @@ class Document(Struct):
     problems: list[Problem]
     root_file: str
     selections: list[Selection]
-    search_version: Annotated[int, Meta(ge=1)] = 1
-    host_files: frozenset[str] = frozenset()
-    links: tuple[Link, ...] = ()
-    suspects: tuple[Suspect, ...] = ()
-    path_map: tuple[MappedFolder, ...] = ()

@@ -1,154 +1,201 @@
-"""A build as a JSON document in which one changed kernel changes few lines."""
+"""A build as a document of format 2, in which one changed kernel changes few lines."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
 
 from equiv.json_text import escape_stray_bytes, has_stray_bytes, hide_runner_commands
-from equiv.model import Build, Category, Container, Form, Forms, Identity, Image, Member, Owner, Sealed
+from equiv.model import LAYOUT, Build, Category, Container, Form, Forms, Image, Member, Owner, Sealed
+from equiv.snapshot import format2
+from equiv.snapshot.checksums import Json, get_checksum, iter_checksums
+from equiv.snapshot.groups import Group, Labelled, Names, find_groups, get_key, get_label, make_name
+from equiv.snapshot.lines import format_document
 
 # Libraries, the members of static ones, and programs: what another build may have with device code.
 _HOST_BINARY = re.compile(
     r"(?:\.so(?:\.\d+)*|\.(?:dll|dylib|pyd|exe)|\.(?:a|lib)![^!]*|(?:^|!|(?:^|[/!])(?:s?bin|libexec)/)[^./!]+)$"
 )
+_FIRST_COLUMNS = ("registers", "vgprs", "agprs", "sgprs", "stack", "local", "spills", "shared")
+
+_Rows = tuple[tuple[str, Member], ...]
 
 
-class _Line(dict[str, Any]):
-    """An object that is written on one line."""
+def write(build: Build, forms: Forms) -> bytes:
+    document = _encode_build(build, forms)
+    for holder, checksum in iter_checksums(document):
+        holder["checksum"] = checksum
+    if has_stray_bytes(text := format_document(document)):
+        text = escape_stray_bytes(format_document({"escaped": True, **document}), is_reversible=True)
+    del document
+    return hide_runner_commands(text).encode()
 
 
-def write(build: Build, forms: Forms, version: int) -> bytes:
-    document = {"equiv_snapshot": version, **_encode_build(build, forms)}
-    if has_stray_bytes(text := _format_json(document)):
-        text = escape_stray_bytes(_format_json({**document, "escaped": True}), is_reversible=True)
-    return hide_runner_commands(text).encode() + b"\n"
-
-
-def _encode_build(build: Build, forms: Forms) -> dict[str, object]:
-    names: dict[Identity, str] = {}
-    images: dict[str, object] = {}
-    files: dict[str, list[object]] = {}
+def _encode_build(build: Build, forms: Forms) -> Json:
+    groups = find_groups(build, forms)
+    files = defaultdict(list)
     for container in build.containers:
-        for position, image in enumerate(container.images):
-            if image.identity not in names:
-                # Named after its first place and not its hash, so that a change leaves the references alone.
-                name = f"{image.file} #{container.index} {image.kind} {image.target}"
-                while name in images:
-                    name += f" #{position}"
-                names[image.identity] = name
-                images[name] = _encode_image(image, forms.get(image.identity))
-        files.setdefault(container.file, []).append(_encode_container(container, names))
+        files[container.file].append(_encode_container(container, groups[get_key(container)]))
+    settings = _SettingsTable()
+    entries: dict[str, Json] = {
+        group.name: {
+            "name": group.name,
+            "checksum": "",
+            "images": {
+                each.label: _encode_image(each, forms.get(identity), settings)
+                for identity, each in group.images.items()
+            },
+        }
+        for group in groups.values()
+    }
+    shared: Json = {}
+    for (role, name), variants in sorted(_find_variants(groups.values(), forms).items(), key=_order_members):
+        homes = {home for found in variants.values() for home in found}
+        holder = entries[homes.pop()] if len(homes) == 1 else shared
+        holder.setdefault(format2.TABLES[role], {})[name] = [
+            _encode_variant(name, rows, found if holder is shared else []) for rows, found in variants.items()
+        ]
     return {
-        "files": files,
-        "images": dict(sorted(images.items())),
-        "problems": [
-            _Line(code=problem.code, file=problem.file, message=problem.message, offset=problem.offset)
-            for problem in build.problems
-        ],
-        "root_file": build.root_file,
-        "selections": [
-            _Line(exclude=selection.exclude, include=selection.include, skip_kinds=selection.skip_kinds)
-            for selection in build.selections
-        ],
-        **_without_blanks(
-            search_version=build.search_version > 1 and build.search_version,
-            host_files=sorted(filter(_HOST_BINARY.search, build.host_files)),
-            links=[_Line(link._asdict()) for link in sorted(build.links)],
-            suspects=[_Line(_without_blanks(**suspect._asdict())) for suspect in sorted(build.suspects)],
-            path_map=[_Line(old=old, new=new) for old, new in build.path_map],
-        ),
+        "equiv_snapshot": format2.VERSION,
+        "checksum": "",
+        "search_version": build.search_version,
+        **_encode_notes(build),
+        "files": dict(sorted(files.items())),
+        "settings": dict(sorted(settings.entries.items())),
+        "groups": list(entries.values()),
+        **shared,
     }
 
 
-def _format_json(value: object, indent: str = "") -> str:
-    inner = f"{indent} "
-    if isinstance(value, _Line) or not isinstance(value, dict | list) or not value:
-        return json.dumps(value, sort_keys=True)
-    if isinstance(value, list):
-        lines = [inner + _format_json(item, inner) for item in value]
-        return "[\n{}\n{}]".format(",\n".join(lines), indent)
-    lines = [f"{inner}{json.dumps(key)}: {_format_json(item, inner)}" for key, item in sorted(value.items())]
-    return "{{\n{}\n{}}}".format(",\n".join(lines), indent)
+def _encode_notes(build: Build) -> Json:
+    return _without_blanks(
+        root_file=build.root_file,
+        problems=[
+            {"code": problem.code, "file": problem.file, "message": problem.message, "offset": problem.offset}
+            for problem in build.problems
+        ],
+        selections=[
+            {"include": selection.include, "exclude": selection.exclude, "skip_kinds": selection.skip_kinds}
+            for selection in build.selections
+        ],
+        path_map=[{"old": old, "new": new} for old, new in build.path_map],
+        host_files=sorted(filter(_HOST_BINARY.search, build.host_files)),
+        links=[link._asdict() for link in sorted(build.links)],
+        suspects=[suspect._asdict() for suspect in sorted(build.suspects)],
+    )
 
 
-def _without_blanks(**fields: object) -> dict[str, Any]:
+def _without_blanks(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value}
 
 
-def _encode_container(container: Container, names: Mapping[Identity, str]) -> dict[str, object]:
+def _encode_container(container: Container, group: Group) -> Json:
     return {
+        "group": group.name,
         "format": container.format,
-        "stored_size": container.stored_size,
-        "images": [
-            _Line(
-                image=names[image.identity],
-                codec=image.codec,
-                stored_size=image.storage.stored_size,
-                **_without_blanks(joint=image.storage.joint),
-            )
-            for image in container.images
-        ],
         **_without_blanks(
             section=container.section, symbol=container.symbol, registered=container.registered
         ),
+        "stored_size": container.stored_size,
+        "images": [
+            [group.images[image.identity].label, image.codec, image.storage.stored_size]
+            + [True] * image.storage.joint
+            for image in container.images
+        ],
     }
 
 
-def _encode_image(image: Image, form: Form | Sealed | None) -> dict[str, object]:
-    outline = image.outline
-    fields = {"kind": image.kind, "target": image.target, "size": image.size, "sha256": image.content or None}
-    fields |= _without_blanks(
-        attributes=list(image.attributes),
-        seal=image.seal,
-        compiler=outline.compiler,
-        abi=outline.abi,
-        empty=outline.empty,
-    )
-    encoded: dict[str, object] = dict(fields)
-    kernels = set()
-    if isinstance(form, Form):
-        encoded["form"] = dict(_iter_form_fields(form))
-        kernels = set(form.kernel_symbols)
-    elif form:
-        encoded["sealed"] = _Line(code=form.code, reason=form.reason)
-    if kernels != set(outline.kernels):
-        encoded["kernels"] = sorted(outline.kernels)
-    return encoded
+class _SettingsTable:
+    """Each entry is named after what it holds, so that a new one renames no other."""
 
+    def __init__(self) -> None:
+        self.entries: dict[str, Json] = {}
+        self._by_checksum: dict[str, str] = {}
+        self._names = Names()
 
-def _iter_form_fields(form: Form) -> Iterator[tuple[str, object]]:
-    yield "version", form.version
-    yield "digest", form.digest
-    module = {
-        category.value: {name: digest for (found, name), digest in form.module.items() if found is category}
-        for category in Category
-    }
-    yield from _without_blanks(
-        bare_digest=form.bare_digest,
-        members=_encode_members(form.members),
-        devices={name: _encode_members(members) for name, members in form.devices.items()},
-        module=_without_blanks(**module),
-        removed=_Line(form.removed),
-        clues=_Line(form.clues.items()),
-    ).items()
-
-
-def _encode_members(members: Mapping[Owner, Member]) -> dict[str, dict[str, _Line]]:
-    by_role: dict[str, dict[str, _Line]] = {}
-    for (role, name), member in members.items():
-        by_role.setdefault(role.value, {})[name] = _encode_member(name, member)
-    return by_role
-
-
-def _encode_member(name: str, member: Member) -> _Line:
-    return _Line(
-        _without_blanks(
-            code=member.code,
-            data=member.data,
-            metadata=member.metadata,
-            resources=dict(member.resources),
-            size=member.size,
-            symbol=member.symbol != name and member.symbol,
+    def add(self, image: Image, form: Form | Sealed | None) -> str:
+        entry: Json = {"kind": image.kind, "target": image.target}
+        entry |= _without_blanks(
+            compiler=image.outline.compiler, abi=image.outline.abi, attributes=image.attributes
         )
-    )
+        if isinstance(form, Form):
+            entry["form_version"] = form.version
+            if not form.has_launch_figures:
+                entry["launch_figures"] = False
+            entry |= _without_blanks(module=_encode_module(form, is_setting=True))
+        if (checksum := get_checksum(entry)) not in self._by_checksum:
+            name = self._by_checksum[checksum] = self._names.claim(make_name(get_label(image), entry))
+            self.entries[name] = entry
+        return self._by_checksum[checksum]
+
+
+def _encode_image(labelled: Labelled, form: Form | Sealed | None, settings: _SettingsTable) -> Json:
+    image = labelled.image
+    entry: Json = {"settings": settings.add(image, form), "size": image.size}
+    entry |= _without_blanks(sha256=image.content, seal=image.seal, empty=image.outline.empty)
+    if image.outline.has_dynamic_lds_argument is not None:
+        entry["dynamic_lds_argument"] = image.outline.has_dynamic_lds_argument
+    if isinstance(form, Form):
+        if form.debug_size is not None:
+            entry["debug_size"] = form.debug_size
+        entry |= _without_blanks(
+            digest=form.digest,
+            bare_digest=form.bare_digest,
+            module=_encode_module(form, is_setting=False),
+            removed=dict(sorted(form.removed.items())),
+            clues=dict(sorted(form.clues.items())),
+            devices=labelled.devices,
+        )
+    elif form:
+        entry["sealed"] = form._asdict()
+    kernels = sorted(image.outline.kernels)
+    if kernels != (sorted(form.kernel_symbols) if isinstance(form, Form) else []):
+        entry["kernels"] = kernels
+    return entry
+
+
+def _encode_module(form: Form, is_setting: bool) -> Json:
+    parts: Json = {}
+    for (category, name), digest in sorted(form.module.items()):
+        if (category is Category.METADATA and name != LAYOUT) == is_setting:
+            parts.setdefault(category.value, {})[name] = digest
+    return parts
+
+
+def _find_variants(groups: Iterable[Group], forms: Forms) -> Mapping[Owner, Mapping[_Rows, list[str]]]:
+    """For each member its different sets of rows, each with one symbol, and the groups that have them."""
+    variants: defaultdict[Owner, dict[_Rows, list[str]]] = defaultdict(dict)
+    for group in groups:
+        found = defaultdict(list)
+        for label, members in group.iter_members(forms):
+            for owner, member in members.items():
+                found[owner, member.symbol].append((label, member))
+        for (owner, _), rows in found.items():
+            variants[owner].setdefault(tuple(rows), []).append(group.name)
+    return variants
+
+
+def _order_members(item: tuple[Owner, object]) -> tuple[int, str]:
+    role, name = item[0]
+    return list(format2.TABLES).index(role), name
+
+
+def _encode_variant(name: str, rows: _Rows, groups: list[str]) -> Json:
+    columns = _order_columns(frozenset(figure for _, member in rows for figure, _ in member.resources))
+    symbol = rows[0][1].symbol
+    return {
+        **({"in": groups} if groups else {}),
+        **({"symbol": symbol} if symbol != name else {}),
+        "columns": (*columns, *format2.LAST_COLUMNS),
+        "rows": {label: _encode_row(member, columns) for label, member in rows},
+    }
+
+
+@cache
+def _order_columns(names: frozenset[str]) -> tuple[str, ...]:
+    return *(name for name in _FIRST_COLUMNS if name in names), *sorted(names.difference(_FIRST_COLUMNS))
+
+
+def _encode_row(member: Member, columns: tuple[str, ...]) -> tuple[object, ...]:
+    figures = map(dict(member.resources).get, columns) if member.resources else ()
+    return *figures, member.size, format2.DIGEST_SEPARATOR.join(member.digests)

@@ -166,9 +166,14 @@ def make_container_images() -> list[bytes]:
 
 
 def make_snapshots() -> list[bytes]:
-    snapshots = []
+    snapshots = read_files("snapshots/v1/cuda-stack-frame.json", "snapshots/v1/kpack.json")
     with TemporaryDirectory() as folder:
-        for case in ("cuda-assert-path", "cuda-lto-only-change", "hip-diff-constant"):
+        for case in (
+            "cuda-assert-path",
+            "cuda-lto-only-change",
+            "sycl-aot-device-dropped",
+            "tree-meson-stale-so",
+        ):
             api.take_snapshot(GOLDEN / case / "left", file := Path(folder, case), exclude="*.txt")
             snapshots.append(file.read_bytes())
     return snapshots

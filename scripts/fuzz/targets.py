@@ -1,5 +1,6 @@
 """One target for each parser. A target takes any bytes, and may raise `ContentError` and nothing else."""
 
+import json
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -25,6 +26,7 @@ from equiv.images.forms import get_form, take_apart
 from equiv.images.signatures import HEAD_SIZE
 from equiv.match import match
 from equiv.scan.open_containers import Unwrapper
+from equiv.snapshot.checksums import iter_checksums
 from equiv.sources import oci, packages, tar
 from scripts.fuzz import seeds
 from scripts.samples.hosts import make_elf
@@ -136,10 +138,20 @@ def _mend_tar(data: bytes) -> bytes:
     return bytes(mended)
 
 
+def _mend_snapshot(data: bytes) -> bytes:
+    """Or no changed snapshot would get past its checksums. Those that have none to mend stay as they are."""
+    try:
+        for holder, checksum in iter_checksums(document := json.loads(data)):
+            holder["checksum"] = checksum
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return data
+    return json.dumps(document).encode()
+
+
 def _read_snapshot(data: bytes) -> None:
     snapshot.may_start(data)
     snapshot.has_marker([data])
-    build, forms = snapshot.read("snapshot", data)
+    build, forms = snapshot.read("snapshot", _mend_snapshot(data))
     match(build, build, lambda images: forms, False)
     snapshot.write(build, forms)
 

@@ -46,8 +46,9 @@ SEALED = {
 def take_snapshot(tmp_path, data):
     (tmp_path / "code.bin").write_bytes(data)
     assert main(["snapshot", str(tmp_path / "code.bin"), "-o", str(tmp_path / "gpu.json")]) == 0
-    (image,) = json.loads((tmp_path / "gpu.json").read_bytes())["images"].values()
-    return image
+    document = json.loads((tmp_path / "gpu.json").read_bytes())
+    (image,) = document["groups"][0]["images"].values()
+    return image | document["settings"][image["settings"]]
 
 
 @pytest.mark.parametrize("seal", SEALED)

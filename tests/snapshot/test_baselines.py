@@ -13,7 +13,7 @@ import zstandard
 import equiv
 from equiv import api
 from scripts.samples.packages import make_lfs_pointer
-from tests.support import get_sides, make_tree, run_equiv
+from tests.support import get_sides, make_tree, read_golden, run_equiv
 from tests.support.code import NEW, OLD
 
 LEFT, RIGHT = get_sides("cuda-stack-frame")
@@ -188,7 +188,8 @@ class TestNamesThatAreNotUtf8:
         self.require_unicode(baseline.read_text())
         assert {image.file for image in equiv.scan(baseline).images} == set(self.NAMES)
 
-    def test_as_the_first_release_wrote_them(self, text, tmp_path):
+    def test_as_the_first_release_wrote_them(self, tmp_path):
+        text = read_golden("snapshots/v1/cuda-stack-frame.json")
         for name in self.NAMES:
             spelt = json.dumps(name)[1:-1].encode()
             (baseline := tmp_path / "gpu.json").write_bytes(text.replace(b"frame.fatbin", spelt))

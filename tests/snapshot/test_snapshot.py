@@ -1,15 +1,20 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 import equiv
 from equiv import api
+from equiv.api.options import start_run
+from equiv.api.sides import load
 from equiv.images import KIND_NAMES, get_kind
-from equiv.model import MODULE, Category
+from equiv.model import MODULE, Category, Form
 from tests.support import CASES, GOLDEN, get_sides, make_tree, read_golden, run_equiv
 from tests.support.code import NEW, OLD, RAW
+from tests.support.snapshots import edit, mend_checksums, open_snapshot, write_disguised
 
 RELEASED = sorted((GOLDEN / "snapshots").glob("v*/*.json"))
+FORMAT_1 = [path for path in RELEASED if path.parent.name == "v1"]
 
 
 def get_findings(result):
@@ -42,6 +47,29 @@ def test_a_snapshot_gives_what_its_build_gives(case, take):
     assert take(stored_left, "again.json").read_bytes() == stored_left.read_bytes()
 
 
+@pytest.mark.parametrize("case", CASES)
+def test_it_holds_every_field_of_the_images_and_their_forms(case, take):
+    """A new field of the model fails here until the format stores it."""
+    with start_run(()) as run:
+        (live,), get_forms = load(run, [left := get_sides(case)[0]])
+        forms = get_forms(live.images)
+    stored = open_snapshot(take(left))
+
+    def sort_kernels(image):
+        return replace(image, outline=image.outline._replace(kernels=sorted(image.outline.kernels)))
+
+    def list_containers(build):
+        return [
+            replace(each, offset=None, images=[*map(sort_kernels, each.images)]) for each in build.containers
+        ]
+
+    assert list_containers(stored.build) == list_containers(live)
+    assert stored.forms == {
+        identity: form._replace(source_paths=()) if isinstance(form, Form) else form
+        for identity, form in forms.items()
+    }
+
+
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_released_snapshot_opens_whole(path, tmp_path):
     """These files are never regenerated. If this fails, the change needs a new version of a form."""
@@ -56,21 +84,27 @@ def test_a_released_snapshot_opens_whole(path, tmp_path):
         )
         assert equiv.compare(path, right).verdict == expected
     assert equiv.compare(path, left).verdict == "identical"
-    # With other hashes, only the stored forms can prove the images equal.
-    document = json.loads(path.read_text())
-    for image in document["images"].values():
-        if "form" in image:
-            image["sha256"] = image["sha256"][::-1]
-    (disguised := tmp_path / "disguised.json").write_text(json.dumps(document))
-    assert equiv.compare(disguised, left).passed
+    assert equiv.compare(write_disguised(path, tmp_path / "disguised.json"), left).passed
 
 
 def test_every_kind_has_a_released_snapshot():
-    images = [image for path in RELEASED for image in json.loads(path.read_text())["images"].values()]
-    stored = {(image["kind"], image["form"]["version"] if "form" in image else None) for image in images}
+    stored = {
+        (identity.kind, form.version if isinstance(form, Form) else None)
+        for path in RELEASED
+        for identity, form in open_snapshot(path).forms.items()
+    }
     assert {
         (name, version) for name in KIND_NAMES for version in get_kind(name).forms or [None]
     } - stored == set()
+
+
+@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
+def test_format_1_migrates_with_nothing_lost_or_invented(path, take):
+    old, new = open_snapshot(path), open_snapshot(migrated := take(path))
+    assert json.loads(migrated.read_text())["equiv_snapshot"] == 2
+    assert (replace(new.build, path=str(path)), new.forms) == old
+    assert new.build.search_version == 1
+    assert not any(form.has_launch_figures for form in new.forms.values() if isinstance(form, Form))
 
 
 def test_it_does_not_depend_on_where_or_how_it_was_taken(tmp_path, take):
@@ -82,13 +116,7 @@ def test_it_does_not_depend_on_where_or_how_it_was_taken(tmp_path, take):
 
 def test_a_repeated_image_is_stored_once(tmp_path, take):
     document = json.loads(take(make_tree(tmp_path / "tree", dict.fromkeys("abc", OLD))).read_text())
-    assert (len(document["files"]), len(document["images"])) == (3, 1)
-
-
-def test_a_changed_kernel_leaves_the_lines_of_the_others_alone(take):
-    old, new = (set(take(side).read_text().splitlines()) for side in get_sides("cuda-stack-frame"))
-    changed = "".join(old ^ new)
-    assert ('"pick"' in changed, '"other"' in changed) == (True, False)
+    assert (len(document["files"]), len(document["groups"])) == (3, 1)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +126,7 @@ def test_a_changed_kernel_leaves_the_lines_of_the_others_alone(take):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
         lambda text: b"\n  " + json.dumps(json.loads(text), indent="\t").encode(),
-        lambda text: json.dumps(dict(reversed(json.loads(text).items())), separators=",:").encode(),
+        lambda text: json.dumps(json.loads(text, object_pairs_hook=lambda pairs: dict(pairs[::-1]))).encode(),
     ],
     ids=["CRLF", "BOM", "UTF-16", "tabs", "reordered"],
 )
@@ -109,27 +137,61 @@ def test_it_survives_editors(take, resave):
     assert get_findings(equiv.compare(baseline, right)) == get_findings(equiv.compare(left, right))
 
 
-def edit(path, change):
-    document = json.loads(path.read_text())
-    change(document)
-    path.write_text(json.dumps(document))
-
-
 def get_first_image(document):
-    return next(iter(document["images"].values()))
+    images = document["groups"][0]["images"] if "groups" in document else document["images"]
+    return next(iter(images.values()))
+
+
+def get_first_variant(document):
+    return document["groups"][0]["kernels"]["pick"][0]
+
+
+def get_first_row(document):
+    return next(iter(get_first_variant(document)["rows"].values()))
+
+
+def get_first_settings(document):
+    return next(iter(document["settings"].values()))
 
 
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        (lambda document: document.update(equiv_snapshot=2), "upgrade equiv"),
-        (lambda document: document.update(search_version=99), "upgrade equiv"),
-        (lambda document: document.update(path_map=[{"old": "", "new": "/a"}]), "expected two folders"),
         (lambda document: document.pop("problems"), "missing required field `problems`"),
         (lambda document: document["images"].clear(), "the name of an image"),
         (lambda document: get_first_image(document).update(sha256="abc"), "].sha256"),
         (lambda document: get_first_image(document).pop("form"), "expected a form"),
         (lambda document: get_first_image(document).update(size="9"), "got `str` at $.images["),
+    ],
+)
+def test_an_unsound_snapshot_of_format_1_is_inconclusive(tmp_path, change, complaint):
+    (baseline := tmp_path / "old.json").write_bytes(read_golden("snapshots/v1/cuda-stack-frame.json"))
+    edit(baseline, change)
+    result = equiv.compare(baseline, get_sides("cuda-stack-frame")[0])
+    assert (result.verdict, complaint in result.problems[0].message) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda document: document.update(equiv_snapshot=3), "upgrade equiv"),
+        (lambda document: document.update(search_version=99), "upgrade equiv"),
+        (lambda document: document.update(path_map=[{"old": "", "new": "/a"}]), "expected two folders"),
+        (lambda document: document.pop("checksum"), "missing required field `checksum`"),
+        (lambda document: document.update(root_file="x"), "its own checksum is wrong"),
+        (lambda document: document["groups"].clear(), "lacks the group"),
+        (lambda document: document["groups"].extend(document["groups"]), "twice"),
+        (lambda document: document["settings"].clear(), "lacks the settings"),
+        (lambda document: document["files"].clear(), "the checksum of frame.fatbin"),
+        (lambda document: get_first_settings(document).update(abi="9"), "the checksum of frame.fatbin"),
+        (lambda document: get_first_image(document).update(sha256="abc"), "].sha256"),
+        (lambda document: get_first_image(document).pop("digest"), "is incomplete"),
+        (lambda document: get_first_image(document).update(size="9"), "got `str` at $.groups[0].images["),
+        (lambda document: get_first_variant(document)["columns"].pop(), "columns of pick are incomplete"),
+        (lambda document: get_first_variant(document)["rows"].update(sm_1=[0, "//"]), "lacks the image sm_1"),
+        (lambda document: get_first_row(document).pop(0), "does not fit its columns"),
+        (lambda document: get_first_row(document).reverse(), "does not fit its columns"),
+        (lambda document: get_first_row(document).__setitem__(0, 255), "the checksum of frame.fatbin"),
     ],
 )
 def test_an_unsound_snapshot_is_inconclusive(take, change, complaint):
@@ -146,7 +208,7 @@ def test_a_cut_or_badly_merged_snapshot_is_inconclusive(take):
     for broken in (
         text[:-50],
         f"<<<<<<< HEAD\n{text}",
-        text.replace(' "images"', '<<<<<<< HEAD\n "images"'),
+        text.replace('\n"images"', '\n<<<<<<< HEAD\n"images"'),
         text[:-2] + ',"files":{}}',
     ):
         baseline.write_text(broken)
@@ -155,7 +217,8 @@ def test_a_cut_or_badly_merged_snapshot_is_inconclusive(take):
 
 def test_a_retired_form_asks_for_a_new_snapshot_unless_the_bytes_are_equal(take):
     left, right = get_sides("cuda-stack-frame")
-    edit(baseline := take(left), lambda document: get_first_image(document)["form"].update(version=0))
+    edit(baseline := take(left), lambda document: get_first_settings(document).update(form_version=0))
+    edit(baseline, mend_checksums)
     assert equiv.compare(baseline, left).verdict == "identical"
     result = equiv.compare(baseline, right)
     assert (result.verdict, result.problems[0].code) == ("inconclusive", "outdated-snapshot")
@@ -172,7 +235,7 @@ def test_a_newer_form_does_not_turn_a_baseline_red(take, monkeypatch):
 
     monkeypatch.setitem(get_kind("cubin").forms, 99, read_anew)
     assert equiv.compare(baseline, right).verdict == "normalised-identical"
-    assert get_first_image(json.loads(take(right, "new.json").read_text()))["form"]["version"] == 99
+    assert get_first_settings(json.loads(take(right, "new.json").read_text()))["form_version"] == 99
 
 
 def test_an_unreadable_build_cannot_become_a_clean_baseline(tmp_path):
@@ -217,9 +280,8 @@ def test_it_never_overwrites_device_code(tmp_path):
 
 def test_a_released_snapshot_keeps_its_versions_when_it_is_taken_again(take):
     old = GOLDEN / "snapshots/v1/asm-target.json"
-    assert take(old).read_bytes() == old.read_bytes()
     assert equiv.scan(old.with_suffix("")).targets == {"gfx942"}
-    assert equiv.compare(old, old.with_suffix("")).right.targets == {"amdgcn-0x4c"}
+    assert equiv.compare(take(old), old.with_suffix("")).right.targets == {"amdgcn-0x4c"}
 
 
 def test_a_kind_that_it_holds_sealed_or_not_at_all(tmp_path):

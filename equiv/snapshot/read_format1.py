@@ -1,0 +1,100 @@
+"""A document of format 1 as a build."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from msgspec.structs import astuple
+
+from equiv import model
+from equiv.errors import ContentError
+from equiv.snapshot import format1
+from equiv.snapshot.parsing import convert
+
+
+def read(path: str, parsed: object) -> tuple[model.Build, model.Forms]:
+    document = convert(parsed, format1.Document)
+    images: dict[str, model.Image] = {}
+    forms: dict[model.Identity, model.Form | model.Sealed] = {}
+    for name, entry in sorted(document.images.items()):
+        stored = convert(entry, format1.Image, place := f'$.images["{name}"]')
+        form = model.Sealed(*astuple(stored.sealed)) if stored.sealed else _read_form(stored.form)
+        if bool(form) != bool(stored.sha256):
+            raise ContentError(f"expected {'a SHA-256' if form else 'a form'} at {place}")
+        if not (form or document.problems):
+            raise ContentError(f"expected a problem for the image that was not read at {place}")
+        image = images[name] = _read_image(stored, form)
+        if form:
+            forms[image.identity] = form
+    containers = tuple(
+        _read_container(container, file, index, images)
+        for file, entry in sorted(document.files.items())
+        for index, container in enumerate(convert(entry, list[format1.Container], f'$.files["{file}"]'))
+    )
+    build = model.Build(
+        path,
+        containers,
+        problems=tuple(model.Problem(*astuple(problem)) for problem in document.problems),
+        selections=tuple(model.Selection(*astuple(selection)) for selection in document.selections),
+        root_file=document.root_file,
+        is_snapshot=True,
+        search_version=1,
+    )
+    return build, forms
+
+
+def _read_container(
+    container: format1.Container, file: str, index: int, images: Mapping[str, model.Image]
+) -> model.Container:
+    held = []
+    for stored in container.images:
+        if stored.image not in images:
+            raise ContentError(f'expected the name of an image at $.files["{file}"][{index}].images')
+        storage = model.Storage(stored.codec, stored.stored_size, stored.joint)
+        held.append(replace(images[stored.image], file=file, container=index, storage=storage))
+    return model.Container(
+        *(file, index, container.format, None, container.stored_size, tuple(held)),
+        section=container.section,
+        symbol=container.symbol,
+        registered=container.registered,
+    )
+
+
+def _read_image(image: format1.Image, form: model.Form | model.Sealed | None) -> model.Image:
+    """Its place and its storage come from each container that holds it."""
+    if (kernels := image.kernels) is None:
+        kernels = tuple(form.kernel_symbols) if isinstance(form, model.Form) else ()
+    return model.Image(
+        *("", 0, image.kind, image.target, model.Storage(model.Codec.NONE, 0)),
+        attributes=image.attributes,
+        seal=image.seal,
+        size=image.size,
+        sha256=None if image.seal else image.sha256,
+        content=image.sha256 or "",
+        outline=model.Outline(kernels, image.compiler, image.abi, image.empty),
+    )
+
+
+def _read_form(form: format1.Form | None) -> model.Form | None:
+    if form is None:
+        return None
+    members = {
+        model.Owner(role, name): model.Member(
+            name if member.symbol is None else member.symbol,
+            *(member.code, member.data, member.metadata, member.size),
+            tuple(sorted(member.resources.items())),
+        )
+        for role, by_name in sorted(form.members.items())
+        for name, member in sorted(by_name.items())
+    }
+    module = {
+        (category, name): digest for category, part in form.module.items() for name, digest in part.items()
+    }
+    return model.Form(
+        form.version,
+        form.digest,
+        members,
+        module=dict(sorted(module.items())),
+        removed=dict(sorted(form.removed.items())),
+        clues=dict(sorted(form.clues.items())),
+        has_launch_figures=False,
+    )
