@@ -13,6 +13,7 @@ TABLES = {Role.KERNEL: "kernels", Role.FUNCTION: "functions", Role.VARIABLE: "va
 """The keys under which a group, and the document, list their members."""
 LAST_COLUMNS = ("size", "digests")
 DIGEST_SEPARATOR = "/"
+"""Between the digests of a member's code, data and metadata, and its fingerprint if it has one."""
 
 ModuleParts = dict[Category, dict[str, str]]
 
@@ -20,9 +21,9 @@ ModuleParts = dict[Category, dict[str, str]]
 class Variant(Struct):
     """One member in the images of a group, or alike in those of several."""
 
-    columns: tuple[str, ...]
     rows: dict[str, list[int | str | None]]
     """By the label of an image or a device. A row without figures has only the last columns."""
+    columns: tuple[str, ...] = LAST_COLUMNS
     symbol: str | None = None
     groups: tuple[str, ...] = field(default=(), name="in")
 

@@ -35,11 +35,12 @@ def _format_variant(variant: Json) -> str:
     """The rows follow the columns at once, so that a diff has them and the name in its context."""
     lines = []
     if "in" in variant:
-        lines.append('"in": [{}],'.format(",\n   ".join(map(_spell, variant["in"]))))
+        lines.append(f'"in": {_enclose("[]", map(_spell, variant["in"]), "   ")},')
     if "symbol" in variant:
         lines.append(f'"symbol": {_spell(variant["symbol"])},')
-    lines.append(f'"columns": {_spell(variant["columns"])}, "rows": {{')
-    lines.append(",\n  ".join(f"{_spell(label)}: {_spell(row)}" for label, row in variant["rows"].items()))
+    columns = f'"columns": {_spell(variant["columns"])}, ' if "columns" in variant else ""
+    lines.append(f'{columns}"rows": {{')
+    lines.append(",\n  ".join(f"{_spell(label)}:{_spell(row)}" for label, row in variant["rows"].items()))
     return "{{\n  {}\n }}}}".format("\n  ".join(lines))
 
 

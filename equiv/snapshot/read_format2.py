@@ -86,8 +86,8 @@ def _read_groups(document: format2.Document, size: int) -> dict[str, tuple[dict[
         for label, row in variant.rows.items():
             *figures, own_size, digests = _require_row(row, variant, owner)
             resources = [get_pair(names[i], figures[i]) for i in order if figures and figures[i] is not None]
-            code, data, metadata = digests.split(format2.DIGEST_SEPARATOR)
-            member = model.Member(symbol, code, data, metadata, own_size, tuple(resources))
+            code, data, metadata, *fingerprint = digests.split(format2.DIGEST_SEPARATOR)
+            member = model.Member(symbol, code, data, metadata, own_size, tuple(resources), *fingerprint)
             for rows in into:
                 _look_up(rows, label, "the image")[owner] = member
 
@@ -126,7 +126,7 @@ def _require_row(row: list[Any], variant: format2.Variant, owner: model.Owner) -
     if len(row) in (len(variant.columns), len(format2.LAST_COLUMNS)):
         *figures, size, digests = row
         is_typed = type(size) is int and type(digests) is str and str not in map(type, figures)
-        if is_typed and digests.count(format2.DIGEST_SEPARATOR) == len(model.Category) - 1:
+        if is_typed and digests.count(format2.DIGEST_SEPARATOR) in (2, 3):
             return row
     raise ContentError(f"a row of {owner.name} does not fit its columns, {_CURE}")
 

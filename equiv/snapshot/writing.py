@@ -186,7 +186,7 @@ def _encode_variant(name: str, rows: _Rows, groups: list[str]) -> Json:
     return {
         **({"in": groups} if groups else {}),
         **({"symbol": symbol} if symbol != name else {}),
-        "columns": (*columns, *format2.LAST_COLUMNS),
+        **({"columns": (*columns, *format2.LAST_COLUMNS)} if columns else {}),
         "rows": {label: _encode_row(member, columns) for label, member in rows},
     }
 
@@ -198,4 +198,5 @@ def _order_columns(names: frozenset[str]) -> tuple[str, ...]:
 
 def _encode_row(member: Member, columns: tuple[str, ...]) -> tuple[object, ...]:
     figures = map(dict(member.resources).get, columns) if member.resources else ()
-    return *figures, member.size, format2.DIGEST_SEPARATOR.join(member.digests)
+    digests = (*member.digests, member.fingerprint) if member.fingerprint else member.digests
+    return *figures, member.size, format2.DIGEST_SEPARATOR.join(digests)
