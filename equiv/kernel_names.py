@@ -15,7 +15,7 @@ _MODULE_ID = re.compile(r"_INTERNAL\w+::")
 _PARAMETERS = re.compile(r"\((?!anonymous namespace\))(?:[^()]|\([^()]*+\))*+\)")
 _RETURN_TYPE = re.compile(r"^(?:(?![\w:]*operator)[\w:<>*&]+ )+(?=[\w(])")
 _ANONYMOUS = "(anonymous namespace)::"
-_NAMESPACE = re.compile(r"(?:\b\w++|\(anonymous namespace\))::")
+_NAMESPACE = re.compile(r"(?:\b(?!const\b)\w++|\(anonymous namespace\))::")
 _CHARACTER_CLASS = re.compile(r"\[.*\]")
 _WORD = re.compile(r"\w+")
 _CUT = "..."

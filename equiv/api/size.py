@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Unpack
 from equiv.api.options import Options, Path, start_run
 
 if TYPE_CHECKING:
+    from equiv.model import Build
     from equiv.results.size import SizeReport
+    from equiv.results.tracks import Track
+    from equiv.scan.form_cache import FormCache
 
 
 def measure(path: Path, other: Path | None = None, **options: Unpack[Options]) -> "SizeReport":
     from equiv.api.sides import load
     from equiv.audit.size import report
-    from equiv.match.files import pair_files
-    from equiv.match.keys import Keys
     from equiv.scan.download_size import estimate_download
 
     with start_run(**options) as run:
@@ -20,7 +21,19 @@ def measure(path: Path, other: Path | None = None, **options: Unpack[Options]) -
         forms = get_forms(image for build in builds for image in build.images)
         downloads = [estimate_download(run, build) for build in builds]
         builds = run.watch.mark_changed(builds)
-        couples = pair_files(builds[0], builds[1], Keys(get_forms)) if len(builds) > 1 else []
-    return report(
-        builds, forms, {right.name: left.name for left, right, _ in couples if left and right}, downloads
-    )
+        partners, tracks = _follow(builds[0], builds[1], get_forms) if len(builds) > 1 else ({}, [])
+    return report(builds, forms, partners, tracks, downloads)
+
+
+def _follow(old: "Build", new: "Build", get_forms: "FormCache") -> "tuple[dict[str, str], list[Track]]":
+    """Which file became which, and which kernel."""
+    from equiv.images.restated_attributes import is_always_restated
+    from equiv.match import match
+    from equiv.match.files import pair_files
+    from equiv.match.keys import Keys
+    from equiv.review.tracks import find_tracks
+
+    couples = pair_files(old, new, Keys(get_forms))
+    partners = {right.name: left.name for left, right, _ in couples if left and right}
+    matched = match(old, new, get_forms, False, is_always_restated)
+    return partners, find_tracks(matched.left, matched.right, matched.files, get_forms)

@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from equiv.audit.duplicates import find_copies, find_repeats, find_twins
+from equiv.audit.size_changes import list_changes, make_key
 from equiv.demangling import demangle_all
 from equiv.kernel_names import get_family
 from equiv.model import Build, Codec, Form, Forms, Identity, Image, Owner, Role, Side
-from equiv.results.size import DEBUG, NO_SECTION, REST, By, Growth, Row, SizeReport, Sizes
+from equiv.results.size import DEBUG, NO_SECTION, REST, By, Row, SizeReport, Sizes
+from equiv.results.tracks import Track
 
 _HEADERS = "(container headers and padding)"
 _HEADERS_AND_SKIPPED = "(container headers, padding and skipped kinds)"
@@ -48,7 +50,11 @@ class _Table(dict[str, _Sum]):
 
 
 def report(
-    builds: Sequence[Build], forms: Forms, partners: Mapping[str, str], downloads: Sequence[Mapping[str, int]]
+    builds: Sequence[Build],
+    forms: Forms,
+    partners: Mapping[str, str],
+    tracks: Sequence[Track],
+    downloads: Sequence[Mapping[str, int]],
 ) -> SizeReport:
     """`partners` gives, for a file of the second build, the file of the first that it is taken for."""
     families: dict[Owner, str] = {}
@@ -59,7 +65,7 @@ def report(
     )
     if len(sizes) != len(Side):
         return SizeReport(sizes, {})
-    return SizeReport(sizes, {by: _list_changes(*(each.rows[by] for each in sizes)) for by in By})
+    return SizeReport(sizes, list_changes(sizes[0], sizes[1], tracks, families))
 
 
 def _measure(
@@ -140,26 +146,10 @@ def _add_members(
         shared.add(len(images), stored_left, size_left, is_estimate)
     demangle_all(each.name for each in members.values())
     for owner, member_sum in members.items():
-        by_kernel[f"{owner.role} {owner.name}"] = member_sum
+        by_kernel[make_key(owner.role, owner.name)] = member_sum
         # Both builds share `families`, since a symbol may hold an id that `owner` has renamed.
         family = families.get(owner) or families.setdefault(owner, get_family(member_sum.name))
-        family_sum = by_family.open(f"{owner.role} {family}", family, member_sum.role)
+        family_sum = by_family.open(make_key(owner.role, family), family, member_sum.role)
         family_sum.add(1, member_sum.stored_size, member_sum.size, member_sum.is_estimate)
     for table in (by_kernel, by_family):
         table.update({DEBUG: debug, _SHARED: shared, _CLOSED: closed})
-
-
-def _list_changes(left: Sequence[Row], right: Sequence[Row]) -> tuple[Growth, ...]:
-    ours, theirs = ({row.key: row for row in rows} for rows in (left, right))
-    pairs = (Growth(ours.get(key), theirs.get(key)) for key in ours | theirs)
-    changed = [pair for pair in pairs if pair.stored_size or pair.size or not (pair.left and pair.right)]
-    # A kernel's stored size moves with the rest of its image, so kernels go by inflated size first.
-    changed.sort(
-        key=lambda pair: (
-            pair.row.role == REST,
-            -abs(pair.size) if pair.row.role else 0,
-            -abs(pair.stored_size),
-            pair.row.key,
-        )
-    )
-    return tuple(changed)

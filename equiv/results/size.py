@@ -103,10 +103,18 @@ class Growth(NamedTuple):
 
     left: Row | None
     right: Row | None
+    is_moved: bool
+    """A kernel that lies in another file or source than before."""
+
+    @property
+    def old_name(self) -> str:
+        """Empty unless it was renamed."""
+        left, right = self.left, self.right
+        return left.name if left and right and left.key != right.key and left.name != right.name else ""
 
     @property
     def row(self) -> Row:
-        row = self.left or self.right
+        row = self.right if self.old_name else self.left or self.right
         assert row is not None
         return row
 

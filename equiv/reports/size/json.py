@@ -70,6 +70,8 @@ def _describe_growth(growth: Growth) -> Json:
         "name": growth.row.name,
         "role": growth.row.role or None,
         "status": growth.status,
+        "renamed_from": growth.old_name or None,
+        "moved": growth.is_moved,
         "stored_size": growth.stored_size,
         "size": growth.size,
         "estimate": growth.is_estimate,

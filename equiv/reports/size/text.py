@@ -95,6 +95,12 @@ def _iter_two(report: SizeReport, verbose: bool) -> Iterator[Line]:
         ),
         "<<><",
     )
+    kernels = [growth for growth in report.changes[By.KERNEL] if growth.row.role == Role.KERNEL]
+    renamed, moved = sum(bool(each.old_name) for each in kernels), sum(each.is_moved for each in kernels)
+    if followed := [
+        f"{count(n, 'kernel')} {how}" for n, how in ((renamed, "renamed"), (moved, "moved")) if n
+    ]:
+        yield f"  {', '.join(followed)}"
     tables = {}
     for by, found in report.changes.items():
         is_useful = _MOST_CHANGES[by] and any(_adds_something(by, each) for each in report.builds)
@@ -169,8 +175,10 @@ def _describe_row(by: By, row: Row, verbose: bool) -> _Entry:
 
 
 def _describe_growth(by: By, growth: Growth, verbose: bool) -> _Entry:
-    row, (before, after) = growth.row, (each.number if each else 0 for each in growth)
+    row, (before, after) = growth.row, (each.number if each else 0 for each in (growth.left, growth.right))
     suffix = "" if row.role == REST or growth.status is Status.CHANGED else f" ({growth.status})"
+    if growth.old_name or growth.is_moved:
+        suffix = " (renamed)" if growth.old_name else " (moved)"
     number = "" if row.role == REST or before == after else f"{after - before:+}"
     name = _get_name(by, row, verbose, suffix)
     weight = None if row.role == REST else growth.size if row.role else growth.stored_size

@@ -1,0 +1,118 @@
+"""Folds the rows of a build into the few lines that one screen has room for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from equiv.demangling import demangle, demangle_all, get_short_name
+from equiv.kernel_names import get_family
+from equiv.results.kernels import KernelReport, KernelRow
+
+_MOST_LINES = 16
+_MOST_SPILLING = 6
+_MOST_NEAR = 4
+_NEAR_REGISTERS = 4
+_WORD = re.compile(r"\b[A-Za-z_]\w{3,}")
+_DULL_WORDS = frozenset(
+    {"anonymous", "namespace", "operator", "const", "unsigned", "signed", "true", "false"}
+)
+
+
+class Group(NamedTuple):
+    """The rows that one line stands for. It shows the first."""
+
+    name: str
+    rows: list[KernelRow]
+    alike: int = 0
+    """How many more groups would give a line with the same figures."""
+    word: str = ""
+    """Of the first row's name, the word that best tells it from the other instantiations."""
+
+
+class Section(NamedTuple):
+    title: str
+    first: str
+    """What the first row of a group is among the others."""
+    groups: list[Group]
+    hidden: int
+    """The kernels that there is no room for."""
+
+
+def count_kernels(rows: Iterable[KernelRow]) -> int:
+    return len({row.symbol for row in rows})
+
+
+def list_sections(report: KernelReport) -> list[Section]:
+    rows, folder = report.rows, _Folder(report)
+    if report.sort:
+        return [folder.fit(f"By {report.sort}", "first", folder.fold(rows), _MOST_LINES)]
+    spilling = folder.fold(row for row in rows if row.may_spill)
+    others = folder.fold(row for row in rows if not row.may_spill)
+    near = []
+    if len(spilling) + len(others) > _MOST_LINES:
+        near = folder.fold(sorted(filter(_get_near_gain, rows), key=_get_near_gain, reverse=True))
+        near.sort(key=lambda group: -count_kernels(group.rows))
+    left = _MOST_LINES - min(len(near), _MOST_NEAR)
+    room = min(len(spilling), max(_MOST_SPILLING, left - len(others)))
+    title = "Lowest occupancy" if others and others[0].rows[0].occupancy else "Kernels"
+    sections = [
+        folder.fit("Spills or a stack frame", "worst", spilling, room),
+        folder.fit(title + " with no stack frame" * bool(spilling), "worst", others, left - room),
+        folder.fit(f"At most {_NEAR_REGISTERS} registers from a higher occupancy", "one", near, _MOST_NEAR),
+    ]
+    return [section for section in sections if section.groups]
+
+
+def _get_near_gain(row: KernelRow) -> float:
+    """The occupancy to be had for each register saved, if a few are enough."""
+    occupancy = row.occupancy
+    if row.may_spill or not (occupancy and occupancy.next_step and occupancy.limit == "registers"):
+        return 0
+    saving, share = occupancy.next_step
+    return (share - occupancy.share) / saving if 0 < saving <= _NEAR_REGISTERS else 0
+
+
+class _Folder:
+    """Templates fold unless kernels were asked for by name. Targets fold where the screen is too short."""
+
+    def __init__(self, report: KernelReport) -> None:
+        symbols = demangle_all(row.symbol for row in report.rows)
+        self._is_narrowed, self._is_sorted = report.is_narrowed, bool(report.sort)
+        self._names = {symbol: symbol if report.is_narrowed else get_family(symbol) for symbol in symbols}
+        self._has_room = len({(self._names[row.symbol], row.target) for row in report.rows}) <= _MOST_LINES
+
+    def fold(self, rows: Iterable[KernelRow]) -> list[Group]:
+        groups: defaultdict[Hashable, list[KernelRow]] = defaultdict(list)
+        for row in rows:
+            variant = row.figures if self._is_narrowed else None
+            groups[self._names[row.symbol], self._has_room and (row.target, variant)].append(row)
+        return [Group(self._names[group[0].symbol], group) for group in groups.values()]
+
+    def fit(self, title: str, first: str, groups: Sequence[Group], room: int) -> Section:
+        """Where room is short, a run of groups with the same figures takes one line."""
+        shown: list[Group] = []
+        taken, can_merge = 0, len(groups) > room and not self._is_sorted
+        for group in groups:
+            if can_merge and shown and _get_cells(group) == _get_cells(shown[-1]):
+                shown[-1] = shown[-1]._replace(alike=shown[-1].alike + 1)
+            elif len(shown) < room:
+                shown.append(group._replace(word=self._find_word(group)))
+            else:
+                break
+            taken += 1
+        return Section(
+            title, first, shown, count_kernels(row for each in groups[taken:] for row in each.rows)
+        )
+
+    def _find_word(self, group: Group) -> str:
+        family = [demangle(symbol) for symbol, name in self._names.items() if name == group.name]
+        words = set(_WORD.findall(get_short_name(group.rows[0].symbol))) - _DULL_WORDS
+        uses = {word: sum(word in name for name in family) for word in words if not word.startswith("lambda")}
+        rare = [word for word, number in uses.items() if 2 * number <= len(family)]
+        return min(rare, key=lambda word: (uses[word], -len(word), word), default="")
+
+
+def _get_cells(group: Group) -> Hashable:
+    row = group.rows[0]
+    return row.target, row.copies, row.figures._replace(code=None, parameters=None)
