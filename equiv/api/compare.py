@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 from equiv import log
 from equiv.api.options import CompareOptions, Options, Path, PathPairs, split_names, start_run
 from equiv.errors import EquivError
-from equiv.model import Side
+from equiv.model import Build, Side, Verdict
 from equiv.scan.run_context import Run
 
 if TYPE_CHECKING:
@@ -55,25 +55,41 @@ def compare_in(
     exact: bool = False,
     expect_compressed: Side | None = None,
     targets: tuple[str, ...] = (),
+    with_lone: bool = False,
 ) -> "Comparison":
-    """The images of the result can be loaded for as long as `run` lasts."""
+    """The images of the result can be loaded for as long as `run` lasts.
+
+    `with_lone` also takes apart the files and targets that one side lacks, to find what is in them.
+    """
     from equiv.api.sides import load
     from equiv.audit.storage import report_storage
     from equiv.audit.targets import parse_targets
     from equiv.images.path_advice import advise
     from equiv.images.restated_attributes import is_always_restated
     from equiv.images.rules import RULES
-    from equiv.match import make_comparison, match
+    from equiv.match import Matched, make_comparison, match
     from equiv.results.gates import Notice
     from equiv.scan.skip_unselected import iter_idle_globs
 
     # A misspelt target should not cost a whole run.
     parse_targets(targets)
     builds, get_forms = load(run, [left, right], is_comparison=True)
-    with log.timed("matching"):
-        matched = match(builds[0], builds[1], get_forms, subset, is_always_restated)
-        if (marked := run.watch.mark_changed(builds)) is not builds:
-            matched = match(marked[0], marked[1], get_forms, subset, is_always_restated)
+
+    def match_and_follow(old: Build, new: Build) -> Matched:
+        with log.timed("matching"):
+            matched = match(old, new, get_forms, subset, is_always_restated)
+        if matched.verdict is Verdict.DIFFERING:
+            from equiv.gpus.occupancy import get_occupancy
+            from equiv.review.tracks import follow_copies
+
+            with log.timed("following kernels"):
+                tracks = follow_copies(old, new, matched.files, get_forms, with_lone=with_lone)
+                matched.changes.add_tracks(tracks, get_occupancy)
+        return matched
+
+    matched = match_and_follow(*builds)
+    if (marked := run.watch.mark_changed(builds)) is not builds:
+        matched = match_and_follow(*marked)
     storage = report_storage(matched.left, matched.right, expect_compressed, targets)
     advice = advise(matched.source_paths, matched.left.path_map or matched.right.path_map)
     warnings = (

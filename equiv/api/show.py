@@ -27,6 +27,6 @@ def show(
     if not kernel.strip():
         raise EquivError("expected the name of a kernel, found an empty one")
     with start_run(path_map, **options) as run, Loader(run.size_limit) as loader:
-        comparison = compare_in(run, left, right, subset)
+        comparison = compare_in(run, left, right, subset, with_lone=True)
         map_in_threads = partial(run.map_in_threads, "listing")
         return diff_kernel(comparison, kernel, target, loader.load_image, FormCache(run), map_in_threads)

@@ -4,6 +4,7 @@ import sys
 from equiv import api
 from equiv.cli import options, terminal
 from equiv.reports.screen import to_text
+from equiv.reports.show import json as show_json
 from equiv.reports.show import text as show_text
 from equiv.results.gates import Answer
 from equiv.results.show import UnclearName
@@ -21,9 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", default="", help="only this target, such as sm_90 or gfx90a")
     options.add_subset(parser)
     options.add_path_map(parser)
-    parser.add_argument(
-        "-v", "--verbose", action="store_true", help="leave out no part and cut no list short"
-    )
+    options.add_format(parser)
     options.add_common(parser)
 
 
@@ -42,5 +41,8 @@ def run(arguments: argparse.Namespace) -> Answer:
     except UnclearName as error:
         print(to_text(show_text.render_candidates(error, arguments.verbose)), end="", file=sys.stderr)
         return Answer.UNKNOWN
-    terminal.print_report(show_text.render(result, arguments.verbose))
+    is_json = arguments.format == "json"
+    terminal.print_report(
+        show_json.render(result) if is_json else show_text.render(result, arguments.verbose)
+    )
     return result.answer

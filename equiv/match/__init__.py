@@ -79,12 +79,17 @@ def make_comparison(
     exact: bool = False,
     warnings: Iterable[Notice] = (),
 ) -> Comparison:
-    """Joins what `match` found with what only other rooms know."""
+    """Joins what `match` found with what only other rooms know.
+
+    It names the kernels whose tracks `matched.changes` has been given.
+    """
     left, right = matched.left, matched.right
     changes = tuple(matched.changes.iter_members())
 
     def get_symbols(role: Role) -> frozenset[str]:
-        return frozenset(change.symbol for change in changes if change.role is role)
+        """A renamed one counts under both symbols, since one was removed and the other added."""
+        chosen = [change for change in changes if change.role is role]
+        return frozenset(symbol for change in chosen for symbol in (change.symbol, *change.new_symbols))
 
     gates = (_require_exact(matched.verdict), *storage.gates) if exact else storage.gates
     uses = Counter(rule for outcome in matched.outcomes for rule in outcome.rules)
@@ -100,6 +105,7 @@ def make_comparison(
         matched.subset,
         storage._replace(gates=gates, warnings=(*matched.warnings, *storage.warnings, *warnings)),
         path_map_advice,
+        tuple(matched.changes.findings),
     )
     return Comparison(
         matched.verdict,

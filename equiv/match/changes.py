@@ -1,13 +1,25 @@
 """Gathers what differs by kernel, and not by image or by copy."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
-from equiv.match.image_verdict import MemberPair, ModulePart
-from equiv.model import Build, Category, Member, Role, Side
+from equiv.match.image_verdict import ModulePart
+from equiv.model import Build, Category, Figures, KernelCopy, Occupancy, Role, Side, get_comparable_figures
 from equiv.ordering import natural
-from equiv.pairing import Pairer
-from equiv.results.comparison import Change, ModuleChange, Site, Status, TargetChange, compare_resources
+from equiv.results.comparison import (
+    Change,
+    CopyTrack,
+    Finding,
+    ModuleChange,
+    ResourceChange,
+    Site,
+    Status,
+    TargetChange,
+)
+from equiv.results.tracks import How, Track
+
+GetOccupancy = Callable[[str, Figures], Occupancy | None]
 
 _MOVED = ModulePart(Category.METADATA, "the container that a kernel is in")
 
@@ -16,30 +28,31 @@ _Sets = tuple[set[str], set[str]]
 
 class Changes:
     def __init__(self) -> None:
-        self._members: defaultdict[tuple[Role, str], tuple[set[Site], set[str]]] = defaultdict(
-            lambda: (set(), set())
+        self.findings: list[Finding] = []
+        self._members: defaultdict[tuple[Role, str], tuple[set[Site], set[str], set[str]]] = defaultdict(
+            lambda: (set(), set(), set())
         )
         self._module: defaultdict[ModulePart, _Sets] = defaultdict(lambda: (set(), set()))
         self._targets: defaultdict[tuple[str, Side], _Sets] = defaultdict(lambda: (set(), set()))
         self._kept_devices: set[tuple[str, Side]] = set()
 
-    def add_members(self, file: str, kind: str, target: str, pairs: Sequence[MemberPair]) -> None:
-        """Takes all of one file, kind and target, so that a kernel which only moved is not named."""
-        lone = Pairer([pair for pair in pairs if not pair.right], [pair for pair in pairs if not pair.left])
-        reunited = lone.by_key(lambda pair: (pair.owner, _get_member(pair).digests))
-        reunited += lone.by_key(lambda pair: pair.owner)
-        # Generated ids are numbered within an image, so a new one can change the others' canonical names.
-        reunited += lone.by_key(lambda pair: (pair.owner.role, _get_member(pair).symbol))
-        whole = [pair for pair in pairs if pair.left and pair.right]
-        whole += [MemberPair(removed.owner, removed.left, added.right) for removed, added in reunited]
-        for pair in (*whole, *lone.left, *lone.right):
-            site = _make_site(kind, target, pair)
-            if site.status is Status.CHANGED and not site.categories:
-                self.add_module(file, target, [_MOVED])
-            else:
-                sites, files = self._members[pair.owner.role, _get_member(pair).symbol]
+    def add_tracks(self, tracks: Iterable[CopyTrack], get_occupancy: GetOccupancy) -> None:
+        get_occupancy = cache(get_occupancy)
+        for track, old_at, new_at in tracks:
+            places = [at for at in (old_at, new_at) if at]
+            file, site = places[0].file, _make_site(track, get_occupancy)
+            moved_to = places[-1].file.right or "" if places[-1].file is not file else ""
+            if site.status is Status.MOVED and not moved_to and track.how is How.MOVED:
+                self.add_module(file.name, site.target, [_MOVED])
+                continue
+            self.findings.append(Finding(track, site, file.name, moved_to))
+            # A file or a target on one side only is reported as that, and not as all of its kernels.
+            if site.categories or site.new_symbol or not all(at.pair.lacks_target for at in places):
+                first = track.old or track.latest
+                sites, files, destinations = self._members[first.owner.role, first.member.symbol]
                 sites.add(site)
-                files.add(file)
+                files.update(at.file.name for at in places)
+                destinations.add(moved_to)
 
     def add_module(self, file: str, target: str, parts: Iterable[ModulePart]) -> None:
         for part in parts:
@@ -56,14 +69,15 @@ class Changes:
             self._kept_devices.add((target, side))
 
     def iter_members(self) -> Iterator[Change]:
-        targets = {site.target for sites, _ in self._members.values() for site in sites}
+        targets = {site.target for sites, _, _ in self._members.values() for site in sites}
         ranks = {target: rank for rank, target in enumerate(sorted(targets, key=natural))}
 
         def get_order(site: Site) -> tuple[object, ...]:
-            return ranks[site.target], site.kind, site.status, site.resources, sorted(site.categories)
+            return ranks[site.target], site._replace(categories=frozenset()), sorted(site.categories)
 
-        for (role, symbol), (sites, files) in sorted(self._members.items()):
-            yield Change(role, symbol, tuple(sorted(sites, key=get_order)), tuple(sorted(files)))
+        for (role, symbol), (sites, files, destinations) in sorted(self._members.items()):
+            ordered, moved_to = sorted(sites, key=get_order), sorted(destinations - {""})
+            yield Change(role, symbol, tuple(ordered), tuple(sorted(files)), tuple(moved_to))
 
     def iter_module(self) -> Iterator[ModuleChange]:
         for part, (targets, files) in sorted(self._module.items()):
@@ -77,14 +91,30 @@ class Changes:
             yield TargetChange(target, tuple(sorted(kinds)), side, tuple(sorted(files)), is_whole)
 
 
-def _get_member(pair: MemberPair) -> Member:
-    member = pair.left or pair.right
-    assert member is not None
-    return member
+def _make_site(track: Track, get_occupancy: GetOccupancy) -> Site:
+    old, new, how = track
+    kind, target = track.latest.image.kind, track.latest.image.target
+    if old is None or new is None:
+        return Site(kind, target, Status.REMOVED if old else Status.ADDED)
+    new_symbol = new.member.symbol if how is How.RENAMED else ""
+    if not (categories := track.categories):
+        return Site(kind, target, Status.RENAMED if new_symbol else Status.MOVED, new_symbol=new_symbol)
+    resources = _compare_figures(old, new)
+    shares: tuple[float, ...] = ()
+    if resources and old.owner.role is Role.KERNEL:
+        before, after = get_occupancy(target, old.figures), get_occupancy(target, new.figures)
+        if before and after and before.share != after.share:
+            shares = before.share, after.share
+    return Site(kind, target, Status.CHANGED, categories, resources, shares, new_symbol)
 
 
-def _make_site(kind: str, target: str, pair: MemberPair) -> Site:
-    if pair.left is None or pair.right is None:
-        return Site(kind, target, Status.REMOVED if pair.left else Status.ADDED)
-    resources = compare_resources(dict(pair.left.resources), dict(pair.right.resources))
-    return Site(kind, target, Status.CHANGED, pair.categories, resources)
+def _compare_figures(old: KernelCopy, new: KernelCopy) -> tuple[ResourceChange, ...]:
+    if old.member.resources == new.member.resources:
+        return ()
+    has_launch_figures = old.form.has_launch_figures and new.form.has_launch_figures
+    ours, theirs = get_comparable_figures(
+        dict(old.member.resources), dict(new.member.resources), has_launch_figures
+    )
+    return tuple(
+        ResourceChange(name, ours[name], theirs[name]) for name in ours if ours[name] != theirs[name]
+    )

@@ -1,14 +1,13 @@
 """The verdict on two paired files, from those on their images."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from equiv.match.changes import Changes
 from equiv.match.containers import ContainerPairs, PairedImages
 from equiv.match.files import PairedFiles, find_unread
-from equiv.match.image_verdict import ImageVerdict, MemberPair, ModulePart, compare_images
-from equiv.match.keys import Keys, get_slot
+from equiv.match.image_verdict import ImageVerdict, ModulePart, compare_images
+from equiv.match.keys import Keys
 from equiv.model import (
     UNKNOWN,
     Build,
@@ -65,7 +64,6 @@ class FileComparer:
         self._older = None if is_alike else min(Side, key=lambda side: self._builds[side].search_version)
         """The side that is a snapshot of an earlier search version than the other snapshot."""
         self._devices: dict[tuple[Side, str], set[str]] = {}
-        self._members: defaultdict[tuple[str, str], list[MemberPair]] = defaultdict(list)
 
     def compare_files(
         self, paired: PairedFiles, containers: ContainerPairs, partners: Sequence[PairedImages]
@@ -78,9 +76,6 @@ class FileComparer:
             outdated, lone = self._split_off_outdated(name, self._older, lone, images)
             images += (ImagePair(pair.left, pair.right, Verdict.INCONCLUSIVE) for pair in outdated)
         images += self._compare_lone(name, paired, lone)
-        while self._members:
-            slot, members = self._members.popitem()
-            self.changes.add_members(name, *slot, members)
         verdicts = [pair.verdict for pair in images]
         if any(file.has_problem for file in paired.iter_files()):
             verdicts.append(Verdict.INCONCLUSIVE)
@@ -109,7 +104,6 @@ class FileComparer:
             side, sealed = outcome.seal
             self._report_sealed(side, left if side is Side.LEFT else right, sealed)
         if outcome.verdict is Verdict.DIFFERING:
-            self._members[get_slot(left)] += outcome.members
             self.changes.add_module(file, left.target, outcome.module)
             for side, device in outcome.devices:
                 is_whole = device not in self._list_devices(side.other, left.kind)
@@ -179,11 +173,6 @@ class FileComparer:
     def _explain_lone(self, file: str, side: Side, image: Image, lacks_target: bool) -> None:
         if lacks_target:
             self.changes.add_lone_target(file, image.kind, image.target, side)
-        elif (form := self._keys.get_form(image)) and form.members:
-            self._members[get_slot(image)] += [
-                MemberPair(owner, member, None) if side is Side.LEFT else MemberPair(owner, None, member)
-                for owner, member in form.members.items()
-            ]
-        else:
+        elif not ((form := self._keys.get_form(image)) and form.members):
             part = ModulePart(Category.METADATA, f"{image.kind} with no known kernel", f"only on the {side}")
             self.changes.add_module(file, image.target, [part])

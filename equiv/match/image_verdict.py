@@ -13,7 +13,6 @@ _SYMBOLS_PART = "symbol table (.symtab)"
 
 
 class MemberPair(NamedTuple):
-    owner: Owner
     left: Member | None
     right: Member | None
 
@@ -35,7 +34,6 @@ class ModulePart(NamedTuple):
 class ImageVerdict(NamedTuple):
     verdict: Verdict
     rules: frozenset[str] = frozenset()
-    members: tuple[MemberPair, ...] = ()
     module: tuple[ModulePart, ...] = ()
     categories: frozenset[Category] = frozenset()
     clues: frozenset[Clue] = frozenset()
@@ -117,7 +115,7 @@ def _find_differences(left: Image, right: Image, ours: Form, theirs: Form) -> Im
         # The others explain changed code.
         clues &= {Clue.SOURCE_PATHS}
     paths = ours.source_paths, theirs.source_paths
-    return ImageVerdict(Verdict.DIFFERING, frozenset(), members, module, categories, clues, paths, devices)
+    return ImageVerdict(Verdict.DIFFERING, frozenset(), module, categories, clues, paths, devices)
 
 
 def _get_details(left: Image, right: Image, ours: Form, theirs: Form) -> dict[str, str]:
@@ -155,5 +153,5 @@ def _iter_changed_members(
     for owner, ours in left.items():
         theirs = right.get(owner)
         if theirs is None or ours.digests != theirs.digests:
-            yield MemberPair(owner, ours, theirs)
-    yield from (MemberPair(owner, None, theirs) for owner, theirs in right.items() if owner not in left)
+            yield MemberPair(ours, theirs)
+    yield from (MemberPair(None, theirs) for owner, theirs in right.items() if owner not in left)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from equiv.model import Build, Category, Clue, Image, PathMap, Problem, Role, Side, Verdict
 from equiv.results.gates import Answer, StorageReport, get_verdict_answer, get_worst_answer
+from equiv.results.tracks import Track
 
 
 class ImagePair(NamedTuple):
@@ -57,8 +58,24 @@ class FilePair(NamedTuple):
         return not (self.left and self.right)
 
 
+class Whereabouts(NamedTuple):
+    file: FilePair
+    pair: ImagePair
+
+
+class CopyTrack(NamedTuple):
+    """The track of one copy of a kernel, and where its ends lie."""
+
+    track: Track
+    old_at: Whereabouts | None
+    new_at: Whereabouts | None
+
+
 class Status(StrEnum):
     CHANGED = "changed"
+    MOVED = "moved"
+    RENAMED = "renamed"
+    """These two hold only where nothing else changed."""
     ADDED = "added"
     REMOVED = "removed"
 
@@ -75,12 +92,6 @@ class ResourceChange(NamedTuple):
         return self.name in ("stack", "dynamic stack", "local") or self.name.endswith("spills")
 
 
-def compare_resources(ours: dict[str, int], theirs: dict[str, int]) -> tuple[ResourceChange, ...]:
-    # A kernel that uses none of a resource has no figure for it.
-    figures = (ResourceChange(name, ours.get(name, 0), theirs.get(name, 0)) for name in sorted(ours | theirs))
-    return tuple(change for change in figures if change.left != change.right)
-
-
 class Site(NamedTuple):
     """What became of one kernel, function or variable in the images of one kind and target."""
 
@@ -89,6 +100,14 @@ class Site(NamedTuple):
     status: Status
     categories: frozenset[Category] = frozenset()
     resources: tuple[ResourceChange, ...] = ()
+    occupancy: tuple[float, ...] = ()
+    """The left's and the right's, if both are known and they differ."""
+    new_symbol: str = ""
+    """If it was renamed."""
+
+    @property
+    def lost_occupancy(self) -> float:
+        return max(self.occupancy[0] - self.occupancy[1], 0) if self.occupancy else 0
 
     @property
     def growth(self) -> int:
@@ -102,25 +121,47 @@ class Change(NamedTuple):
     """The left's spelling, where both sides have one."""
     sites: tuple[Site, ...]
     files: tuple[str, ...]
+    moved_to: tuple[str, ...] = ()
+    """The right's files that hold it in place of the left's."""
 
     @property
     def growth(self) -> int:
         return max((site.growth for site in self.sites if site.resources), default=0)
 
     @property
+    def lost_occupancy(self) -> float:
+        return max((site.lost_occupancy for site in self.sites if site.occupancy), default=0)
+
+    @property
+    def new_symbols(self) -> list[str]:
+        return sorted({site.new_symbol for site in self.sites} - {""})
+
+    @property
     def status(self) -> Status:
         statuses = {site.status for site in self.sites}
+        if Status.CHANGED not in statuses and not statuses.isdisjoint((Status.RENAMED, Status.MOVED)):
+            return Status.RENAMED if Status.RENAMED in statuses else Status.MOVED
         return statuses.pop() if len(statuses) == 1 else Status.CHANGED
 
     @property
     def outcome(self) -> Status | Category:
-        """Added or removed everywhere, or else the gravest of what changed."""
+        """Its status, or the gravest of what changed."""
         if self.status is not Status.CHANGED:
             return self.status
-        if any(site.status is not Status.CHANGED or Category.CODE in site.categories for site in self.sites):
+        is_lacking = any(site.status in (Status.ADDED, Status.REMOVED) for site in self.sites)
+        if is_lacking or any(Category.CODE in site.categories for site in self.sites):
             return Category.CODE
         has_data = any(Category.DATA in site.categories for site in self.sites)
         return Category.DATA if has_data else Category.METADATA
+
+
+class Finding(NamedTuple):
+    """One copy's share of a `Change`."""
+
+    track: Track
+    site: Site
+    file: str
+    moved_to: str
 
 
 class ModuleChange(NamedTuple):
@@ -193,6 +234,8 @@ class Details(NamedTuple):
     storage: StorageReport
     path_map_advice: PathMap = ()
     """The pairs that would make differing source paths equal, beside those already given."""
+    findings: tuple[Finding, ...] = ()
+    """With those in a file or on a target that one side lacks, as far as they were followed."""
 
 
 class RuleUse(NamedTuple):

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from equiv.errors import EquivError
-from equiv.model import Category, Role
+from equiv.model import Category, Kind, Role
 from equiv.results.comparison import Comparison, Site
 from equiv.results.gates import Answer
 
@@ -26,6 +26,25 @@ class Hunk(NamedTuple):
     """Each starts with a space, `-` or `+`."""
 
 
+class Depth(StrEnum):
+    """How far a change of instructions goes, the least first."""
+
+    UNKNOWN = "unknown"
+    SCHEDULING = "scheduling"
+    OPERANDS = "operands"
+    OPCODES = "opcodes"
+
+
+_DEPTHS = list(Depth)
+
+
+class CodeChange(NamedTuple):
+    depth: Depth
+    came: tuple[tuple[str, int], ...] = ()
+    went: tuple[tuple[str, int], ...] = ()
+    """Opcodes with their counts, the most frequent first."""
+
+
 class PartDiff(NamedTuple):
     category: Category
     name: str
@@ -38,6 +57,8 @@ class PartDiff(NamedTuple):
     """Instructions that no hunk marks, since they read the same, and whose bytes differ."""
     is_secondary: bool = False
     """Restates other parts in a form that nobody can read."""
+    change: CodeChange | None = None
+    """For a part that holds instructions."""
 
 
 class Place(NamedTuple):
@@ -66,6 +87,21 @@ class KernelDiff(NamedTuple):
     notices: tuple[str, ...]
     """About disassemblers that are missing or failed."""
     comparison: Comparison
+    moved_to: tuple[str, ...] = ()
+
+    @property
+    def code_change(self) -> tuple[CodeChange, Place] | None:
+        """The deepest that could be told, and that of machine code before that of its source."""
+        found = [(diff.change, places[0]) for diff, places in self.diffs.items() if diff.change]
+        return max(
+            found,
+            key=lambda it: (
+                it[0].depth is not Depth.UNKNOWN,
+                it[1].kind != Kind.PTX,
+                _DEPTHS.index(it[0].depth),
+            ),
+            default=None,
+        )
 
     @property
     def has_snapshot(self) -> bool:

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from equiv.model import KernelCopy
+from equiv.model import Category, KernelCopy
 
 
 class How(StrEnum):
@@ -29,3 +29,14 @@ class Track(NamedTuple):
         copy = self.new or self.old
         assert copy is not None
         return copy
+
+    @property
+    def categories(self) -> frozenset[Category]:
+        """What differs between its two ends."""
+        if not (self.old and self.new):
+            return frozenset()
+        digests = zip(Category, self.old.member.digests, self.new.member.digests, strict=True)
+        differing = frozenset(category for category, ours, theirs in digests if ours != theirs)
+        # Code can spell the kernel's own name.
+        is_respelt = self.how is How.RENAMED and self.old.member.has_same_code(self.new.member)
+        return differing & {Category.METADATA} if is_respelt else differing

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from equiv.model import Form, Forms, Identity, Image, KernelCopy, Member, Owner, Verdict
-from equiv.results.comparison import FilePair, ImagePair, Pairing
+from equiv.results.comparison import FilePair, ImagePair, Pairing, Whereabouts
 
 GetForms = Callable[[Iterable[Image]], Forms]
 Slot = tuple[str, str]
@@ -18,6 +18,7 @@ class End:
     """One end of a track that is yet to be found."""
 
     copy: KernelCopy
+    at: Whereabouts
     file: int
     pair: int
     """The numbers of its pair of files and its pair of images."""
@@ -37,6 +38,10 @@ class End:
 def get_variant(owner: Owner, member: Member) -> Hashable:
     """Equal for the copies of one kernel on one side, whichever compiler stamped them."""
     return owner, member.code, member.data, member.resources
+
+
+def get_nameless_code(member: Member) -> Hashable:
+    return member.fingerprint or (member.code, member.data)
 
 
 class Ends(NamedTuple):
@@ -74,11 +79,11 @@ class Copies:
         for slot, pairs in differing.items():
             for index, (number, pair) in enumerate(pairs):
                 is_named_alike = files[number].pairing not in (Pairing.IMAGES, Pairing.KERNELS, Pairing.NONE)
-                members = self._get_members(pair)
+                at, members = Whereabouts(files[number], pair), self._get_members(pair)
                 for side, image in enumerate((pair.left, pair.right)):
                     if image is None or (form := self._get_form(image)) is None:
                         continue
-                    place, symbol = (number, index, is_named_alike), host_symbols.get(id(image), "")
+                    place, symbol = (at, number, index, is_named_alike), host_symbols.get(id(image), "")
                     for owner, member in members[side].items():
                         other = members[1 - side].get(owner)
                         if other is None or other.digests != member.digests:
@@ -155,6 +160,9 @@ def _join(devices: Sequence[Mapping[Owner, Member]]) -> dict[Owner, Member]:
             if first := joined.get(owner):
                 code, data, metadata = map(str.__add__, first.digests, member.digests)
                 resources = tuple(dict(sorted(first.resources + member.resources)).items())
-                member = Member(first.symbol, code, data, metadata, first.size + member.size, resources)
+                # One device's fingerprint is empty where its code spells no name, and its digests then serve.
+                parts = (each.fingerprint or each.code + each.data for each in (first, member))
+                size = first.size + member.size
+                member = Member(first.symbol, code, data, metadata, size, resources, "".join(parts))
             joined[owner] = member
     return joined

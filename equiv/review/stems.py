@@ -1,9 +1,10 @@
 """A kernel's name without the parts that a compiler generates or a library's version puts in."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
-from equiv.demangling import demangle
+from equiv.demangling import demangle, demangle_all
 
 _PLACEHOLDER = r"\{([^{}]*)#\d+\}"
 """What stands for a generated id in a canonical name. It holds the source's name where the id did."""
@@ -45,7 +46,8 @@ def get_plain_symbol(name: str) -> str:
     if "{" in name:
         for pattern, spelling in _ID_SPELLINGS:
             name = pattern.sub(spelling, name)
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for digits in _VERSION_START.finditer(name):
         # The name before it may end in digits, so only the length can tell where the length starts.
         for start in range(max(digits.end() - _LONGEST_LENGTH, digits.start(), position), digits.end()):
@@ -55,6 +57,11 @@ def get_plain_symbol(name: str) -> str:
                 position = end
                 break
     return "".join((*pieces, name[position:]))
+
+
+def prepare(names: Iterable[str]) -> None:
+    """Demangling many at once is much faster, and is remembered."""
+    demangle_all(sorted(map(get_plain_symbol, names)))
 
 
 def drop_versions(demangled: str) -> str:

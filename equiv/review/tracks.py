@@ -6,15 +6,15 @@ parts, the same code, and the same qualified name. Tracking only explains, and n
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from equiv.demangling import get_base_name, get_short_name
 from equiv.kernel_names import get_family
 from equiv.model import DEFAULT_BLOCK_SIZE, Build, KernelCopy, Owner
-from equiv.results.comparison import FilePair
+from equiv.results.comparison import CopyTrack, FilePair
 from equiv.results.tracks import How, Track
 from equiv.review import stems
-from equiv.review.copies import Copies, End, Ends, GetForms, Slot, get_variant
+from equiv.review.copies import Copies, End, Ends, GetForms, Slot, get_nameless_code, get_variant
 from equiv.review.variants import pair_variants
 
 _GetKey = Callable[[End], Hashable]
@@ -34,7 +34,7 @@ def find_tracks(
         return copy and (copy.image.kind, copy.image.target, get_variant(copy.owner, copy.member))
 
     distinct: dict[Hashable, Track] = {}
-    for track in follow_copies(old, new, files, get_forms, block_size):
+    for track, _, _ in follow_copies(old, new, files, get_forms, block_size):
         key = identify(track.old), identify(track.new)
         if track.how is not How.COPY and (key not in distinct or track.how is How.SAME):
             distinct[key] = track
@@ -48,7 +48,7 @@ def follow_copies(
     get_forms: GetForms,
     block_size: int = DEFAULT_BLOCK_SIZE,
     with_lone: bool = True,
-) -> list[Track]:
+) -> list[CopyTrack]:
     """One track for each copy that changed, moved, came or went.
 
     Without `with_lone`, a file or a target on one side only is left out where nothing could pair with it.
@@ -69,7 +69,7 @@ def follow_copies(
 
 class _Tracker:
     def __init__(self, copies: Copies, block_size: int) -> None:
-        self.tracks: list[Track] = []
+        self.tracks: list[CopyTrack] = []
         self._copies = copies
         self._block_size = block_size
         self._rest = dict(copies.ends)
@@ -109,54 +109,61 @@ class _Tracker:
         self._pair_by(unless_shifted(lambda end: end.copy.owner.name))
         # Generated ids are numbered within an image, so a new one can change the others' canonical names.
         self._pair_by(unless_shifted(lambda end: end.copy.member.symbol))
+        rest = (end for ends in self._rest.values() if all(ends) for side in ends for end in side)
+        stems.prepare({end.copy.owner.name for end in rest})
         self._pair_by(unless_shifted(lambda end: _get_versionless(end.copy.owner)))
         self._pair_by(lambda end: (stems.get_stem(name := end.copy.owner.name), stems.list_sources(name)))
         self._pair_by(lambda end: stems.get_stem(end.copy.owner.name))
 
     def follow_code(self) -> None:
-        def get_code(end: End) -> Hashable:
-            member = end.copy.member
-            return (member.code, member.data) if member.code or member.data else None
-
-        self._pair_by(get_code, most_names=1)
-        # Kernels with equal code are told apart by what is left of their names.
-        for get_name in (_get_signature, _get_family, _get_unqualified):
-            self._pair_by(lambda end, get=get_name: (code := get_code(end)) and (code, get(end)), 1)  # type: ignore[misc]
-        self._pair_by(lambda end: end.copy.member.code or None, most_names=1)
+        for get_code in (_get_code, _get_fingerprint):
+            self._pair_by(get_code, is_one_to_one=True)
+            # Kernels with equal code are told apart by what is left of their names.
+            for get_name in (_get_signature, _get_family, _get_unqualified):
+                self._pair_by(partial(_get_code_and_name, get_code, get_name), is_one_to_one=True)
+        self._pair_by(lambda end: end.copy.member.code or None, is_one_to_one=True)
         self._spread_renames()
-        self._pair_twins(get_code)
+        self._pair_twins(_get_code)
+        self._pair_twins(_get_fingerprint)
 
     def follow_families(self, kept: frozenset[str]) -> None:
         """A kernel whose name both builds have, if only on other targets, was not renamed."""
+
+        def get_key(get_name: _GetKey, end: End) -> Hashable:
+            return None if end.copy.member.symbol in kept else get_name(end)
+
         for get_name in (_get_signature, _get_family):
-            self._pair_by(lambda end, get=get_name: None if end.copy.member.symbol in kept else get(end), 1)  # type: ignore[misc]
+            self._pair_by(partial(get_key, get_name), is_one_to_one=True)
             self._spread_renames()
 
-    def iter_rest(self) -> Iterator[Track]:
+    def iter_rest(self) -> Iterator[CopyTrack]:
         for slot, ends in self._rest.items():
             for side, how in enumerate((How.REMOVED, How.ADDED)):
                 private = self._find_private_copies(slot, ends[side], self._copies.ends[slot][1 - side])
                 lone = {end.variant for end in ends[side] if not end.is_spare and end not in private}
                 for end in ends[side]:
-                    old, new = (None, end.copy) if side else (end.copy, None)
-                    yield Track(old, new, how if end.variant in lone else How.COPY)
+                    fate = how if end.variant in lone else How.COPY
+                    if side:
+                        yield CopyTrack(Track(None, end.copy, fate), None, end.at)
+                    else:
+                        yield CopyTrack(Track(end.copy, None, fate), end.at, None)
 
     def _find_private_copies(self, slot: Slot, ends: Sequence[End], others: Sequence[End]) -> set[End]:
         """What a header defines as static gets another generated name in each source that includes it."""
         private = [end for end in ends if stems.list_sources(end.copy.owner.name)]
         if not private:
             return set()
-        codes = {(end.copy.member.code, end.copy.member.data) for end in private}
+        codes = {get_nameless_code(end.copy.member) for end in private}
         members = (*self._copies.iter_unchanged(slot), *((end.copy.owner, end.copy.member) for end in others))
         present = {
-            (stems.get_versionless(owner.name), member.code, member.data)
+            (stems.get_versionless(owner.name), code)
             for owner, member in members
-            if (member.code, member.data) in codes
+            if (code := get_nameless_code(member)) in codes
         }
         return {
             end
             for end in private
-            if (stems.get_versionless(end.copy.owner.name), *end.copy.member.digests[:2]) in present
+            if (stems.get_versionless(end.copy.owner.name), get_nameless_code(end.copy.member)) in present
         }
 
     def _find_shifted_lambdas(self) -> set[Owner]:
@@ -165,6 +172,7 @@ class _Tracker:
         if not any(stems.has_lambda(owner.name) for owner in old ^ new):
             return set()
         old, new = ({owner for owner in side if stems.has_lambda(owner.name)} for side in (old, new))
+        stems.prepare(owner.name for owner in old | new)
         one_sided = set(map(_get_versionless, old)) ^ set(map(_get_versionless, new))
         shifted = {stems.get_stem(owner.name) for owner in old ^ new if _get_versionless(owner) in one_sided}
         return {owner for owner in old | new if stems.get_stem(owner.name) in shifted}
@@ -189,12 +197,12 @@ class _Tracker:
                         keys.update((end, ranks.get(end.copy.owner)) for end in side)
         self._pair_by(keys.get)
 
-    def _pair_by(self, get_key: _GetKey, most_names: int = 0) -> None:
-        """With `most_names`, a key that more names of one side share pairs nothing."""
+    def _pair_by(self, get_key: _GetKey, is_one_to_one: bool = False) -> None:
+        """With `is_one_to_one`, a key that several names of one side share pairs nothing."""
         for slot, ends in self._rest.items():
             taken: set[End] = set()
             for group in _group(ends, get_key).values():
-                if most_names and any(len(_list_names(side)) != most_names for side in group):
+                if is_one_to_one and any(len(_list_names(side)) != 1 for side in group):
                     continue
                 for old, new in pair_variants(*group, self._block_size):
                     taken.update((old, new))
@@ -210,7 +218,7 @@ class _Tracker:
             # Containers that hold the same names may have been paired crosswise.
             is_in_place = old.file == new.file and old.has_namesake and new.has_namesake
             how = How.SAME if old.pair == new.pair or is_in_place else How.MOVED
-        self.tracks.append(Track(old.copy, new.copy, how))
+        self.tracks.append(CopyTrack(Track(old.copy, new.copy, how), old.at, new.at))
 
 
 def _group(ends: Ends, get_key: _GetKey) -> Mapping[Hashable, Ends]:
@@ -225,6 +233,19 @@ def _group(ends: Ends, get_key: _GetKey) -> Mapping[Hashable, Ends]:
 
 def _list_names(ends: Iterable[End]) -> set[Owner]:
     return {end.copy.owner for end in ends if not end.is_spare}
+
+
+def _get_code(end: End) -> Hashable:
+    member = end.copy.member
+    return (member.code, member.data) if member.code or member.data else None
+
+
+def _get_fingerprint(end: End) -> Hashable:
+    return end.copy.member.fingerprint or None
+
+
+def _get_code_and_name(get_code: _GetKey, get_name: _GetKey, end: End) -> Hashable:
+    return (code := get_code(end)) and (code, get_name(end))
 
 
 def _get_versionless(owner: Owner) -> Hashable:

@@ -9,7 +9,7 @@ from equiv.gpus.occupancy import get_occupancy
 from equiv.model import Figures
 from equiv.pairing import Pairer
 from equiv.review.assignment import Cost, avoid_growth
-from equiv.review.copies import End
+from equiv.review.copies import End, get_nameless_code
 
 Pair = tuple[End, End]
 
@@ -30,11 +30,10 @@ _IDENTIFIERS: tuple[Callable[[End], Hashable], ...] = (
 
 def pair_variants(old: list[End], new: list[End], block_size: int) -> list[Pair]:
     """What is not returned is added, removed or a spare copy."""
-    if len(old) == len(new) == 1 and not (old[0].is_spare and new[0].is_spare):
-        if not new[0].is_spare or old[0].copy.member.code == new[0].copy.member.code:
-            return [(old[0], new[0])]
+    if len(old) == len(new) == 1 and not new[0].is_spare:
+        return [(old[0], new[0])]
     costs = _get_costs(old + new, block_size)
-    pairs = _pair(*([end for end in side if not end.is_spare] for side in (old, new)), costs)
+    pairs = _pair([end for end in old if not end.is_spare], [end for end in new if not end.is_spare], costs)
     pairs += _pair_spares(*_list_rest(old, new, pairs), pairs)
     # Copies that were alike may have grown apart, and variants together.
     ours, theirs = _list_rest(old, new, pairs)
@@ -92,7 +91,7 @@ def _pair(old: list[End], new: list[End], costs: dict[End, Cost]) -> list[Pair]:
         return []
 
     def get_code(end: End) -> Hashable:
-        return end.copy.member.code, end.copy.member.data
+        return get_nameless_code(end.copy.member)
 
     # Growth is transitive, so setting aside two that cost the same never makes it harder to avoid.
     pairer = Pairer(old, new)
@@ -102,6 +101,8 @@ def _pair(old: list[End], new: list[End], costs: dict[End, Cost]) -> list[Pair]:
     equal += pairer.by_key(lambda end: (get_code(end), costs[end]))
     old, new = pairer.left, pairer.right
     likely = pairer.by_key(get_code)
+    # A snapshot of format 1 has no fingerprints.
+    likely += pairer.by_key(lambda end: (end.copy.member.code, end.copy.member.data))
     for identify in _IDENTIFIERS:
         likely += pairer.by_key(identify, only_unique=True)
     likely += pairer.by_key(lambda end: (costs[end], end.copy.figures.code, end.pair))

@@ -3,17 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from functools import lru_cache
 
 from equiv.binary import elf
 from equiv.binary.span import encode_name
 from equiv.errors import ContentError, EquivError, Unreadable
 from equiv.images.form_writer import FormWriter
 from equiv.images.forms import take_apart
-from equiv.model import MODULE, Category, Identity, Image, Kind, Owner, Part, Role, Verdict
+from equiv.model import Form, Image, KernelCopy, Kind, Part, PathMap, Role, Sealed, Verdict
 from equiv.ordering import natural
-from equiv.pairing import Pairer
-from equiv.results.comparison import Comparison, ImagePair, Site, Status, compare_resources
+from equiv.results.comparison import Comparison, Finding, ImagePair
 from equiv.results.show import Candidate, KernelDiff, KernelVerdict, PartDiff, Place
 from equiv.show import lookup
 from equiv.show.disassemblers import Disassemblers
@@ -22,16 +21,6 @@ from equiv.show.part_diff import KernelParts, diff_parts
 
 _OPAQUE_PART = "content"
 _Map = Callable[..., Iterable[list[PartDiff]]]
-
-
-_BothSides = tuple[KernelParts | None, KernelParts | None]
-
-
-class _PairContents(NamedTuple):
-    """What one pair of images has of the kernel."""
-
-    both_sides: list[_BothSides]
-    has_opaque_change: bool
 
 
 def diff_kernel(
@@ -45,26 +34,40 @@ def diff_kernel(
     """`map_in_threads` is called as `map` is."""
     pairs = _select_pairs(comparison, target)
     subject, passed_over = lookup.find(name, comparison, [pair for _, pair in pairs], load_image, get_forms)
-    finder = _SiteFinder(load_image, subject, comparison)
-    finder.search(pairs)
-    if not (finder.sites or finder.unchanged or finder.doubts):
-        finder.doubts["it is in no image that could be taken apart"] = None
-    tools = Disassemblers()
-    diffs = finder.get_diffs(tools, map_in_threads)
-    sites = sorted(finder.sites, key=lambda it: (natural(it.target), it.kind, it.status, it.resources))
-    unless_changed = (
-        KernelVerdict.UNPROVEN if finder.doubts or comparison.problems else KernelVerdict.UNCHANGED
+    findings = _select_findings(comparison, subject, {pair.image.target for _, pair in pairs})
+    if renamed := [track.old for track, site, _, _ in findings if track.old and site.new_symbol]:
+        subject = Candidate(subject.role, renamed[0].member.symbol, is_changed=True)
+    holders = _find_holders(subject, [pair for _, pair in pairs], load_image, get_forms)
+    doubts = _list_doubts(pairs, holders, get_forms)
+    sites = sorted(
+        dict.fromkeys(finding.site for finding in findings),
+        key=lambda it: (natural(it.target), it.kind, it.status, it.resources),
     )
+    held = {
+        pair.image.target
+        for _, pair in pairs
+        if pair.verdict is not Verdict.INCONCLUSIVE
+        and not holders.isdisjoint((id(pair.left), id(pair.right)))
+    }
+    if not (sites or held or doubts):
+        doubts.append("it is in no image that could be taken apart")
+    tools = Disassemblers()
+    changed = []
+    if not (comparison.left.is_snapshot or comparison.right.is_snapshot):
+        changed = _read_changed(findings, load_image, comparison.right.path_map, doubts)
+    diffs = _get_diffs(changed, tools, map_in_threads)
+    unless_changed = KernelVerdict.UNPROVEN if doubts or comparison.problems else KernelVerdict.UNCHANGED
     return KernelDiff(
         KernelVerdict.CHANGED if sites else unless_changed,
         subject,
         passed_over,
         tuple(sites),
-        frozenset(finder.unchanged - {site.target for site in sites}),
+        frozenset(held - {site.target for site in sites}),
         diffs,
-        tuple(finder.doubts),
+        tuple(dict.fromkeys(doubts)),
         tools.notices,
         comparison,
+        tuple(sorted({finding.moved_to for finding in findings} - {""})),
     )
 
 
@@ -82,144 +85,104 @@ def _select_pairs(comparison: Comparison, target: str) -> list[tuple[str, ImageP
     raise EquivError(f"neither side has the target {target}; they have {', '.join(known)}")
 
 
-class _SiteFinder:
-    """Gathers where the kernel changed, where it did not, and where that cannot be told."""
+def _select_findings(comparison: Comparison, subject: Candidate, targets: set[str]) -> list[Finding]:
+    """Where both sides use a symbol for different kernels, the left's counts, as it does in a comparison."""
 
-    def __init__(self, load_image: LoadImage, subject: Candidate, comparison: Comparison) -> None:
-        self.sites: set[Site] = set()
-        self.unchanged: set[str] = set()
-        self.doubts: dict[str, None] = {}
-        self._load_image = load_image
-        self._subject = subject
-        self._comparison = comparison
-        self._contents: dict[tuple[Identity | None, ...], _PairContents] = {}
-        self._changed: list[tuple[Place, KernelParts, KernelParts]] = []
+    def is_subject(copy: KernelCopy | None) -> bool:
+        return copy is not None and copy.member.symbol == subject.symbol
 
-    def search(self, pairs: Sequence[tuple[str, ImagePair]]) -> None:
-        has_snapshot = self._comparison.left.is_snapshot or self._comparison.right.is_snapshot
-        holders = self._find_holders([pair for _, pair in pairs])
-        both_sides: defaultdict[Place, list[_BothSides]] = defaultdict(list)
-        for file, pair in pairs:
-            place = Place(pair.image.kind, pair.image.target, file)
-            is_holder = id(pair.left) in holders or id(pair.right) in holders
-            if pair.verdict is Verdict.INCONCLUSIVE:
-                continue
-            if is_holder and pair.verdict.is_equivalent and self._subject.role is Role.KERNEL:
-                self.unchanged.add(place.target)
-            elif has_snapshot and is_holder:
-                # A comparison names what changed by the left's spelling.
-                if id(pair.left) in holders:
-                    self.unchanged.add(place.target)
-                if not (pair.left and pair.right) and self._is_wholly_lone(place):
-                    status = Status.REMOVED if pair.left else Status.ADDED
-                    self.sites.add(Site(place.kind, place.target, status))
-            elif not has_snapshot and (is_holder or _may_hide_kernels(pair)):
-                both_sides[place] += self._get_both_sides(place, pair)
-        for place, found in both_sides.items():
-            self._add_sites(place, found)
-        self._add_compared_sites({(pair.image.kind, pair.image.target) for _, pair in pairs})
+    findings = [each for each in comparison.details.findings if each.site.target in targets]
+    if subject.symbol in comparison.left.kernels or any(is_subject(each.track.old) for each in findings):
+        return [each for each in findings if is_subject(each.track.old or each.track.new)]
+    return [each for each in findings if is_subject(each.track.new)]
 
-    def _find_holders(self, pairs: Sequence[ImagePair]) -> set[int]:
-        images = [image for pair in pairs for image in (pair.left, pair.right) if image]
-        symbol = self._subject.symbol
-        if self._subject.role is Role.KERNEL:
-            return {id(image) for image in images if symbol in image.outline.kernels}
-        pattern = re.compile(re.escape(encode_name(symbol)))
-        return set(map(id, lookup.iter_images_with(self._load_image, images, pattern)))
 
-    def _is_wholly_lone(self, place: Place) -> bool:
-        """Its file or its target is on one side only, which a comparison reports without naming kernels."""
-        details = self._comparison.details
-        return any(
-            change.target == place.target and place.file in change.files for change in details.target_changes
-        ) or any(file.name == place.file and file.is_lone for file in details.files)
+def _find_holders(
+    subject: Candidate, pairs: Sequence[ImagePair], load_image: LoadImage, get_forms: GetForms
+) -> set[int]:
+    """The `id` of each image that has it."""
+    images = [image for pair in pairs for image in (pair.left, pair.right) if image]
+    if subject.role is Role.KERNEL:
+        return {id(image) for image in images if subject.symbol in image.outline.kernels}
+    images = list(
+        lookup.iter_images_with(load_image, images, re.compile(re.escape(encode_name(subject.symbol))))
+    )
+    forms = get_forms(images)
+    return {
+        id(image)
+        for image in images
+        if not isinstance(form := forms.get(image.identity), Form)
+        or any(member.symbol == subject.symbol for member in form.members.values())
+    }
 
-    def _add_compared_sites(self, slots: set[tuple[str, str]]) -> None:
-        """All that a snapshot can tell. For two builds it adds nothing, unless an image could not be read."""
-        for change in self._comparison.details.changes:
-            if change.symbol == self._subject.symbol:
-                self.sites.update(site for site in change.sites if (site.kind, site.target) in slots)
 
-    def _get_both_sides(self, place: Place, pair: ImagePair) -> list[_BothSides]:
-        key = tuple(image.identity if image else None for image in (pair.left, pair.right))
-        try:
-            contents = self._contents[key] = self._contents.get(key) or self._read(pair)
-        except Unreadable as error:
-            self._doubt(place, f"cannot be read: {error.message}")
-            return []
-        except ContentError as error:
-            if not pair.verdict.is_equivalent:
-                self._doubt(place, f"cannot be taken apart: {error.message}")
-            return []
-        if contents.has_opaque_change:
-            self._doubt(place, "differs, and cannot be cut into kernels")
-        return contents.both_sides
+def _list_doubts(pairs: Sequence[tuple[str, ImagePair]], holders: set[int], get_forms: GetForms) -> list[str]:
+    """Where a change of the kernel may have been missed."""
+    unsure = [
+        (file, pair, [image for image in (pair.left, pair.right) if image])
+        for file, pair in pairs
+        if pair.verdict is Verdict.DIFFERING
+        and (_may_hide_kernels(pair) or not holders.isdisjoint((id(pair.left), id(pair.right))))
+    ]
+    forms = get_forms(image for _, _, images in unsure for image in images)
+    doubts = []
+    for file, pair, images in unsure:
+        place = f"the {pair.image.kind} for {pair.image.target} in {file}"
+        opaque: set[object] = set()
+        for form in (forms.get(image.identity) for image in images):
+            if isinstance(form, Sealed):
+                doubts.append(f"{place} cannot be taken apart: {form.reason}")
+            elif form:
+                opaque ^= {part for part in form.module.items() if part[0][1].endswith(_OPAQUE_PART)}
+        if opaque:
+            doubts.append(f"{place} differs, and cannot be cut into kernels")
+    return doubts
 
-    def _doubt(self, place: Place, reason: str) -> None:
-        self.doubts[f"the {place.kind} for {place.target} in {place.file} {reason}"] = None
 
-    def _read(self, pair: ImagePair) -> _PairContents:
-        sides = [self._take_apart(image) for image in (pair.left, pair.right)]
-        _keep_shared_devices(sides[0][1], sides[1][1])
-        on_left, on_right = (
-            {owner for owner, symbol in writer.symbols.items() if symbol == self._subject.symbol}
-            for _, writer in sides
-        )
-        # Where generated ids changed places, the left's spelling counts, as it does in a comparison.
-        owners = on_left | (on_right.difference(sides[0][1].symbols) if on_left else on_right)
-        both_sides = [
-            (_get_kernel_parts(it, *sides[0]), _get_kernel_parts(it, *sides[1])) for it in sorted(owners)
-        ]
-        ours, theirs = (
-            [part for part in writer.parts if part.owner == MODULE and part.name.endswith(_OPAQUE_PART)]
-            for _, writer in sides
-        )
-        return _PairContents(both_sides, ours != theirs)
-
-    def _take_apart(self, image: Image | None) -> tuple[bytes, FormWriter]:
-        if image is None:
-            return b"", FormWriter(version=0)
-        data = self._load_image(image)
-        writer = take_apart(image.kind, data, image.attributes, path_map=self._comparison.right.path_map)
+def _read_changed(
+    findings: Iterable[Finding], load_image: LoadImage, path_map: PathMap, doubts: list[str]
+) -> list[tuple[Place, KernelParts, KernelParts]]:
+    @lru_cache(maxsize=2)
+    def read(image: Image) -> tuple[bytes, FormWriter]:
+        data = load_image(image)
+        writer = take_apart(image.kind, data, image.attributes, path_map=path_map)
         return data if image.kind == Kind.SPIRV else data[: elf.HEADER.size], writer
 
-    def _add_sites(self, place: Place, both_sides: Sequence[_BothSides]) -> None:
-        """As in a comparison, a kernel that moved to another container of its file is still one kernel."""
-        lone = Pairer(
-            [left for left, right in both_sides if left and not right],
-            [right for left, right in both_sides if right and not left],
-        )
-        whole = [(left, right) for left, right in both_sides if left and right]
-        whole += lone.by_key(lambda kernel: tuple(tuple(kernel.get_parts(each)) for each in Category))
-        whole += lone.by_key(lambda kernel: kernel.owner.role)
-        for left, right in whole:
-            if categories := frozenset(it for it in Category if left.get_parts(it) != right.get_parts(it)):
-                resources = compare_resources(left.resources, right.resources)
-                self.sites.add(Site(place.kind, place.target, Status.CHANGED, categories, resources))
-                self._changed.append((place, left, right))
+    known: dict[object, list[KernelParts]] = {}
+    changed = []
+    for (old, new, _), site, file, _ in findings:
+        if old and new and site.categories:
+            place = Place(site.kind, site.target, file)
+            try:
+                if (key := (old.image.identity, old.owner, new.image.identity, new.owner)) not in known:
+                    sides = read(old.image), read(new.image)
+                    known[key] = [_get_kernel_parts(old, *sides), _get_kernel_parts(new, *sides[::-1])]
+            except (Unreadable, ContentError) as error:
+                doubts.append(f"the {site.kind} for {site.target} in {file} cannot be read: {error.message}")
             else:
-                self.unchanged.add(place.target)
-        for status, kernels in ((Status.REMOVED, lone.left), (Status.ADDED, lone.right)):
-            if kernels:
-                self.sites.add(Site(place.kind, place.target, status))
+                changed.append((place, known[key][0], known[key][1]))
+    return changed
 
-    def get_diffs(self, tools: Disassemblers, map_in_threads: _Map) -> dict[PartDiff, tuple[Place, ...]]:
-        """Source-like kinds first, then by target. Equal diffs are one."""
-        self._changed.sort(key=lambda each: (each[0].kind != Kind.PTX, natural(each[0].target), each[0]))
-        copies: defaultdict[object, list[tuple[Place, KernelParts, KernelParts]]] = defaultdict(list)
-        for place, left, right in self._changed:
-            copies[place.kind, place.target, left.parts, right.parts].append((place, left, right))
 
-        def diff(alike: list[tuple[Place, KernelParts, KernelParts]]) -> list[PartDiff]:
-            place, left, right = alike[0]
-            return diff_parts(place.kind, place.target, left, right, tools)
+def _get_diffs(
+    changed: list[tuple[Place, KernelParts, KernelParts]], tools: Disassemblers, map_in_threads: _Map
+) -> dict[PartDiff, tuple[Place, ...]]:
+    """Source-like kinds first, then by target. Equal diffs are one."""
+    changed.sort(key=lambda each: (each[0].kind != Kind.PTX, natural(each[0].target), each[0]))
+    copies: defaultdict[object, list[tuple[Place, KernelParts, KernelParts]]] = defaultdict(list)
+    for place, left, right in changed:
+        copies[place.kind, place.target, left.parts, right.parts].append((place, left, right))
 
-        tasks = list(copies.values())
-        places: defaultdict[PartDiff, dict[Place, None]] = defaultdict(dict)
-        for alike, diffs in zip(tasks, map_in_threads(diff, tasks), strict=True):
-            for each in diffs:
-                places[each].update((place, None) for place, _, _ in alike)
-        return {each: tuple(where) for each, where in places.items()}
+    def diff(alike: list[tuple[Place, KernelParts, KernelParts]]) -> list[PartDiff]:
+        place, left, right = alike[0]
+        return diff_parts(place.kind, place.target, left, right, tools)
+
+    tasks = list(copies.values())
+    places: defaultdict[PartDiff, dict[Place, None]] = defaultdict(dict)
+    for alike, diffs in zip(tasks, map_in_threads(diff, tasks), strict=True):
+        for each in diffs:
+            places[each].update((place, None) for place, _, _ in alike)
+    return {each: tuple(where) for each, where in places.items()}
 
 
 def _may_hide_kernels(pair: ImagePair) -> bool:
@@ -228,22 +191,18 @@ def _may_hide_kernels(pair: ImagePair) -> bool:
     return pair.verdict is Verdict.DIFFERING and not (outline.kernels or outline.empty)
 
 
-def _keep_shared_devices(left: FormWriter, right: FormWriter) -> None:
-    """A device of an Intel archive that came, went or changed places changes no kernel."""
-    if left.devices and right.devices:
-        lone = left.devices.keys() ^ right.devices.keys()
-        for writer in (left, right):
-            parts = (part for part in writer.parts if _get_member_name(part) not in lone)
-            writer.parts = sorted(parts, key=_get_member_name)
-
-
 def _get_member_name(part: Part) -> str:
     """Of the archive's member that the part comes from."""
     return part.name.partition(": ")[0]
 
 
-def _get_kernel_parts(owner: Owner, image: bytes, writer: FormWriter) -> KernelParts | None:
-    if owner not in writer.symbols:
-        return None
-    parts = tuple(part for part in writer.parts if part.owner == owner)
-    return KernelParts(owner, writer.symbols[owner], parts, writer.resources[owner], image)
+def _get_kernel_parts(
+    copy: KernelCopy, side: tuple[bytes, FormWriter], other_side: tuple[bytes, FormWriter]
+) -> KernelParts:
+    (image, writer), (_, other) = side, other_side
+    parts = [part for part in writer.parts if part.owner == copy.owner]
+    if writer.devices and other.devices:
+        # A device of an Intel archive that came, went or changed places changes no kernel.
+        lone = writer.devices.keys() ^ other.devices.keys()
+        parts = sorted((part for part in parts if _get_member_name(part) not in lone), key=_get_member_name)
+    return KernelParts(copy.owner, copy.member.symbol, tuple(parts), image)

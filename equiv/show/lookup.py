@@ -99,6 +99,7 @@ class _Symbols:
             if any((site.kind, site.target) in slots for site in change.sites)
         }
         self._changed = set(self._roles)
+        self._new_symbols = {symbol for change in comparison.details.changes for symbol in change.new_symbols}
         self._left: set[str] = set()
         self._paired: set[str] = set()
         seen = set()
@@ -127,12 +128,17 @@ class _Symbols:
                 self._add(pairs[id(image)], image, roles)
 
     def _get_candidate(self, symbol: str) -> Candidate:
-        return Candidate(self._roles[symbol], symbol, symbol in self._changed or symbol not in self._paired)
+        is_changed = symbol in self._changed or symbol in self._new_symbols or symbol not in self._paired
+        return Candidate(self._roles[symbol], symbol, is_changed)
 
     def _leave_out_respellings(self, symbols: Iterable[str]) -> list[Candidate]:
-        """A generated id makes the right spell some symbols differently. They count only if asked for."""
+        """After a rename or a new generated id, the right's spelling counts only if it is asked for."""
         candidates = list(map(self._get_candidate, symbols))
-        return [each for each in candidates if each.is_changed or each.symbol in self._left] or candidates
+        return [
+            each
+            for each in candidates
+            if each.symbol in self._left or (each.is_changed and each.symbol not in self._new_symbols)
+        ] or candidates
 
     def get_best(self, name: str) -> tuple[_Fit, list[Candidate]]:
         if name in self._roles:

@@ -16,11 +16,13 @@ from equiv.binary.span import decode_name, is_zero
 from equiv.errors import ContentError
 from equiv.images import get_kind
 from equiv.model import Category, Kind, Owner, Part
-from equiv.results.show import PartDiff
+from equiv.results.show import CodeChange, Depth, PartDiff
 from equiv.show.disassemblers import Disassemblers, Instruction
-from equiv.show.line_diff import align, align_code, get_hunks
+from equiv.show.line_diff import Alignment, align, align_code, get_hunks
+from equiv.show.opcodes import classify, split_statements
 
 _MACHINE_CODE = ".text"
+_PTX_BODY = "body"
 _REFERENCES = (".rel.text", ".rela.text", "references", "relocations")
 """The parts that say what machine code refers to, in lines that start with an offset."""
 _REFERENCE = re.compile(r"(?:(0x[0-9a-f]+) )?(.+)")
@@ -39,7 +41,6 @@ class KernelParts(NamedTuple):
     owner: Owner
     symbol: str
     parts: tuple[Part, ...]
-    resources: dict[str, int]
     image: bytes
     """As much of the image as its disassembler needs."""
 
@@ -85,8 +86,10 @@ def _iter_diffs(
         pieces = ours.get(name, _Piece(left, b"")), theirs.get(name, _Piece(right, b""))
         if (pieces[0].content, pieces[0].references) == (pieces[1].content, pieces[1].references):
             continue
+        readable: Alignment | None = None
         for notation, (one, other) in _iter_notations(kind, target, category, name, pieces, tools):
             alignment = (align_code if category is Category.CODE else align)(one.lines, other.lines)
+            readable = readable or (alignment if notation != _WORDS else None)
             if alignment.distance:
                 partners = alignment.partners if one.encodings and other.encodings else ()
                 yield PartDiff(
@@ -97,8 +100,18 @@ def _iter_diffs(
                     is_renamed=alignment.right is not other.lines,
                     reencoded=sum(one.encodings[our] != other.encodings[their] for our, their in partners),
                     is_secondary=name.startswith(_MERCURY),
+                    change=_classify(kind, name, readable) if category is Category.CODE else None,
                 )
                 break
+
+
+def _classify(kind: str, name: str, readable: Alignment | None) -> CodeChange | None:
+    is_machine_code = name.rpartition(": ")[2] == _MACHINE_CODE
+    if readable and (is_machine_code or kind == Kind.SPIRV):
+        return classify(readable.left, readable.right)
+    if readable and (kind, name) == (Kind.PTX, _PTX_BODY):
+        return classify(split_statements(readable.left), split_statements(readable.right))
+    return CodeChange(Depth.UNKNOWN) if is_machine_code else None
 
 
 def _gather(kernel: KernelParts, category: Category) -> dict[str, _Piece]:

@@ -32,6 +32,8 @@ def iter_hints(result: Comparison) -> Iterator[Fact]:
     if advice := result.details.path_map_advice:
         yield Fact("next", f"add {describe_path_map(advice)}", is_command=True)
     yield from (Fact("next", sentence) for sentence in _iter_sentences(result))
+    if result.changed_kernels:
+        yield Fact("next", _make_command("review", result), is_command=True)
     yield from (Fact("next", command, is_command=True) for command in _iter_show_command(result))
 
 
@@ -120,13 +122,21 @@ def _iter_show_command(result: Comparison) -> Iterator[str]:
         if change.role is not Role.VARIABLE and any(site.status is Status.CHANGED for site in change.sites)
     ]
     if changed and not (result.left.is_snapshot or result.right.is_snapshot):
-        first = max(changed, key=lambda change: (change.growth, change.role is Role.KERNEL))
+        first = max(changed, key=lambda it: (it.growth, it.lost_occupancy, it.role is Role.KERNEL))
         name = get_base_name(get_short_name(first.symbol))
         namesakes = {demangle(each) for each in result.left.kernels | result.right.kernels if name in each}
+        own = set(map(demangle, (first.symbol, *first.new_symbols)))
         is_unique = sum(name in change.symbol for change in result.details.changes) == 1 and all(
-            each == demangle(first.symbol) or get_base_name(each) != name for each in namesakes
+            each in own or get_base_name(each) != name for each in namesakes
         )
-        words = ["equiv", "show", result.left.path, result.right.path, name if is_unique else first.symbol]
-        command = shlex.join(words + ["--subset"] * result.details.subset)
-        options = describe_selections(result.left.selections), describe_path_map(result.left.path_map)
-        yield " ".join(filter(None, (command, *options)))
+        yield _make_command("show", result, name if is_unique else first.symbol)
+
+
+def _make_command(name: str, result: Comparison, *arguments: str) -> str:
+    """With the options of this run. A snapshot brings its own, which follow the caller's."""
+    sides = result.left, result.right
+    words = ["equiv", name, *(build.path for build in sides), *arguments]
+    command = shlex.join(words + ["--subset"] * result.details.subset)
+    path_map = next((build.path_map for build in sides if not build.is_snapshot), ())
+    options = describe_selections(result.left.selections[:1]), describe_path_map(path_map)
+    return " ".join(filter(None, (command, *options)))

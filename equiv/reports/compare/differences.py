@@ -7,7 +7,7 @@ from typing import NamedTuple
 from equiv.demangling import demangle, get_short_name
 from equiv.model import LAYOUT, Category, Kind, Role, Side, Verdict
 from equiv.reports.build_summary import describe_problem
-from equiv.reports.words import count, name_innermost, name_some, name_target, name_targets
+from equiv.reports.words import count, cut, name_innermost, name_some, name_target, name_targets
 from equiv.results.comparison import (
     Change,
     Comparison,
@@ -24,8 +24,11 @@ OUTCOMES: dict[Status | Category, str] = {
     Category.METADATA: "only metadata changed",
     Status.REMOVED: "removed",
     Status.ADDED: "added",
+    Status.RENAMED: "renamed",
+    Status.MOVED: "moved",
 }
 """The most urgent first."""
+_LONGEST_NEW_NAME = 100
 _TARGET_VERBS = {Side.LEFT: "dropped", Side.RIGHT: "added"}
 _IN_BYTES = {
     "stack": "stack frame",
@@ -34,8 +37,11 @@ _IN_BYTES = {
     "shared": "shared memory",
     "constant": "constant memory",
     "arguments": "arguments",
+    "parameters": "parameters",
     "code": "code size",
 }
+_OPTIONAL = frozenset({"launch bound", "register cap", "cluster", "cluster bound"})
+"""A kernel that sets none has 0."""
 
 
 class Item(NamedTuple):
@@ -63,12 +69,21 @@ def get_headline(result: Comparison) -> str:
         unproven = count(len({problem.file for problem in result.problems}), "file")
         return f"no difference found, but no proof for {unproven}"
     if result.is_only_metadata:
-        return "only metadata changed; machine code and data are equal"
+        headline = "only metadata changed; machine code and data are equal"
+        retuned = sum(map(_is_retuned, result.details.changes))
+        return f"{headline}, but the figures of {count(retuned, 'kernel')} are not" if retuned else headline
     differing = [pair for pair in files if pair.verdict is Verdict.DIFFERING and not pair.is_lone]
     where = name_innermost(differing[0].name) if len(differing) == 1 else count(len(differing), "file")
     within = "; ".join(_iter_claims(result))
     lone = [section.title for section in _iter_lone_files(result)]
-    return "; ".join([f"{within} in {where}"] * bool(differing) + lone)
+    # Kernels can be followed into files that have no partner.
+    claims = [f"{within} in {where}"] if differing else [within] * bool(result.details.changes)
+    return "; ".join(claims + lone)
+
+
+def _is_retuned(change: Change) -> bool:
+    """Such as by a launch bound, which would be lost among the kernels that only have a new version stamp."""
+    return any(site.resources for site in change.sites) and change.outcome is Category.METADATA
 
 
 def _iter_claims(result: Comparison) -> Iterator[str]:
@@ -152,9 +167,18 @@ def _iter_kernels(result: Comparison) -> Iterator[Section]:
         for change in sorted(slowed, key=lambda change: change.growth, reverse=True)
     ]
     yield Section(f"stack frame or spills grew in {count(len(items), 'kernel')}", items, is_alarming=True)
+    crowded = [change for change in kernels if change.lost_occupancy and not change.growth]
+    items = [
+        Item(names[change.symbol], _get_notes(change, result, with_outcome=True))
+        for change in sorted(crowded, key=lambda change: change.lost_occupancy, reverse=True)
+    ]
+    yield Section(f"theoretical occupancy fell in {count(len(items), 'kernel')}", items, is_alarming=True)
+    rest = [change for change in kernels if not (change.growth or change.lost_occupancy)]
+    items = [Item(names[change.symbol], _get_notes(change, result)) for change in rest if _is_retuned(change)]
+    yield Section(f"the same code has other figures in {count(len(items), 'kernel')}", items)
     groups: defaultdict[Status | Category, list[Change]] = defaultdict(list)
-    for change in kernels:
-        if not change.growth:
+    for change in rest:
+        if not _is_retuned(change):
             groups[change.outcome].append(change)
     for outcome in filter(groups.__contains__, OUTCOMES):
         changes = sorted(groups[outcome], key=lambda change: (-_get_weight(change), names[change.symbol]))
@@ -201,8 +225,9 @@ def name_symbols(symbols: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def _get_urgency(site: Site) -> tuple[int, bool, int]:
-    return site.growth, any(figure.is_local_memory for figure in site.resources), len(site.resources)
+def _get_urgency(site: Site) -> tuple[int, float, bool, int]:
+    has_local_memory = any(figure.is_local_memory for figure in site.resources)
+    return site.growth, site.lost_occupancy, has_local_memory, len(site.resources)
 
 
 def _get_weight(change: Change) -> int:
@@ -229,32 +254,50 @@ def _name_files(files: Sequence[str]) -> str:
 def _get_notes(
     change: Change, result: Comparison, with_targets: bool = True, with_outcome: bool = False
 ) -> tuple[str, ...]:
-    targets: defaultdict[tuple[ResourceChange, ...], set[str]] = defaultdict(set)
-    for site in sorted(change.sites, key=_get_urgency, reverse=True):
-        if site.resources:
-            targets[site.resources].add(site.target)
+    targets: defaultdict[str, set[str]] = defaultdict(set)
+    for site in sorted((site for site in change.sites if site.resources), key=_get_urgency, reverse=True):
+        targets[describe_figures(site)].add(site.target)
     all_targets = {site.target for site in change.sites}
     notes = [
-        describe_resources(resources) + ("" if on == all_targets else f" ({name_targets(on, most=2)})")
-        for resources, on in targets.items()
+        figures + ("" if on == all_targets else f" ({name_targets(on, most=2)})")
+        for figures, on in targets.items()
     ]
+    if journey := "; ".join(_iter_journey(change)):
+        notes[:1] = ["; ".join([*notes[:1], journey])]
     for status in (Status.REMOVED, Status.ADDED):
         if change.status is not status and (
             on := {site.target for site in change.sites if site.status is status}
         ):
             notes.append(f"{status} on {name_targets(on)}")
     if with_targets:
+        with_outcome &= change.status not in (Status.RENAMED, Status.MOVED)
         where = f"{OUTCOMES[change.outcome] + ' ' if with_outcome else ''}on {_name_sites(change, result)}"
         notes[:1] = ["; ".join([*notes[:1], where])]
     return tuple(notes)
 
 
-def describe_resources(resources: Iterable[ResourceChange]) -> str:
+def _iter_journey(change: Change) -> Iterator[str]:
+    if symbols := change.new_symbols:
+        names = name_symbols([change.symbol, *symbols])
+        yield f"renamed to {name_some([cut(names[symbol], _LONGEST_NEW_NAME) for symbol in symbols], most=1)}"
+    if change.moved_to:
+        yield f"moved to {_name_files(change.moved_to)}"
+
+
+def describe_figures(site: Site) -> str:
     ordered = sorted(
-        resources,
+        site.resources,
         key=lambda figure: (not figure.is_local_memory, figure.name in _IN_BYTES, figure.name == "code"),
     )
-    return ", ".join(
-        f"{_IN_BYTES.get(name, name)} {left} -> {right}{' bytes' if name in _IN_BYTES else ''}"
-        for name, left, right in ordered
-    )
+    changes = list(map(_describe_figure, ordered))
+    if site.occupancy:
+        position = sum(figure.is_local_memory for figure in ordered)
+        changes.insert(position, f"occupancy {site.occupancy[0]:.0%} -> {site.occupancy[1]:.0%}")
+    return ", ".join(changes)
+
+
+def _describe_figure(figure: ResourceChange) -> str:
+    name, left, right = figure
+    if name in _OPTIONAL:
+        return f"{name} {left or 'none'} -> {right or 'none'}"
+    return f"{_IN_BYTES.get(name, name)} {left} -> {right}{' bytes' if name in _IN_BYTES else ''}"

@@ -174,7 +174,7 @@ def _encode_grid(grid: Grid) -> str:
             [
                 (
                     positions[site.target, site.kind],
-                    _number(printable(differences.describe_resources(site.resources)), texts),
+                    _number(printable(differences.describe_figures(site)), texts),
                 )
                 for site in (change.sites if change else ())
                 if site.resources

@@ -1,14 +1,15 @@
 """A comparison for scripts. Its keys are a promise: see `equiv/schemas/compare.json`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 from equiv.demangling import demangle
-from equiv.model import Build, Verdict
+from equiv.model import Build, Role, Verdict
 from equiv.ordering import natural
 from equiv.reports import json_parts
 from equiv.reports.compare import advice, differences, facts
 from equiv.reports.json_parts import Json
-from equiv.results.comparison import Change, Comparison, FilePair
+from equiv.results.comparison import Change, Comparison, FilePair, Site, Status
 from equiv.results.gates import Stored
 
 
@@ -32,7 +33,7 @@ def render(result: Comparison) -> str:
         "subset": details.subset,
         "left": _describe_side(result.left, storage.left),
         "right": _describe_side(result.right, storage.right),
-        "changes": list(map(_describe_change, details.changes)),
+        "changes": list(_iter_changes(details.changes)),
         "module_changes": [
             {"category": category, "name": name, "detail": detail, "targets": targets, "files": files}
             for category, name, detail, targets, files in details.module_changes
@@ -54,19 +55,44 @@ def _describe_side(build: Build, stored: Stored) -> Json:
     }
 
 
-def _describe_change(change: Change) -> Json:
-    sites = [
-        {
-            "kind": site.kind,
-            "target": site.target,
-            "status": site.status,
-            "categories": sorted(site.categories),
-            "resources": {name: {"left": left, "right": right} for name, left, right in site.resources},
+def _iter_changes(changes: Iterable[Change]) -> Iterator[Json]:
+    """By symbol, so a renamed kernel has two entries, which name each other."""
+    entries: defaultdict[tuple[Role, str], tuple[list[Json], set[str], list[str]]] = defaultdict(
+        lambda: ([], set(), [])
+    )
+    for change in changes:
+        sites, files, moved_to = entries[change.role, change.symbol]
+        sites += map(describe_site, change.sites)
+        files.update(change.files)
+        moved_to += change.moved_to
+        for kind, target, symbol in dict.fromkeys((it.kind, it.target, it.new_symbol) for it in change.sites):
+            if symbol:
+                sites, files, _ = entries[change.role, symbol]
+                sites.append(
+                    describe_site(Site(kind, target, Status.ADDED)) | {"renamed_from": change.symbol}
+                )
+                files.update(change.files)
+    for (role, symbol), (sites, files, moved_to) in sorted(entries.items()):
+        name = demangle(symbol)
+        yield {
+            "role": role, "symbol": symbol, "name": name,
+            "files": sorted(files), "moved_to": moved_to, "sites": sites,
         }
-        for site in change.sites
-    ]
-    name = demangle(change.symbol)
-    return {"role": change.role, "symbol": change.symbol, "name": name, "files": change.files, "sites": sites}
+
+
+def describe_site(site: Site) -> Json:
+    """Scripts know three statuses."""
+    status = Status.CHANGED if site.status is Status.MOVED else site.status
+    return {
+        "kind": site.kind,
+        "target": site.target,
+        "status": Status.REMOVED if site.new_symbol else status,
+        "categories": sorted(site.categories),
+        "resources": {name: {"left": left, "right": right} for name, left, right in site.resources},
+        "occupancy": dict(zip(("left", "right"), site.occupancy, strict=False)) or None,
+        "renamed_to": site.new_symbol or None,
+        "renamed_from": None,
+    }
 
 
 def _describe_files(pair: FilePair) -> Json:

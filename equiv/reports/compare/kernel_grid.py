@@ -85,6 +85,8 @@ def make_grid(result: Comparison) -> Grid:
         for site in change.sites:
             states = cells[Column(site.target, site.kind)]
             states[symbol] = states[symbol] & kept | _get_state(site).value
+            if site.new_symbol:
+                states[site.new_symbol] = states[site.new_symbol] & kept | State.ADDED.value
     columns = sorted(cells, key=lambda column: (natural(column.target), column.kind))
     by_column = [cells[column] for column in columns]
     rows = [
@@ -105,6 +107,8 @@ def _iter_images(pair: ImagePair) -> Iterator[tuple[Image, State]]:
 
 
 def _get_state(site: Site) -> State:
+    if site.status is Status.MOVED:
+        return State.BYSTANDER
     if site.status is not Status.CHANGED:
         return State.ADDED if site.status is Status.ADDED else State.REMOVED
     return min(_CATEGORIES[category] for category in site.categories)

@@ -7,14 +7,15 @@ from itertools import groupby
 from equiv.demangling import demangle
 from equiv.model import Category, Role, Verdict
 from equiv.reports.build_summary import describe_problem, describe_selections
-from equiv.reports.compare.differences import describe_resources
+from equiv.reports.compare.differences import describe_figures
 from equiv.reports.screen import LABEL_WIDTH, Line, Screen, Style, Styled
 from equiv.reports.words import count, name_innermost, name_rest, name_some, name_targets
-from equiv.results.comparison import ResourceChange, Status
-from equiv.results.show import Hunk, KernelDiff, KernelVerdict, PartDiff, Place, UnclearName
+from equiv.results.comparison import Status
+from equiv.results.show import Depth, Hunk, KernelDiff, KernelVerdict, PartDiff, Place, UnclearName
 
 _MOST_LISTED = 8
 _MOST_CANDIDATES = 20
+_MOST_OPCODES = 3
 _ALL = 1 << 30
 _ROLES = {Role.KERNEL: "kernel", Role.FUNCTION: "device function", Role.VARIABLE: "device variable"}
 _VERDICT_STYLES = {
@@ -23,6 +24,11 @@ _VERDICT_STYLES = {
     KernelVerdict.UNPROVEN: Style.WARNING,
 }
 _LINE_STYLES = {" ": Style.PLAIN, "-": Style.BAD, "+": Style.GOOD}
+_DEPTHS = {
+    Depth.UNKNOWN: "other instructions; it takes a disassembler to tell opcodes, operands and scheduling apart",
+    Depth.SCHEDULING: "only scheduling: the same instructions, in another order or with other waits",
+    Depth.OPERANDS: "the same opcodes with other operands",
+}
 _NO_CODE = "a snapshot holds digests and no code, so there is no diff; give two builds"
 
 
@@ -71,8 +77,16 @@ def _is_echo(diff: PartDiff, result: KernelDiff) -> bool:
 def _iter_facts(result: KernelDiff, verbose: bool) -> Iterator[tuple[str, str]]:
     most = _ALL if verbose else _MOST_LISTED
     comparison, symbol = result.comparison, result.subject.symbol
+    if summary := summarise(result, _ALL if verbose else _MOST_OPCODES):
+        yield "in short", summary
     if demangle(symbol) != symbol:
         yield "symbol", symbol
+    for new_symbol in sorted({site.new_symbol for site in result.sites} - {""}):
+        yield "renamed to", demangle(new_symbol)
+    if result.moved_to:
+        yield "moved to", name_some(result.moved_to, _ALL if verbose else 1)
+    elif any(site.status is Status.MOVED for site in result.sites):
+        yield "moved to", "the place of another kernel of this name"
     yield from _iter_sites(result, most)
     if result.unchanged_targets:
         yield "unchanged", f"on {name_targets(result.unchanged_targets, most=most)}"
@@ -92,22 +106,43 @@ def _iter_facts(result: KernelDiff, verbose: bool) -> Iterator[tuple[str, str]]:
         yield "snapshot", _NO_CODE
 
 
+def summarise(result: KernelDiff, most: int = _MOST_OPCODES) -> str:
+    """One line on the kind of change. Empty unless both sides have the kernel and something differs."""
+    paired = [site for site in result.sites if site.status not in (Status.ADDED, Status.REMOVED)]
+    if not paired or result.subject.role is Role.VARIABLE:
+        return ""
+    if not any(Category.CODE in site.categories for site in paired):
+        return "its instructions are the same"
+    if result.code_change is None:
+        return "its code changed; equiv cannot tell how deeply"
+    (depth, came, went), place = result.code_change
+    where = f"({place.kind} for {place.target})"
+    if depth is not Depth.OPCODES:
+        return f"{_DEPTHS[depth]} {where}"
+    lists = (
+        f"{verb}: {name_some([f'{number} {opcode}' for opcode, number in opcodes], most)}"
+        for verb, opcodes in (("came", came), ("went", went))
+        if opcodes
+    )
+    return f"other opcodes {where}; {'; '.join(lists)}"
+
+
 def _iter_sites(result: KernelDiff, most: int) -> Iterator[tuple[str, str]]:
     groups: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    figures: defaultdict[tuple[ResourceChange, ...], set[str]] = defaultdict(set)
+    figures: defaultdict[str, set[str]] = defaultdict(set)
     for site in result.sites:
         if site.status is Status.CHANGED:
             what = ", ".join(category for category in Category if category in site.categories)
             groups[site.status, f"{what} of the {site.kind}"].add(site.target)
-        else:
+        elif site.status in (Status.ADDED, Status.REMOVED):
             side = "left" if site.status is Status.REMOVED else "right"
             groups[site.status, f"only on the {side}, in the {site.kind}"].add(site.target)
         if site.resources:
-            figures[site.resources].add(site.target)
+            figures[describe_figures(site)].add(site.target)
     for (status, what), targets in sorted(groups.items()):
         yield status, f"{what} for {name_targets(targets, most=most)}"
     for resources, targets in figures.items():
-        yield "resources", f"{describe_resources(resources)} ({name_targets(targets, most=most)})"
+        yield "resources", f"{resources} ({name_targets(targets, most=most)})"
 
 
 def _describe_the_rest(result: KernelDiff) -> str:
