@@ -80,10 +80,10 @@ def compare_in(
             matched = match(old, new, get_forms, subset, is_always_restated)
         if matched.verdict is Verdict.DIFFERING:
             from equiv.gpus.occupancy import get_occupancy
-            from equiv.review.tracks import follow_copies
+            from equiv.review.tracks import locate_copies
 
             with log.timed("following kernels"):
-                tracks = follow_copies(old, new, matched.files, get_forms, with_lone=with_lone)
+                tracks = locate_copies(old, new, matched.files, get_forms, with_lone=with_lone)
                 matched.changes.add_tracks(tracks, get_occupancy)
         return matched
 

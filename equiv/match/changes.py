@@ -41,7 +41,8 @@ class Changes:
         for track, old_at, new_at in tracks:
             places = [at for at in (old_at, new_at) if at]
             file, site = places[0].file, _make_site(track, get_occupancy)
-            moved_to = places[-1].file.right or "" if places[-1].file is not file else ""
+            is_elsewhere = places[-1].file is not file and not (track.how is How.SAME and site.categories)
+            moved_to = (places[-1].file.right or "") if is_elsewhere else ""
             if site.status is Status.MOVED and not moved_to and track.how is How.MOVED:
                 self.add_module(file.name, site.target, [_MOVED])
                 continue
@@ -97,9 +98,12 @@ def _make_site(track: Track, get_occupancy: GetOccupancy) -> Site:
     if old is None or new is None:
         return Site(kind, target, Status.REMOVED if old else Status.ADDED)
     new_symbol = new.member.symbol if how is How.RENAMED else ""
-    if not (categories := track.categories):
-        return Site(kind, target, Status.RENAMED if new_symbol else Status.MOVED, new_symbol=new_symbol)
-    resources = _compare_figures(old, new)
+    categories, resources = track.categories, _compare_figures(old, new)
+    # Metadata can hold the kernel's name.
+    if new_symbol and not resources and categories <= {Category.METADATA}:
+        return Site(kind, target, Status.RENAMED, categories, new_symbol=new_symbol)
+    if not categories:
+        return Site(kind, target, Status.MOVED)
     shares: tuple[float, ...] = ()
     if resources and old.owner.role is Role.KERNEL:
         before, after = get_occupancy(target, old.figures), get_occupancy(target, new.figures)

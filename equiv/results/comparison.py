@@ -75,7 +75,7 @@ class Status(StrEnum):
     CHANGED = "changed"
     MOVED = "moved"
     RENAMED = "renamed"
-    """These two hold only where nothing else changed."""
+    """These two hold only where its code, data and figures are the same."""
     ADDED = "added"
     REMOVED = "removed"
 

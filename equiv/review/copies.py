@@ -57,7 +57,7 @@ class Copies:
         host_symbols: Mapping[int, str],
         with_lone: bool,
     ) -> None:
-        """`host_symbols` are by the `id` of an image. See `follow_copies` for `with_lone`."""
+        """`host_symbols` are by the `id` of an image. See `locate_copies` for `with_lone`."""
         self._get_forms = get_forms
         self._paired: defaultdict[Slot, list[ImagePair]] = defaultdict(list)
         differing: defaultdict[Slot, list[tuple[int, ImagePair]]] = defaultdict(list)

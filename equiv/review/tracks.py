@@ -34,7 +34,7 @@ def find_tracks(
         return copy and (copy.image.kind, copy.image.target, get_variant(copy.owner, copy.member))
 
     distinct: dict[Hashable, Track] = {}
-    for track, _, _ in follow_copies(old, new, files, get_forms, block_size):
+    for track in follow_copies(old, new, files, get_forms, block_size):
         key = identify(track.old), identify(track.new)
         if track.how is not How.COPY and (key not in distinct or track.how is How.SAME):
             distinct[key] = track
@@ -47,9 +47,20 @@ def follow_copies(
     files: Sequence[FilePair],
     get_forms: GetForms,
     block_size: int = DEFAULT_BLOCK_SIZE,
+) -> list[Track]:
+    """One track for each copy that changed, moved, came or went."""
+    return [each.track for each in locate_copies(old, new, files, get_forms, block_size)]
+
+
+def locate_copies(
+    old: Build,
+    new: Build,
+    files: Sequence[FilePair],
+    get_forms: GetForms,
+    block_size: int = DEFAULT_BLOCK_SIZE,
     with_lone: bool = True,
 ) -> list[CopyTrack]:
-    """One track for each copy that changed, moved, came or went.
+    """The same with their pairs of files and images, since links can put an image into several.
 
     Without `with_lone`, a file or a target on one side only is left out where nothing could pair with it.
     """
@@ -215,8 +226,9 @@ class _Tracker:
             how = How.RENAMED
             self._renames[old.copy.owner, new.copy.owner] += 1
         else:
-            # Containers that hold the same names may have been paired crosswise.
-            is_in_place = old.file == new.file and old.has_namesake and new.has_namesake
+            # Containers and unnamed files that hold the same names may have been paired crosswise.
+            is_guess = old.file == new.file or not (old.is_named_alike or new.is_named_alike)
+            is_in_place = is_guess and old.has_namesake and new.has_namesake
             how = How.SAME if old.pair == new.pair or is_in_place else How.MOVED
         self.tracks.append(CopyTrack(Track(old.copy, new.copy, how), old.at, new.at))
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from equiv.demangling import demangle, get_short_name
+from equiv.demangling import demangle, demangle_all, get_short_name
 from equiv.model import LAYOUT, Category, Kind, Role, Side, Verdict
 from equiv.reports.build_summary import describe_problem
-from equiv.reports.words import count, cut, name_innermost, name_some, name_target, name_targets
+from equiv.reports.words import count, name_innermost, name_some, name_target, name_targets
 from equiv.results.comparison import (
     Change,
     Comparison,
@@ -28,7 +28,6 @@ OUTCOMES: dict[Status | Category, str] = {
     Status.MOVED: "moved",
 }
 """The most urgent first."""
-_LONGEST_NEW_NAME = 100
 _TARGET_VERBS = {Side.LEFT: "dropped", Side.RIGHT: "added"}
 _IN_BYTES = {
     "stack": "stack frame",
@@ -160,7 +159,7 @@ def _list_problems(result: Comparison) -> Section:
 
 def _iter_kernels(result: Comparison) -> Iterator[Section]:
     kernels = [change for change in result.details.changes if change.role is Role.KERNEL]
-    names = name_symbols(change.symbol for change in kernels)
+    names = _name_changes(kernels)
     slowed = [change for change in kernels if change.growth]
     items = [
         Item(names[change.symbol], _get_notes(change, result, with_outcome=True))
@@ -198,7 +197,7 @@ def _iter_kernels(result: Comparison) -> Iterator[Section]:
 
 def _list_members(result: Comparison, role: Role) -> Section:
     changes = [change for change in result.details.changes if change.role is role]
-    names = name_symbols(change.symbol for change in changes)
+    names = _name_changes(changes)
     items = [
         Item(names[change.symbol], _get_notes(change, result, with_outcome=True))
         for change in sorted(
@@ -218,7 +217,7 @@ def _describe_module(change: ModuleChange, result: Comparison) -> Item:
 
 def name_symbols(symbols: Iterable[str]) -> dict[str, str]:
     """Demangled, with parameters only where they tell overloads apart."""
-    names = {symbol: get_short_name(symbol) for symbol in symbols}
+    names = {symbol: get_short_name(symbol) for symbol in demangle_all(symbols)}
     for get_longer in (demangle, str):
         uses = Counter(names.values())
         names = {symbol: get_longer(symbol) if uses[name] > 1 else name for symbol, name in names.items()}
@@ -262,26 +261,29 @@ def _get_notes(
         figures + ("" if on == all_targets else f" ({name_targets(on, most=2)})")
         for figures, on in targets.items()
     ]
-    if journey := "; ".join(_iter_journey(change)):
-        notes[:1] = ["; ".join([*notes[:1], journey])]
+    if change.moved_to:
+        notes[:1] = ["; ".join([*notes[:1], f"moved to {_name_files(change.moved_to)}"])]
+    if change.new_symbols and change.status is not Status.RENAMED:
+        notes[:1] = ["; ".join([*notes[:1], "renamed"])]
     for status in (Status.REMOVED, Status.ADDED):
         if change.status is not status and (
             on := {site.target for site in change.sites if site.status is status}
         ):
             notes.append(f"{status} on {name_targets(on)}")
     if with_targets:
-        with_outcome &= change.status not in (Status.RENAMED, Status.MOVED)
+        with_outcome &= not (change.moved_to and change.status is Status.MOVED)
         where = f"{OUTCOMES[change.outcome] + ' ' if with_outcome else ''}on {_name_sites(change, result)}"
         notes[:1] = ["; ".join([*notes[:1], where])]
     return tuple(notes)
 
 
-def _iter_journey(change: Change) -> Iterator[str]:
-    if symbols := change.new_symbols:
-        names = name_symbols([change.symbol, *symbols])
-        yield f"renamed to {name_some([cut(names[symbol], _LONGEST_NEW_NAME) for symbol in symbols], most=1)}"
-    if change.moved_to:
-        yield f"moved to {_name_files(change.moved_to)}"
+def _name_changes(changes: Sequence[Change]) -> dict[str, str]:
+    """By the left's symbol. A renamed one has both names."""
+    names = name_symbols(symbol for change in changes for symbol in (change.symbol, *change.new_symbols))
+    return {
+        change.symbol: " -> ".join(names[symbol] for symbol in (change.symbol, *change.new_symbols[:1]))
+        for change in changes
+    }
 
 
 def describe_figures(site: Site) -> str:

@@ -75,8 +75,12 @@ def _iter_changes(changes: Iterable[Change]) -> Iterator[Json]:
     for (role, symbol), (sites, files, moved_to) in sorted(entries.items()):
         name = demangle(symbol)
         yield {
-            "role": role, "symbol": symbol, "name": name,
-            "files": sorted(files), "moved_to": moved_to, "sites": sites,
+            "role": role,
+            "symbol": symbol,
+            "name": name,
+            "files": sorted(files),
+            "moved_to": moved_to,
+            "sites": sites,
         }
 
 

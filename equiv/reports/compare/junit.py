@@ -1,74 +1,42 @@
 """A comparison as JUnit XML: a case for the run, and one for each gate, file pair and other problem."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from equiv.model import Verdict
 from equiv.reports.build_summary import describe_problem
 from equiv.reports.compare import differences
 from equiv.reports.compare import text as comparison_text
-from equiv.reports.screen import Screen, printable, to_text
+from equiv.reports.junit_parts import Case, dump
 from equiv.reports.words import cut, name_rest
 from equiv.results.by_file import split_by_file
 from equiv.results.comparison import Comparison
 from equiv.results.gates import Answer, get_verdict_answer
 
-_TAGS = {Answer.FAILED: "failure", Answer.UNKNOWN: "error"}
 # A kernel is listed under every file that holds it, and CI servers refuse large reports.
 _MOST_ITEMS = 50
 _LONGEST_LINE = 1000
 
 
-class _Case(NamedTuple):
-    group: str
-    name: str
-    answer: Answer
-    type: str
-    message: str
-    body: Screen = ()
-
-
 def render(result: Comparison) -> str:
-    cases = [_describe_run(result), *_iter_gates(result), *_iter_files(result)]
-    tags = Counter(_TAGS.get(case.answer) for case in cases)
-    totals = {"tests": str(len(cases)), "failures": str(tags["failure"]), "errors": str(tags["error"])}
-    root = Element("testsuites", totals, name="equiv")
-    suite = SubElement(root, "testsuite", totals, name="equiv", skipped="0", time="0")
-    # GitLab shows only one of the cases that share a name.
-    uses: Counter[tuple[str, str]] = Counter()
-    for case in cases:
-        name = printable(case.name)
-        uses[case.group, name] += 1
-        name += f" ({uses[case.group, name]})" if uses[case.group, name] > 1 else ""
-        element = SubElement(suite, "testcase", classname=case.group, name=name, time="0")
-        text = to_text(case.body or [case.message])
-        if tag := _TAGS.get(case.answer):
-            SubElement(element, tag, type=printable(case.type), message=printable(case.message)).text = text
-        else:
-            SubElement(element, "system-out").text = text
-    indent(root)
-    # Character references keep it valid on a standard output of any encoding.
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}\n'
+    return dump([_describe_run(result), *_iter_gates(result), *_iter_files(result)])
 
 
-def _describe_run(result: Comparison) -> _Case:
+def _describe_run(result: Comparison) -> Case:
     message = differences.get_headline(result)
     if result.verdict.is_equivalent and not result.passed:
         unmet = (gate for gate in result.details.storage.gates if gate.answer is not Answer.PASSED)
         message = "; ".join(f"--{gate.name}: {gate.message}" for gate in unmet)
     screen = comparison_text.render(result, verbose=False)
-    return _Case("equiv", "verdict", result.answer, result.verdict, message, screen)
+    return Case("equiv", "verdict", result.answer, result.verdict, message, screen)
 
 
-def _iter_gates(result: Comparison) -> Iterator[_Case]:
+def _iter_gates(result: Comparison) -> Iterator[Case]:
     for name, answer, message, details in result.details.storage.gates:
         body = [message, *_shorten([f"  {detail}" for detail in details[:_MOST_ITEMS]], len(details))]
-        yield _Case("equiv.gates", f"--{name}", answer, answer, message, body)
+        yield Case("equiv.gates", f"--{name}", answer, answer, message, body)
 
 
-def _iter_files(result: Comparison) -> Iterator[_Case]:
+def _iter_files(result: Comparison) -> Iterator[Case]:
     comparisons, other_problems = split_by_file(result)
     for pair, own in zip(result.details.files, comparisons, strict=True):
         message: str = own.verdict
@@ -78,10 +46,10 @@ def _iter_files(result: Comparison) -> Iterator[_Case]:
             is_explained = own.verdict is Verdict.DIFFERING or own.problems
             message = differences.get_headline(own if is_explained else result)
             body = list(_iter_differences(own))
-        yield _Case("equiv.files", pair.name, get_verdict_answer(own.verdict), own.verdict, message, body)
+        yield Case("equiv.files", pair.name, get_verdict_answer(own.verdict), own.verdict, message, body)
     for problem in other_problems:
         place, message = describe_problem(problem)
-        yield _Case("equiv.problems", place or problem.code, Answer.UNKNOWN, problem.code, message)
+        yield Case("equiv.problems", place or problem.code, Answer.UNKNOWN, problem.code, message)
 
 
 def _iter_differences(result: Comparison) -> Iterator[str]:

@@ -25,7 +25,7 @@ _VERDICT_STYLES = {
 }
 _LINE_STYLES = {" ": Style.PLAIN, "-": Style.BAD, "+": Style.GOOD}
 _DEPTHS = {
-    Depth.UNKNOWN: "other instructions; it takes a disassembler to tell opcodes, operands and scheduling apart",
+    Depth.UNKNOWN: "other instructions; only a disassembler can tell whether it is more than scheduling",
     Depth.SCHEDULING: "only scheduling: the same instructions, in another order or with other waits",
     Depth.OPERANDS: "the same opcodes with other operands",
 }
