@@ -11,6 +11,7 @@ from equiv.scan.run_context import Run
 
 if TYPE_CHECKING:
     from equiv.results.comparison import Comparison
+    from equiv.scan.form_cache import FormCache
 
 
 def compare(
@@ -32,7 +33,7 @@ def compare(
         raise EquivError(f"expect_compressed is 'left' or 'right', not {expect_compressed!r}")
     compressed_side = Side(expect_compressed) if expect_compressed else None
     with start_run(path_map, **options) as run:
-        return compare_in(run, left, right, subset, exact, compressed_side, split_names(targets))
+        return compare_in(run, left, right, subset, exact, compressed_side, split_names(targets))[0]
 
 
 def assert_equivalent(left: Path, right: Path, **options: Unpack[CompareOptions]) -> "Comparison":
@@ -56,8 +57,8 @@ def compare_in(
     expect_compressed: Side | None = None,
     targets: tuple[str, ...] = (),
     with_lone: bool = False,
-) -> "Comparison":
-    """The images of the result can be loaded for as long as `run` lasts.
+) -> "tuple[Comparison, FormCache]":
+    """The images of the result can be loaded and taken apart for as long as `run` lasts.
 
     `with_lone` also takes apart the files and targets that one side lacks, to find what is in them.
     """
@@ -96,4 +97,4 @@ def compare_in(
         Notice("idle-include", f"--include {glob} matches no file with device code")
         for glob in iter_idle_globs(matched.left, matched.right)
     )
-    return make_comparison(matched, storage, RULES, advice, exact, warnings)
+    return make_comparison(matched, storage, RULES, advice, exact, warnings), get_forms

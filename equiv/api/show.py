@@ -20,13 +20,12 @@ def show(
     path_map: PathPairs = (),
     **options: Unpack[Options],
 ) -> "KernelDiff":
-    from equiv.scan.form_cache import FormCache
     from equiv.scan.image_bytes import Loader
     from equiv.show.kernel_diff import diff_kernel
 
     if not kernel.strip():
         raise EquivError("expected the name of a kernel, found an empty one")
     with start_run(path_map, **options) as run, Loader(run.size_limit) as loader:
-        comparison = compare_in(run, left, right, subset, with_lone=True)
+        comparison, get_forms = compare_in(run, left, right, subset, with_lone=True)
         map_in_threads = partial(run.map_in_threads, "listing")
-        return diff_kernel(comparison, kernel, target, loader.load_image, FormCache(run), map_in_threads)
+        return diff_kernel(comparison, kernel, target, loader.load_image, get_forms, map_in_threads)

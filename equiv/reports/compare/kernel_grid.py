@@ -108,7 +108,7 @@ def _iter_images(pair: ImagePair) -> Iterator[tuple[Image, State]]:
 
 def _get_state(site: Site) -> State:
     if site.status is Status.MOVED:
-        return State.BYSTANDER
+        return State.REMOVED | State.ADDED
     if site.status is not Status.CHANGED:
         return State.ADDED if site.status is Status.ADDED else State.REMOVED
     return min(_CATEGORIES[category] for category in site.categories)
