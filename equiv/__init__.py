@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from equiv.api.check import check
     from equiv.api.compare import assert_equivalent, compare
     from equiv.api.kernels import kernels
+    from equiv.api.review import assert_not_worse, review
     from equiv.api.scan import scan
     from equiv.errors import EquivError
     from equiv.model import Build, Container, Image, Problem, Verdict
     from equiv.results.check import Check
     from equiv.results.comparison import Comparison
+    from equiv.results.review import Review
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,19 +27,23 @@ __all__ = [
     "EquivError",
     "Image",
     "Problem",
+    "Review",
     "Verdict",
     "assert_equivalent",
+    "assert_not_worse",
     "check",
     "compare",
     "kernels",
+    "review",
     "scan",
 ]
 _HOMES = {
-    "api": ("assert_equivalent", "check", "compare", "kernels", "scan"),
+    "api": ("assert_equivalent", "assert_not_worse", "check", "compare", "kernels", "review", "scan"),
     "errors": ("EquivError",),
     "model": ("Build", "Container", "Image", "Problem", "Verdict"),
     "results.check": ("Check",),
     "results.comparison": ("Comparison",),
+    "results.review": ("Review",),
 }
 
 if not TYPE_CHECKING:
@@ -53,8 +59,8 @@ if not TYPE_CHECKING:
 
     class _Package(ModuleType):
         def __setattr__(self, name: str, value: object) -> None:
-            """Importing the folder `scan/` would put it in the place of the function `scan`."""
-            if not (name == "scan" and isinstance(value, ModuleType)):
+            """Importing the folder `scan/` or `review/` would put it in the place of the function."""
+            if not (name in ("review", "scan") and isinstance(value, ModuleType)):
                 super().__setattr__(name, value)
 
     sys.modules[__name__].__class__ = _Package

@@ -12,6 +12,9 @@ from equiv.api.kernels import report_kernels as report_kernels
 from equiv.api.options import CompareOptions as CompareOptions
 from equiv.api.options import Options as Options
 from equiv.api.options import Path as Path
+from equiv.api.options import ReviewOptions as ReviewOptions
+from equiv.api.review import assert_not_worse as assert_not_worse
+from equiv.api.review import review as review
 from equiv.api.scan import scan as scan
 from equiv.api.show import show as show
 from equiv.api.size import measure as measure

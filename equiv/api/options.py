@@ -34,6 +34,15 @@ class CompareOptions(Options, total=False):
     path_map: PathPairs
 
 
+class ReviewOptions(Options, total=False):
+    fail_on: Iterable[str] | None
+    accept: Iterable[str]
+    kernel: Iterable[str]
+    block_size: int
+    subset: bool
+    path_map: PathPairs
+
+
 def start_run(
     path_map: PathPairs = (),
     /,

@@ -28,8 +28,8 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_subset(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--subset", action="store_true", help="RIGHT may hold files that LEFT lacks")
+def add_subset(parser: argparse.ArgumentParser, left: str = "LEFT", right: str = "RIGHT") -> None:
+    parser.add_argument("--subset", action="store_true", help=f"{right} may hold files that {left} lacks")
 
 
 def add_path_map(parser: argparse.ArgumentParser) -> None:

@@ -1,0 +1,97 @@
+"""`equiv review`: the code changed, but did any kernel get worse?"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Unpack
+
+from equiv import log
+from equiv.api.options import (
+    Options,
+    Path,
+    PathPairs,
+    ReviewOptions,
+    list_strings,
+    require_block_size,
+    split_names,
+    start_run,
+)
+from equiv.errors import EquivError
+from equiv.model import DEFAULT_BLOCK_SIZE, Build
+
+if TYPE_CHECKING:
+    from equiv.results.review import Finding, Review
+
+
+def review(
+    old: Path,
+    new: Path,
+    *,
+    fail_on: Iterable[str] | None = None,
+    accept: Iterable[str] = (),
+    kernel: Iterable[str] = (),
+    block_size: int = DEFAULT_BLOCK_SIZE,
+    subset: bool = False,
+    path_map: PathPairs = (),
+    **options: Unpack[Options],
+) -> "Review":
+    """Say whether any kernel got worse between two folders, files, packages or snapshots.
+
+    Bad content becomes a problem in the result. Only a bad call raises `EquivError`.
+    """
+    from equiv.api.sides import load
+    from equiv.images.restated_attributes import is_always_restated
+    from equiv.match import match
+    from equiv.results.gates import Notice
+    from equiv.results.review import Question
+    from equiv.review.judging import judge
+    from equiv.review.tracks import follow_copies
+    from equiv.scan.skip_unselected import iter_idle_globs
+
+    require_block_size(block_size)
+    question = Question(
+        _parse_fail_on(fail_on), list_strings(accept), list_strings(kernel), block_size, subset
+    )
+    with start_run(path_map, **options) as run:
+
+        def answer(builds: list[Build]) -> "Review":
+            with log.timed("matching"):
+                matched = match(builds[0], builds[1], get_forms, subset, is_always_restated)
+            sides = matched.left, matched.right
+            with log.timed("following kernels"):
+                tracks = follow_copies(*sides, matched.files, get_forms, block_size)
+            idle = (
+                Notice("idle-include", f"--include {glob} matches no file with device code")
+                for glob in iter_idle_globs(*sides)
+            )
+            with log.timed("judging"):
+                warnings = (*matched.warnings, *idle)
+                return judge(*sides, matched.files, tracks, get_forms, matched.problems, warnings, question)
+
+        builds, get_forms = load(run, [old, new], is_comparison=True)
+        result = answer(builds)
+        marked = run.watch.mark_changed(builds)
+        return result if marked is builds else answer(marked)
+
+
+def assert_not_worse(old: Path, new: Path, **options: Unpack[ReviewOptions]) -> "Review":
+    """Like `review`, but raises `AssertionError` with the text report unless it passes."""
+    __tracebackhide__ = True
+    result = review(old, new, **options)
+    if not result.passed:
+        from equiv.reports.review.text import render
+        from equiv.reports.screen import to_text
+
+        raise AssertionError(to_text(render(result, verbose=False)).rstrip())
+    return result
+
+
+def _parse_fail_on(names: Iterable[str] | None) -> "tuple[Finding, ...]":
+    from equiv.results.review import DEFAULT_FAIL_ON, Finding
+
+    if names is None:
+        return DEFAULT_FAIL_ON
+    wanted = [name.lower() for name in split_names(names)]
+    unknown = [name for name in wanted if name not in list(Finding)]
+    if unknown or not wanted:
+        found = repr(unknown[0]) if unknown else "an empty list"
+        raise EquivError(f"--fail-on takes any of {', '.join(Finding)}, not {found}")
+    return tuple(finding for finding in Finding if finding in wanted)

@@ -1,0 +1,43 @@
+import argparse
+
+from equiv import api
+from equiv.cli import options, report_files
+from equiv.results.gates import Answer
+
+_FORMATS = ("markdown", "junit")
+_FAIL_ON = (
+    "stack: a larger stack frame, more local memory or more spills. occupancy: lower theoretical occupancy. "
+    "target: a lost target, or lost machine code for it. registers, shared: more of them. removed: a kernel "
+    "is gone. code: any other or new instructions or data."
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", metavar="OLD", help=options.BUILD_HELP)
+    parser.add_argument("new", metavar="NEW", help="the same")
+    options.add_subset(parser, "OLD", "NEW")
+    options.add_path_map(parser)
+    options.add_format(parser, *_FORMATS)
+    findings = parser.add_argument_group("what fails the run", _FAIL_ON)
+    options.add_list(findings, "--fail-on", "LIST", "any of these (default: stack,occupancy,target)")
+    options.add_kernel_options(parser)
+    report_files.add_arguments(parser, *_FORMATS)
+    options.add_common(parser)
+
+
+def run(arguments: argparse.Namespace) -> Answer:
+    reports = report_files.Reports("review", arguments, [arguments.old, arguments.new])
+    with options.using_options(arguments) as common:
+        result = api.review(
+            arguments.old,
+            arguments.new,
+            fail_on=arguments.fail_on or None,
+            accept=arguments.accept,
+            kernel=arguments.kernel,
+            block_size=arguments.block_size,
+            subset=arguments.subset,
+            path_map=arguments.path_map,
+            **common,
+        )
+    reports.give(result, result.old, result.new)
+    return result.answer

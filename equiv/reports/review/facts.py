@@ -1,0 +1,123 @@
+"""What a review says beside the kernels: the builds, what was judged and how, and what to try next."""
+
+import shlex
+from collections.abc import Iterator
+
+from equiv.demangling import get_base_name, get_short_name
+from equiv.kernel_names import get_family
+from equiv.model import Build, Kind, Problem, Side, describe_path_map
+from equiv.ordering import natural
+from equiv.reports.build_summary import advise_on_unlinked, count_skips, describe_selections, iter_warnings
+from equiv.reports.review.findings import list_failing
+from equiv.reports.screen import Fact
+from equiv.reports.words import count, name_some
+from equiv.results.gates import Answer
+from equiv.results.review import Doubt, Finding, Outcome, Review
+
+SIDES = {Side.LEFT: "old", Side.RIGHT: "new"}
+_MOST_GLOBS = 3
+_LONGEST_GLOB = 60
+_UNLINKED = (Kind.LTO_IR, Kind.LTO_OBJECT, Kind.HCF)
+
+
+def list_compilers(build: Build) -> list[str]:
+    return sorted({image.outline.compiler for image in build.images} - {""}, key=natural)
+
+
+def describe_build(build: Build) -> str:
+    compilers = name_some(list_compilers(build), 2)
+    return count(len(build.kernels), "kernel") + (f", by {compilers}" if compilers else "")
+
+
+def describe_problem(problem: Problem) -> tuple[str, str]:
+    """Where, and what."""
+    offset = "" if problem.offset is None else f" at offset {problem.offset}"
+    place = ": ".join(filter(None, (SIDES[problem.side] if problem.side else "", problem.file)))
+    return place + offset, problem.message
+
+
+def iter_facts(result: Review) -> Iterator[Fact]:
+    details, question = result.details, result.details.question
+    if stamped := sum(kernel.outcome is Outcome.METADATA for kernel in details.kernels):
+        text = "the same code and figures, and other metadata such as a version stamp"
+        yield Fact("stamps", f"{count(stamped, 'kernel has', 'kernels have')} {text}")
+    yield Fact("fails on", ", ".join(question.fail_on))
+    if any(site.new and site.new.occupancy for kernel in details.kernels for site in kernel.sites):
+        block = f"at the launch bound or else {question.block_size} threads"
+        yield Fact("occupancy", f"theoretical, {block}, and without dynamic shared memory")
+    kernels = shlex.join(word for glob in question.kernel for word in ("--kernel", glob))
+    if narrowing := " ".join(filter(None, (kernels, _describe_narrowing(result)))):
+        yield Fact("narrowed by", narrowing, is_command=True)
+    skips = [
+        f"{side}: {count_skips(build.skipped)}"
+        for side, build in (("old", result.old), ("new", result.new))
+        if build.skipped
+    ]
+    if skips:
+        yield Fact("skipped", "; ".join(skips))
+    yield from iter_warnings(details.warnings)
+    yield from iter_hints(result)
+
+
+def _describe_narrowing(result: Review) -> str:
+    path_map = tuple(dict.fromkeys(result.old.path_map + result.new.path_map))
+    subset = "--subset" * result.details.question.subset
+    return " ".join(
+        filter(None, (describe_selections(result.old.selections), subset, describe_path_map(path_map)))
+    )
+
+
+def iter_hints(result: Review) -> Iterator[Fact]:
+    yield from (Fact("next", sentence) for sentence in _iter_sentences(result))
+    failing = list_failing(result)
+    paired = [kernel for kernel in failing if kernel.is_code_changed]
+    if paired and not (result.old.is_snapshot or result.new.is_snapshot):
+        symbol = paired[0].symbol
+        name = get_base_name(get_short_name(symbol))
+        namesakes = {each for each in result.old.kernels | result.new.kernels if name in each}
+        words = ["equiv", "show", result.old.path, result.new.path, name if namesakes == {symbol} else symbol]
+        yield Fact("see why", f"{shlex.join(words)} {_describe_narrowing(result)}".rstrip(), is_command=True)
+    if result.answer is not Answer.FAILED:
+        return
+    if globs := _list_globs(result):
+        yield Fact(
+            "to accept", shlex.join(word for glob in globs for word in ("--accept", glob)), is_command=True
+        )
+    else:
+        yield Fact(
+            "to accept", "add --accept with the name of each kernel or template that may stay as it is"
+        )
+    is_whole = not (result.new.is_snapshot or result.problems or result.details.question.subset)
+    # A shell's `<(...)` names a pipe.
+    if result.old.is_snapshot and is_whole and not result.old.path.startswith(("/dev/", "/proc/")):
+        command = shlex.join(["equiv", "snapshot", result.new.path, "-o", result.old.path])
+        yield Fact("or update", f"{command} {_describe_narrowing(result)}".rstrip(), is_command=True)
+
+
+def _list_globs(result: Review) -> list[str]:
+    """Those that excuse every failure, if they are few."""
+    globs: dict[str, None] = {}
+    for each in result.details.judged:
+        if each.answer is Answer.FAILED and not each.is_accepted:
+            globs[get_family(each.symbol).replace("<>", "")] = None
+        if len(globs) > _MOST_GLOBS:
+            return []
+    return list(globs) if max(map(len, globs), default=0) <= _LONGEST_GLOB else []
+
+
+def _iter_sentences(result: Review) -> Iterator[str]:
+    details = result.details
+    doubts = {each.doubt for each in details.judged if each.answer is Answer.UNKNOWN and not each.is_accepted}
+    if Doubt.NO_FIGURES in doubts:
+        yield "build machine code too, such as sm_90 beside compute_90, or ask only --fail-on target,removed"
+    if doubts & {Doubt.NO_LAUNCH_BOUND, Doubt.NO_OCCUPANCY_TABLE}:
+        rest = [finding for finding in details.question.fail_on if finding is not Finding.OCCUPANCY]
+        yield f"--fail-on {','.join(rest or [Finding.STACK])} leaves occupancy out"
+    if Doubt.NOT_LOCATED in doubts:
+        yield "--skip-kind leaves a kind of image out, where the linked outputs hold the same code"
+    if any(problem.code == "sealed" for problem in result.problems):
+        yield from advise_on_unlinked(
+            [image for image in result.new.images if image.kind in _UNLINKED], result.new
+        )
+    if any(problem.code == "no-device-code" and not problem.file for problem in result.problems):
+        yield "check that these are the build folders, that they were built, and that the globs match"

@@ -1,0 +1,120 @@
+"""A review for scripts. Its keys are a promise: see `equiv/schemas/review.json`."""
+
+from collections import Counter
+
+from equiv.demangling import demangle, demangle_all
+from equiv.model import Build
+from equiv.ordering import natural
+from equiv.reports import json_parts
+from equiv.reports.json_parts import Json
+from equiv.reports.review import facts, findings
+from equiv.results.review import Cost, Finding, KernelReview, OtherChange, Outcome, Review, Site
+
+
+def render(result: Review) -> str:
+    details, question = result.details, result.details.question
+    kernels = [kernel for kernel in details.kernels if kernel.outcome is not Outcome.UNCHANGED]
+    demangle_all(kernel.symbol for kernel in kernels)
+    counts = Counter(kernel.outcome for kernel in details.kernels)
+    document = {
+        "passed": result.passed,
+        "answer": result.answer.name.lower(),
+        "headline": findings.get_headline(result),
+        "worse": sorted(result.worse),
+        "better": sorted(result.better),
+        "code_changed": sorted(result.code_changed),
+        "moved": sorted(result.moved),
+        "added": sorted(result.added),
+        "removed": sorted(result.removed),
+        "renamed": [rename._asdict() for rename in sorted(result.renamed)],
+        "accepted": sorted(each.symbol for each in details.judged if each.is_accepted),
+        "counts": {outcome.value: counts[outcome] for outcome in Outcome},
+        "problems": json_parts.describe_problems(result.problems),
+        "warnings": json_parts.describe_warnings(details.warnings),
+        "fail_on": question.fail_on,
+        "block_size": question.block_size,
+        "occupancy_judged": details.is_occupancy_judged,
+        "old": _describe_build(result.old),
+        "new": _describe_build(result.new),
+        "kernels": list(map(_describe_kernel, kernels)),
+        "other_changes": list(map(_describe_other, details.others)),
+    }
+    return json_parts.dump(document)
+
+
+def _describe_build(build: Build) -> Json:
+    return {
+        "path": build.path,
+        "kernels": len(build.kernels),
+        "targets": sorted(build.targets, key=natural),
+        "compilers": facts.list_compilers(build),
+        **json_parts.describe_omissions(build),
+    }
+
+
+def _order(found: frozenset[Finding]) -> list[Finding]:
+    return [finding for finding in Finding if finding in found] if found else []
+
+
+def _describe_kernel(kernel: KernelReview) -> Json:
+    # A version stamp is on every target of every kernel, and would be most of the document.
+    sites = [site for site in kernel.sites if site.findings or site.doubt or not _has_same_figures(site)]
+    return {
+        "kernel": kernel.symbol,
+        "name": demangle(kernel.symbol),
+        "renamed_from": kernel.old_symbols,
+        "outcome": kernel.outcome,
+        "findings": _order(kernel.findings),
+        "doubt": kernel.doubt,
+        "answer": kernel.answer.name.lower(),
+        "accepted": kernel.is_accepted,
+        "sites": list(map(_describe_site, sites)),
+    }
+
+
+def _has_same_figures(site: Site) -> bool:
+    return bool(
+        site.old and site.new and site.old.figures == site.new.figures and site.old.file == site.new.file
+    )
+
+
+def _describe_site(site: Site) -> Json:
+    return {
+        "kind": site.kind,
+        "target": site.target,
+        "findings": _order(site.findings),
+        "old": site.old and _describe_cost(site.old),
+        "new": site.new and _describe_cost(site.new),
+    }
+
+
+def _describe_cost(cost: Cost) -> Json:
+    figures, occupancy = cost.figures, cost.occupancy
+    return {
+        "file": cost.file,
+        "registers": figures.registers,
+        "scalar_registers": figures.scalar_registers,
+        "stack": figures.stack,
+        "local": figures.local,
+        "dynamic_stack": figures.dynamic_stack,
+        "spills": figures.spills,
+        "shared": figures.shared,
+        "launch_bound": figures.launch_bound,
+        "code": figures.code,
+        "block": occupancy and occupancy.block,
+        "occupancy": occupancy and occupancy.share,
+    }
+
+
+def _describe_other(other: OtherChange) -> Json:
+    return {
+        "role": other.role,
+        "symbol": other.symbol,
+        "name": demangle(other.symbol),
+        "finding": other.finding,
+        "doubt": other.doubt,
+        "answer": other.answer.name.lower(),
+        "accepted": other.is_accepted,
+        "targets": other.targets,
+        "files": other.files,
+    }

@@ -1,0 +1,95 @@
+"""Changes to what is no kernel's own: device functions, variables, sections, and images with no kernels."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from equiv.gpus.kinds import WITHOUT_CODE
+from equiv.model import LAYOUT, Category, Form, Forms, Image, Kind, Owner, Role, Verdict
+from equiv.results.comparison import ImagePair
+from equiv.results.review import Doubt, Finding
+from equiv.results.tracks import How, Track
+from equiv.review.kernel_sites import WITH_FIGURES, SiteFinder, get_place
+
+_FULLY_CUT = WITH_FIGURES | {Kind.PTX, Kind.INTEL_ARCHIVE}
+"""In these kinds, every instruction and every byte of data is in a part of that category."""
+_WITH_UNCUT_DATA = frozenset({Kind.ASSEMBLY, Kind.LLVM_IR})
+
+
+class Found(NamedTuple):
+    owner: Owner
+    """With the symbol, or the name of the module's part."""
+    finding: Finding | None
+    doubt: Doubt | None
+    image: Image
+
+
+def iter_other_changes(
+    pairs: Sequence[ImagePair], tracks: Sequence[Track], forms: Forms, finder: SiteFinder
+) -> Iterator[Found]:
+    yield from _iter_members(tracks, finder)
+    yield from _iter_modules(pairs, tracks, forms, finder)
+
+
+def _iter_members(tracks: Sequence[Track], finder: SiteFinder) -> Iterator[Found]:
+    """A function or variable that went is no change of the code that is left."""
+    compiled = {
+        get_place(image)
+        for image in finder.new.build.images
+        if image.kind in WITH_FIGURES and not image.outline.empty
+    }
+    for old, new, how in tracks:
+        if new is None or new.owner.role is Role.KERNEL or how is How.COPY:
+            continue
+        if old is None or not finder.judge.has_same_code(old, new):
+            # What a function costs shows in the figures of the kernels that call it.
+            is_judged = (
+                not new.member.code
+                or new.image.kind == Kind.INTEL_ARCHIVE
+                or get_place(new.image) in compiled
+                or any(map(finder.new.has_figures, new.image.outline.kernels[:1]))
+            )
+            owner = Owner(new.owner.role, new.member.symbol)
+            yield Found(owner, Finding.CODE, None if is_judged else Doubt.NO_FIGURES, new.image)
+
+
+def _iter_modules(
+    pairs: Sequence[ImagePair], tracks: Sequence[Track], forms: Forms, finder: SiteFinder
+) -> Iterator[Found]:
+    """Each image is held against its partner, and against every image from which something came to it."""
+    sources: defaultdict[int, dict[int, Form]] = defaultdict(dict)
+    for old, new, _ in tracks:
+        if old and new:
+            sources[id(new.image)][id(old.form)] = old.form
+    old_images = {image.identity for image in finder.old.build.images}
+    for pair in pairs:
+        image = pair.image if pair.right is None else pair.right
+        if pair.verdict is not Verdict.DIFFERING or image.kind in WITHOUT_CODE or image.outline.empty:
+            continue
+        if not isinstance(form := forms.get(image.identity), Form):
+            continue
+        if pair.right is None:
+            is_uncut = not form.members and any(category is Category.CODE for category, _ in form.module)
+            if is_uncut and (image.target not in finder.new.build.targets or finder.new.list_partners(image)):
+                yield Found(Owner(Role.MODULE, image.kind), Finding.TARGET, None, image)
+        elif pair.left or image.identity not in old_images:
+            partner = forms.get(pair.left.identity) if pair.left else None
+            earlier = [*sources[id(image)].values(), *([partner] if isinstance(partner, Form) else [])]
+            yield from _iter_module_parts(image, form, earlier)
+
+
+def _iter_module_parts(image: Image, form: Form, earlier: list[Form]) -> Iterator[Found]:
+    """Code reads a section by offset, so it counts as a whole even where its variables are all known."""
+    changed = [
+        key for key, digest in form.module.items() if all(each.module.get(key) != digest for each in earlier)
+    ]
+    for category, name in changed:
+        if category is Category.CODE and image.kind not in WITH_FIGURES:
+            yield Found(Owner(Role.MODULE, image.kind), Finding.CODE, Doubt.NO_FIGURES, image)
+        elif category is not Category.METADATA:
+            yield Found(Owner(Role.MODULE, name), Finding.CODE, None, image)
+    # The layout part holds the whole image, of which the other parts may have left something out.
+    if image.kind not in _FULLY_CUT and (Category.METADATA, LAYOUT) in changed:
+        is_unexplained = len(changed) == 1 and any(each.members == form.members for each in earlier)
+        if is_unexplained or image.kind in _WITH_UNCUT_DATA:
+            yield Found(Owner(Role.MODULE, image.kind), None, Doubt.NOT_LOCATED, image)
