@@ -23,12 +23,12 @@ def get_fingerprints(
     writer: FormWriter, owned: Mapping[Owner, list[bytes]], digest: _Digest
 ) -> dict[Owner, bytes]:
     """Only for those whose code or data holds a name to replace. `owned` has the digests of each category."""
-    if not writer.names_in_parts:
+    if not (positions_by_owner := _get_positions(writer)):
         return {}
     defined = {encode_name(owner.name): owner for owner in owned}
     shapes = {owner: code + data for owner, (code, data, _) in owned.items()}
     references: dict[Owner, dict[bytes, int]] = {}
-    for owner, positions in _get_positions(writer).items():
+    for owner, positions in positions_by_owner.items():
         pieces, numbers = _number_names(owner, positions, writer, defined)
         if numbers:
             shapes[owner], references[owner] = digest(pieces), numbers
@@ -54,7 +54,7 @@ def _get_positions(writer: FormWriter) -> dict[Owner, list[int]]:
     naming = (writer.parts[position] for position in writer.names_in_parts)
     owners = {part.owner for part in naming if part.category is not Category.METADATA} - {MODULE}
     positions = defaultdict(list)
-    for position, (owner, category, _, _) in enumerate(writer.parts):
+    for position, (owner, category, _, _) in enumerate(writer.parts if owners else ()):
         if category is not Category.METADATA and owner in owners:
             positions[owner].append(position)
     return positions
@@ -88,6 +88,8 @@ def _strip_own_name(name: bytes, own_name: bytes) -> bytes | None:
     if name == own_name:
         return b""
     encoding = own_name[2:] if own_name.startswith(b"_Z") else b"%d%s" % (len(own_name), own_name)
+    if encoding not in name and own_name not in name:
+        return None
     for form, spelling in (
         (b"_ZZ%sE", encoding),
         (b"$___ZZ%sE", encoding),

@@ -110,3 +110,8 @@ def test_a_code_object_without_debug_information_or_dynamic_lds(tmp_path):
     (_, data), *_ = extract(GOLDEN / "hip-hsaco-on-off/left", tmp_path)
     assert get_form("amdgpu", data).debug_size == 0
     assert get_kind("amdgpu").get_outline(data).has_dynamic_lds_argument is False
+
+
+def test_a_code_object_tells_that_it_takes_the_size_of_dynamic_lds():
+    data = read_golden("samples/dynamic-lds.hsaco")
+    assert get_kind("amdgpu").get_outline(data).has_dynamic_lds_argument is True
