@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import translate
-from os.path import commonprefix
 
 from equiv.demangling import demangle, demangle_all, get_short_name
 
@@ -124,7 +123,7 @@ def shorten_apart(names: Iterable[str], width: int) -> dict[str, str]:
     labels = {name: _cut(text, [], width) for name, text in plain.items()}
     for _ in range(_MOST_WINDOWS):
         for group in _find_alike(labels):
-            place = len(commonprefix([plain[name] for name in group]))
+            place = _find_first_difference([plain[name] for name in group])
             for name in group:
                 places[name].append(place)
                 labels[name] = _cut(plain[name], places[name], width)
@@ -146,6 +145,11 @@ def _find_alike(labels: dict[str, str]) -> list[list[str]]:
     for name, label in labels.items():
         groups[label].append(name)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def _find_first_difference(texts: list[str]) -> int:
+    first, last = min(texts), max(texts)
+    return next((place for place, letter in enumerate(first) if letter != last[place]), len(first))
 
 
 def _cut(text: str, places: list[int], width: int) -> str:

@@ -29,6 +29,7 @@ from equiv.results.kernels import KernelReport, KernelRow, Sort
 
 _NO_FIGURES = Figures()
 _WITH_FIGURES = (Kind.CUBIN, Kind.AMDGPU, Kind.ZEBIN, Kind.INTEL_ARCHIVE)
+_WITH_NAMES_ONLY = (Kind.PTX, Kind.SPIRV, Kind.BITCODE)
 
 
 def report(
@@ -65,9 +66,9 @@ def report(
             raise EquivError(f"--kernel {idle[0]!r} matches no kernel of {build.path}")
         if globs and not rows:
             raise EquivError(f"no kernel that --kernel matches was built for {', '.join(targets)}")
-    sealed = sum(bool(image.seal) and image.kind not in WITHOUT_CODE for image in on_targets)
+    closed = sum(map(_is_closed, on_targets))
     return KernelReport(
-        replace(build, problems=problems), _sort(rows, sort), sort, block_size, bool(globs), sealed
+        replace(build, problems=problems), _sort(rows, sort), sort, block_size, bool(globs), closed
     )
 
 
@@ -77,6 +78,11 @@ def _leave_out_compiled(images: Iterable[Image], machine_code: Iterable[Image]) 
     for image in machine_code:
         compiled[image.target].update(image.outline.kernels)
     return [image for image in images if not compiled[image.target].issuperset(image.outline.kernels)]
+
+
+def _is_closed(image: Image) -> bool:
+    is_read = image.kind in (*_WITH_FIGURES, *_WITH_NAMES_ONLY) and not image.seal
+    return not (is_read or image.outline.kernels or image.kind in WITHOUT_CODE)
 
 
 def _serves(wanted: Wanted, kind: str, target: str) -> bool:

@@ -36,4 +36,4 @@ def run(arguments: argparse.Namespace) -> Answer:
     if arguments.format == "csv" and answer is not Answer.PASSED:
         notes = iter_footnotes(build, True) if build.images else describe_empty(build, True)
         print(to_text(list(notes)), end="", file=sys.stderr)
-    return answer
+    return Answer.UNKNOWN if report.closed and not report.rows else answer

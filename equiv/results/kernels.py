@@ -113,5 +113,5 @@ class KernelReport(NamedTuple):
     block_size: int
     is_narrowed: bool
     """Kernels were asked for by name."""
-    sealed: int
-    """How many images cannot be read, so that their kernels are not even named."""
+    closed: int
+    """How many images are sealed or have no reader, so that their kernels are not even named."""

@@ -1,17 +1,26 @@
 """Where the bytes go, on real compiler output."""
 
+import gzip
+import io
 import json
+import lzma
 import shutil
 from importlib.resources import files
 
 import jsonschema
 import pytest
+from elftools.elf.elffile import ELFFile
 
+from equiv.api.options import start_run
+from equiv.api.sides import load
+from equiv.audit.duplicates import find_clashes
 from equiv.kernel_names import get_family
-from tests.support import CASES, GOLDEN, get_sides, run_equiv
+from scripts.samples.packages import make_ar, make_tar, make_zip
+from tests.support import CASES, GOLDEN, get_sides, make_sides, make_tree, read_golden, run_equiv
 from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 
 SCHEMA = json.loads((files("equiv") / "schemas/size.json").read_text())
+COPIES = GOLDEN / "samples/libcopies.so"
 CUTS = ("by_target", "by_kind", "by_section", "by_file", "by_family", "by_kernel")
 
 
@@ -180,3 +189,77 @@ def test_json_follows_its_schema(tmp_path):
         report = measure(*arguments, "--exclude", "x")
         jsonschema.Draft202012Validator(SCHEMA).validate(report)
         assert list(report["builds"][0]) == list(SCHEMA["$defs"]["build"]["properties"])
+
+
+def test_only_equal_copies_in_one_file_are_spare(tmp_path):
+    [build] = measure(COPIES)["builds"]
+    [fill] = build["copied_kernels"]
+    assert (fill["symbol"], fill["copies"], fill["targets"]) == ("_Z4fillILi3EEvPf", 3, ["sm_80"])
+    assert 3 * fill["spare_size"] == 2 * by_name(build["by_kernel"])[fill["symbol"]]["size"]
+    assert "3 copies in libcopies.so: fill<>" in run_equiv("size", COPIES).out
+    single = read_golden("cuda-size-vs-none/left/axpy.fatbin")
+    assert measure(make_tree(tmp_path, {"a": single, "b": single}))["builds"][0]["copied_kernels"] == []
+
+
+def test_only_an_exported_name_with_other_code_clashes():
+    with start_run() as run:
+        (build,), get_forms = load(run, [COPIES])
+        clashes = find_clashes(build, get_forms(build.images))
+    assert clashes == (("_Z5scaleILi5EEvPf", "libcopies.so", ("sm_80",)),)
+
+
+def test_debug_information_is_the_size_of_its_sections(tmp_path):
+    run_equiv("extract", COPIES, "-o", tmp_path / "out")
+    cubins = [ELFFile(io.BytesIO(path.read_bytes())) for path in tmp_path.rglob("*.cubin")]
+    expected = sum(it["sh_size"] for cubin in cubins for it in cubin.iter_sections() if ".debug_" in it.name)
+    [build] = measure(COPIES)["builds"]
+    assert by_name(build["by_family"])["(debug information)"]["size"] == expected > 0
+    assert "(debug information)" in run_equiv("size", COPIES).out
+
+
+@pytest.mark.parametrize(
+    ("pack", "error"),
+    [
+        (make_zip, 0.05),
+        (lambda members: gzip.compress(make_tar(members)), 0.1),
+        (lambda members: make_zip({"inner.tar": make_tar(members)}), 0.1),
+        (lambda members: make_ar([("data.tar.xz", lzma.compress(make_tar(members)))]), 0.6),
+    ],
+)
+def test_the_download_is_near_what_removing_a_target_saves(tmp_path, pack, error):
+    run_equiv("extract", GOLDEN / "samples/stir.hsaco", "-o", tmp_path / "out")
+    members = {it: next(tmp_path.rglob(f"*{it}*")).read_bytes() for it in ("gfx90a", "gfx1100")}
+    (path := tmp_path / "package").write_bytes(pack(members))
+    estimate = measure(path)["builds"][0]["estimated_download"]
+    for target in members:
+        saved = len(pack(members)) - len(pack(members | {target: b""}))
+        assert estimate[target] == pytest.approx(saved, rel=error)
+    assert "as an estimate" in run_equiv("size", path).out
+
+
+def test_only_a_compressed_package_has_a_download(tmp_path):
+    (tmp_path / "plain.tar").write_bytes(make_tar({"libcopies.so": COPIES.read_bytes()}))
+    for path in (COPIES, tmp_path / "plain.tar", tmp_path):
+        assert measure(path)["builds"][0]["estimated_download"] is None
+
+
+def test_a_renamed_kernel_is_one_row(tmp_path):
+    old, new = "_Z5scalePf", "_Z5scalePfi"
+    left, right = (
+        write_pair(make_tree(tmp_path / name, {}), [name], ["other"])[side]
+        for side, name in enumerate((old, new))
+    )
+    rows = [row for row in measure(left, right)["changes"]["by_kernel"] if row["role"] == "kernel"]
+    assert [(row["name"], row["status"], row["renamed_from"]) for row in rows] == [(new, "changed", old)]
+    assert "1 kernel renamed" in run_equiv("size", left, right).out
+
+
+def test_a_moved_kernel_is_said_to_be(tmp_path):
+    axpy, mix = (
+        read_golden("cuda-size-vs-none/left/axpy.fatbin"),
+        read_golden("cuda-kernel-added/left/k.fatbin"),
+    )
+    sides = make_sides(tmp_path, {"a": axpy + mix}, {"a": axpy, "b": mix})
+    rows = [row for row in measure(*sides)["changes"]["by_kernel"] if row["moved"]]
+    assert {(row["name"], row["size"]) for row in rows} == {("mix_a", 0), ("mix_m", 0), ("mix_z", 0)}
+    assert "3 kernels moved" in run_equiv("size", *sides).out

@@ -14,7 +14,7 @@ def render(report: KernelReport) -> Iterator[str]:
     document = {
         "path": build.path,
         "block_size": report.block_size,
-        "sealed_images": report.sealed,
+        "images_not_taken_apart": report.closed,
         "problems": json_parts.describe_problems(build.problems),
         **json_parts.describe_omissions(build),
         "kernels": [],

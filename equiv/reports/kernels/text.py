@@ -98,7 +98,7 @@ def _describe_limit(row: KernelRow) -> str:
         return ""
     # Fewer registers would only make a kernel spill more.
     if not occupancy.next_step or (row.may_spill and occupancy.limit == "registers"):
-        return f"occupancy is limited by {occupancy.limit.replace('shared', 'shared memory')}"
+        return f"limited by {occupancy.limit.replace('shared', 'shared memory')}"
     saving, share = occupancy.next_step
     if occupancy.limit == "shared":
         return f"{count(saving, 'byte')} less shared memory would give {share:.0%}"
@@ -151,22 +151,17 @@ def _iter_notes(report: KernelReport) -> Iterator[str]:
     if any(row.occupancy for row in rows):
         yield (
             "Occupancy is theoretical, and ignores dynamic shared memory. It holds at the kernel's launch "
-            f"bound, or at {report.block_size} threads (--block-size) if it has none. Stack and shared are bytes."
+            f"bound, or at {report.block_size} threads (--block-size) if it has none. Sizes are in bytes."
         )
     if any(row.figures.dynamic_stack for row in rows):
         yield "A + marks a stack that grows at run time, as with recursion."
     unjudged = [row for row in rows if row.has_figures and not row.occupancy]
-    if targets := {
-        row.target for row in unjudged if row.figures.launch_bound is not None or not report.build.is_snapshot
-    }:
-        yield f"Occupancy is not known for {name_targets(targets)}."
-    if report.build.is_snapshot and any(row.figures.launch_bound is None for row in unjudged):
-        yield "Occupancy is not known where the snapshot lacks launch bounds: take it again with this release."
+    if any(row.figures.launch_bound is None for row in unjudged):
+        yield "Occupancy is not known, since this snapshot's format lacks launch bounds. Take it again."
+    elif unjudged:
+        yield f"Occupancy is not known for {name_targets({row.target for row in unjudged})}."
     if bare := [row for row in rows if not row.has_figures]:
-        targets = {row.target for row in bare}
-        yield (
-            f"There are no figures for {count(count_kernels(bare), 'kernel')} on {name_targets(targets)}: "
-            "only machine code has them."
-        )
-    if report.sealed:
-        yield f"The kernels of {count(report.sealed, 'sealed image')} are not listed; equiv list shows those images."
+        where = f"{count(count_kernels(bare), 'kernel')} on {name_targets({row.target for row in bare})}"
+        yield f"There are no figures for {where}: only machine code has them."
+    if report.closed:
+        yield f"Kernels may be missing here: {count(report.closed, 'image')} cannot be taken apart."

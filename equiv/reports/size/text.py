@@ -238,7 +238,8 @@ def _iter_download(sizes: Mapping[str, int]) -> Iterator[Line]:
     cells = [[_draw_bar(sizes[target], longest, ""), f"~{format_size(sizes[target])}"] for target in targets]
     header, *lines = tabulate([["", "download"], *cells], ">>")
     title = "what each target adds to the package, as an estimate"
-    yield from ("", [Styled(header, Style.FAINT), "  ", Styled(title, Style.STRONG)])
+    yield ""
+    yield [Styled(header, Style.FAINT), "  ", Styled(title, Style.STRONG)]
     yield from (f"{line}  {target}" for line, target in zip(lines, targets, strict=True))
 
 
@@ -246,7 +247,8 @@ def _iter_copies(copies: Sequence[Copies], verbose: bool) -> Iterator[Line]:
     if not copies:
         return
     kernels = count(len({each.symbol for each in copies}), "kernel")
-    yield f"  copies       {kernels} compiled into several sources of one file: {_describe_spare(copies)} is spare"
+    spare = _describe_spare(copies)
+    yield f"  copies       {kernels} compiled into several sources of one file: {spare} is spare"
     groups: defaultdict[tuple[str, str], list[Copies]] = defaultdict(list)
     for each in copies:
         groups[demangle(each.symbol) if verbose else get_family(each.symbol), each.file].append(each)
