@@ -1,4 +1,4 @@
-"""The table of kernels. The figures of `stir` are those of cuobjdump, cuda_occupancy.h and clang's remarks."""
+"""The table of kernels. Expected figures are those of cuobjdump, cuda_occupancy.h and clang's remarks."""
 
 import csv
 import io

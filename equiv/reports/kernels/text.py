@@ -54,7 +54,7 @@ def _iter_sections(report: KernelReport) -> Iterator[Line]:
     names = _name_groups(shown)
     labels = shorten_apart(names, max(WIDTH - len(header) - 2, _NARROWEST_NAME))
     notes = [_describe_group(group, section.first) for section in sections for group in section.groups]
-    indent = " " * max(min(len(header) + 4, WIDTH - max(map(len, notes))), 4)
+    indent = " " * max(min(len(header) + 4, WIDTH - max(_NARROWEST_NAME, *map(len, notes))), 4)
     entries = zip(lines, names, notes, strict=True)
     for section in sections:
         yield from ("", Styled(section.title, Style.STRONG), Styled(f"{header}  kernel", Style.FAINT))
