@@ -1,5 +1,6 @@
 """A build as a document of format 2, in which one changed kernel changes few lines."""
 
+import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -10,7 +11,7 @@ from equiv.model import LAYOUT, Build, Category, Container, Form, Forms, Image, 
 from equiv.snapshot import format2
 from equiv.snapshot.checksums import Json, get_checksum, iter_checksums
 from equiv.snapshot.groups import Group, Labelled, Names, find_groups, get_key, get_label, make_name
-from equiv.snapshot.lines import format_document
+from equiv.snapshot.lines import iter_text
 
 # Libraries, the members of static ones, and programs: what another build may have with device code.
 _HOST_BINARY = re.compile(
@@ -25,10 +26,13 @@ def write(build: Build, forms: Forms) -> bytes:
     document = _encode_build(build, forms)
     for holder, checksum in iter_checksums(document):
         holder["checksum"] = checksum
-    if has_stray_bytes(text := format_document(document)):
-        text = escape_stray_bytes(format_document({"escaped": True, **document}), is_reversible=True)
-    del document
-    return hide_runner_commands(text).encode()
+    content = io.BytesIO()
+    for piece in iter_text(document):
+        if "\\" in piece and has_stray_bytes(piece):
+            text = "".join(iter_text({"escaped": True, **document}))
+            return hide_runner_commands(escape_stray_bytes(text, is_reversible=True)).encode()
+        content.write((hide_runner_commands(piece) if "##" in piece else piece).encode())
+    return content.getvalue()
 
 
 def _encode_build(build: Build, forms: Forms) -> Json:
@@ -181,13 +185,17 @@ def _order_members(item: tuple[Owner, object]) -> tuple[int, str]:
 
 
 def _encode_variant(name: str, rows: _Rows, groups: list[str]) -> Json:
-    columns = _order_columns(frozenset(figure for _, member in rows for figure, _ in member.resources))
+    figures = [dict(member.resources) for _, member in rows]
+    columns = _order_columns(frozenset().union(*figures))
     symbol = rows[0][1].symbol
     return {
         **({"in": groups} if groups else {}),
         **({"symbol": symbol} if symbol != name else {}),
         **({"columns": (*columns, *format2.LAST_COLUMNS)} if columns else {}),
-        "rows": {label: _encode_row(member, columns) for label, member in rows},
+        "rows": {
+            label: (*(map(found.get, columns) if found else ()), member.size, _join_digests(member))
+            for (label, member), found in zip(rows, figures, strict=True)
+        },
     }
 
 
@@ -196,7 +204,6 @@ def _order_columns(names: frozenset[str]) -> tuple[str, ...]:
     return *(name for name in _FIRST_COLUMNS if name in names), *sorted(names.difference(_FIRST_COLUMNS))
 
 
-def _encode_row(member: Member, columns: tuple[str, ...]) -> tuple[object, ...]:
-    figures = map(dict(member.resources).get, columns) if member.resources else ()
+def _join_digests(member: Member) -> str:
     digests = (*member.digests, member.fingerprint) if member.fingerprint else member.digests
-    return *figures, member.size, format2.DIGEST_SEPARATOR.join(digests)
+    return format2.DIGEST_SEPARATOR.join(digests)
