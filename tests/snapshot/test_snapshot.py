@@ -316,3 +316,15 @@ def test_a_link_whose_target_is_left_out_stands_for_it_as_in_a_folder(tmp_path, 
     for left in (old, take(old)):
         assert equiv.compare(left, new, **narrowing).changed_kernels == {"pick"}
     assert equiv.compare(take(old), old, **narrowing).verdict == "identical"
+
+
+@pytest.mark.parametrize(
+    "case", ["cuda-stack-frame", "cuda-module-id", "hip-diff-constant", "sycl-aot-fat-uid"]
+)
+def test_every_command_says_of_a_snapshot_what_it_says_of_its_build(case, take):
+    left, right = get_sides(case)
+    baseline = take(left)
+    for command, *rest in (("kernels",), ("size",), ("check",), ("review", right)):
+        live, stored = (run_equiv(command, side, *rest, "--format=json") for side in (left, baseline))
+        assert stored.status == live.status
+        assert stored.out.replace(str(baseline), str(left)) == live.out
