@@ -45,7 +45,7 @@ class FormWriter:
         self.names_in_parts: dict[int, re.Pattern[bytes]] = {}
         """For fingerprints, by position in `parts`: what finds the symbols that a part spells out."""
         self.local_names: dict[Owner, set[bytes]] = {}
-        """For fingerprints: the variables that a function declares in its own text."""
+        """For fingerprints: the shared arrays that are a function's own, whatever they are called."""
         self.removed: defaultdict[Rule, list[bytes]] = defaultdict(list)
         self.clues: defaultdict[Clue, list[bytes]] = defaultdict(list)
         self.nested: list[Nested] = []

@@ -11,7 +11,7 @@ from itertools import islice
 from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise, sycl_names
-from equiv.images.fingerprints import get_fingerprints
+from equiv.images.fingerprints import Fingerprints
 from equiv.images.form_writer import FormWriter, Nested
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths, map_literal
@@ -81,17 +81,19 @@ def get_form(
         # Snapshots keep a clue's digest, so version 1 goes without the paths that PTX spells as numbers.
         mapped = (map_literal(literal, path_map) or literal for literal in writer.literals)
         writer.clues[Clue.SOURCE_PATHS] += list_paths(mapped)
+    fingerprints = Fingerprints(writer, owned, _digest)
     return Form(
         writer.version,
         _digest_whole(module_digests, owned),
-        _get_members(writer, owned),
+        _get_members(writer, owned, fingerprints.get_of_members()),
         {key: _shorten(digest) for key, digest in module_digests.items()},
         {rule.name: _shorten(_digest(pieces)) for rule, pieces in sorted(writer.removed.items())},
         {clue: _shorten(_digest(pieces)) for clue, pieces in sorted(writer.clues.items()) if pieces},
         tuple(map(decode_name, list_paths(writer.literals))),
-        {name: _get_members(inner, _digest_owners(inner)) for name, inner in writer.devices.items()},
+        {name: _get_members(inner, _digest_owners(inner), {}) for name, inner in writer.devices.items()},
         bare_digest,
         debug_size=writer.debug_size,
+        module_fingerprints={key: _shorten(digest) for key, digest in fingerprints.get_of_module().items()},
     )
 
 
@@ -124,8 +126,9 @@ def _digest_owners(writer: FormWriter) -> dict[Owner, list[bytes]]:
     }
 
 
-def _get_members(writer: FormWriter, owned: dict[Owner, list[bytes]]) -> dict[Owner, Member]:
-    fingerprints = get_fingerprints(writer, owned, _digest)
+def _get_members(
+    writer: FormWriter, owned: dict[Owner, list[bytes]], fingerprints: dict[Owner, bytes]
+) -> dict[Owner, Member]:
     return {
         owner: Member(
             writer.symbols.get(owner, owner.name),

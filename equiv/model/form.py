@@ -114,6 +114,16 @@ class Form(NamedTuple):
     """False from a snapshot of format 1, which lacks launch bounds and the rest that occupancy needs."""
     debug_size: int | None = None
     """The bytes of debug information, which no member's size counts. None from a snapshot of format 1."""
+    module_fingerprints: Mapping[tuple[Category, str], str] = {}
+    """As `Member.fingerprint`, for those parts of `module` that name functions or variables."""
+
+    def has_same_part(self, key: tuple[Category, str], other: "Form") -> bool:
+        """Whether one of its parts in `module` is the same in the other, whatever was renamed."""
+        if key in self.module_fingerprints and self.module_fingerprints[key] == other.module_fingerprints.get(
+            key
+        ):
+            return True
+        return self.module[key] == other.module.get(key)
 
     @property
     def kernel_symbols(self) -> list[str]:

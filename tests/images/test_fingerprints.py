@@ -46,8 +46,12 @@ def share(*names, used):
             (declare("_ZZ1kE1t", "twin"), read("_ZZ1kE1t")),
             (declare("_ZZ2k2E1t", "twin"), read("_ZZ2k2E1t"), "k2"),
         ),
+        (
+            (declare("_ZN2v11aE", "_ZN2v11bE"), read("_ZN2v11aE")),
+            (declare("_ZN2v21aE", "_ZN2v21bE"), read("_ZN2v21aE")),
+        ),
     ],
-    ids=["callee", "variable", "shared array", "static variable with a twin"],
+    ids=["callee", "variable", "shared array", "static variable with a twin", "the namespace of twins"],
 )
 def test_a_new_name_is_no_change(old, new):
     ours, theirs = get_kernel(*old), get_kernel(*new)
@@ -66,11 +70,16 @@ def test_a_new_name_is_no_change(old, new):
         ((declare("a", linkage=".extern "), read("a")), (declare("b", linkage=".extern "), read("b"))),
         ((".extern .func _Z1fv();", call("_Z1fv")), (".extern .func _Z1gv();", call("_Z1gv"))),
         (("", share("_Z1a", "_Z1b", used="_Z1a")), ("", share("_Z1a", "_Z1b", used="_Z1b"))),
+        (
+            (declare("_ZN2v11aE", "_ZN2v21aE"), read("_ZN2v11aE")),
+            (declare("_ZN2v11aE", "_ZN2v21aE"), read("_ZN2v21aE")),
+        ),
         ((declare("a"), read("a") + "mov.u32 %r2, 1;"), (declare("b"), read("b") + "mov.u32 %r2, 2;")),
     ],
     ids=[
         *("another callee", "calls exchanged", "a like variable", "one of three reads", "a larger variable"),
-        *("an external variable", "an external function", "another shared array", "renamed and edited"),
+        *("an external variable", "an external function", "another shared array"),
+        *("one name in two namespaces", "renamed and edited"),
     ],
 )
 def test_other_code_is_a_change(old, new):

@@ -38,3 +38,22 @@ def test_renaming_changes_no_code(tmp_path, kind, command):
     changed = {key for key in old if not old[key].has_same_code(edited[key])}
     assert changed >= {(Role.KERNEL, "_Z6choosePi"), (Role.VARIABLE, "_ZZN7look_upEPiE5table")}
     assert {name for role, name in changed if role is Role.KERNEL} <= {"_Z6choosePi", "_ZN7look_upEPi"}
+
+
+def test_the_table_of_addresses_is_the_same_under_other_names_and_not_in_another_order(tmp_path):
+    """Without -rdc, two kernels that read two variables differ in nothing but the slot that they read."""
+
+    def build(space, first, second):
+        source = tmp_path / "slots.cu"
+        source.write_text(
+            f"namespace {space} {{ __device__ int {first}[8], {second}[8]; }}\n"
+            f"__global__ void copy() {{ {space}::{first}[1] = {space}::{second}[2]; }}\n"
+        )
+        run("nvcc", "-cubin", "-arch=sm_80", source, "-o", tmp_path / "slots.cubin")
+        return get_form("cubin", (tmp_path / "slots.cubin").read_bytes())
+
+    old, renamed, exchanged = build("v1", "a", "b"), build("v2", "a", "b"), build("v2", "b", "a")
+    (table,) = old.module_fingerprints
+    assert old.module[table] != renamed.module[table]
+    assert old.has_same_part(table, renamed)
+    assert not old.has_same_part(table, exchanged)

@@ -28,6 +28,7 @@ _TEXT = b".text."
 _MERCURY_TEXT = b".nv.capmerc.text."
 _SYMBOL_INDEX_BITS = 24
 """Of a text section's `sh_info`. Below sm_90 the rest is the register count."""
+_STO_CUDA_SPACE, _STO_CUDA_SHARED = 0xE0, 0x40
 _INDEX = struct.Struct("<I")
 _COUNTER = re.compile(rb"(?<=^\$__internal_)\d+|(?<=__)\d+$")
 _FIGURES = frozenset(
@@ -179,6 +180,8 @@ class KernelParts:
                     self._add_literal(owner, table.symbols[r_sym])
             else:
                 names[r_sym] = self._name_symbol(section, r_sym)
+                if r_sym < len(table.symbols) and _is_dynamic_shared(table.symbols[r_sym]):
+                    self.writer.local_names.setdefault(owner, set()).add(names[r_sym])
         return b"\n".join(
             b"%#x type %d %s%+d" % (r_offset, r_type, names[r_sym], sum(r_addend))
             for r_offset, r_type, r_sym, *r_addend in rows
@@ -232,6 +235,11 @@ class KernelParts:
                 content = self.cubin.get_bytes(symbol) if budget > 0 else b""
                 budget -= len(content)
                 self.writer.add(owner, Category.DATA, "value", content or b"%d bytes" % symbol.st_size)
+
+
+def _is_dynamic_shared(symbol: elf.Symbol) -> bool:
+    """Every `extern __shared__` array starts at one address, whatever its name."""
+    return not (symbol.st_shndx or symbol.st_size) and symbol.st_other & _STO_CUDA_SPACE == _STO_CUDA_SHARED
 
 
 def _drop_counter(name: bytes) -> bytes:

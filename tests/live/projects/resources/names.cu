@@ -25,6 +25,11 @@ __global__ void look_up(int *x) {
   x[TID] = table[*x];
 }
 
+__global__ void dynamic(float *x) {
+  extern __shared__ float pool[];
+  x[TID] = pool[TID];
+}
+
 __global__ void tile(float *x) {
   __shared__ float row[256];
   row[TID] = x[TID];
