@@ -6,7 +6,7 @@ pytest loads this module in every run of every project, so the rest of equiv is 
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _UPDATE = "--equiv-update"
 _CURE = f"If this build is right, run pytest {_UPDATE} and commit the baseline."
 _WRITTEN = pytest.StashKey[set[Path]]()
+_UPDATED = pytest.StashKey[set[Path]]()
+"""Those too that were right as they were."""
 _PROCESS = pytest.StashKey[int | None]()
 
 
@@ -45,10 +47,11 @@ def equiv_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
     """`equiv_baseline(build, baseline, **options)` fails unless the build has the baseline's device code.
 
     A relative `baseline` starts at the folder of the test's file. `--equiv-update` writes it.
-    The options are those of `equiv.compare`.
+    The options are those of `equiv.compare`. With `review=True` it fails only if a kernel got worse, and
+    they are those of `equiv.review`.
     """
 
-    def check(build: "api.Path", baseline: "api.Path", **options: "Unpack[api.CompareOptions]") -> None:
+    def check(build: "api.Path", baseline: "api.Path", *, review: bool = False, **options: Any) -> None:
         __tracebackhide__ = True
         from equiv import api
         from equiv.errors import EquivError
@@ -56,7 +59,9 @@ def equiv_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
 
         path = request.path.parent / baseline
         # Builds that share a baseline must agree with the first, or an update would hide their difference.
+        updated = request.config.stash.setdefault(_UPDATED, set())
         written = request.config.stash.setdefault(_WRITTEN, set())
+        require = api.assert_not_worse if review else api.assert_equivalent
         is_update = request.config.getoption(_UPDATE)
         try:
             if is_update and request.config.stash[_PROCESS] != os.getpid():
@@ -64,11 +69,20 @@ def equiv_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
                     f"{_UPDATE} needs all tests in one process, to see that builds which share a baseline "
                     "agree: run it without --forked or the like"
                 )
-            if is_update and path.resolve() not in written:
-                _update(build, path, options)
-                written.add(path.resolve())
+            if is_update and path.resolve() not in updated:
+                if _update(build, path, review, options):
+                    written.add(path.resolve())
+                updated.add(path.resolve())
             elif path.exists():
-                api.assert_equivalent(path, build, **options)
+                # The first test to share it may have had no use for what format 1 lacks.
+                is_outdated = is_update and review and not api.baselines.has_launch_figures(path)
+                if (
+                    is_outdated
+                    and _is_equivalent(path, build, options)
+                    and _update(build, path, review, options)
+                ):
+                    written.add(path.resolve())
+                require(path, build, **options)
             else:
                 raise EquivError(f"there is no baseline {path}: run pytest {_UPDATE} and commit that file")
         except AssertionError as failure:
@@ -83,8 +97,15 @@ def equiv_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
     return check
 
 
-def _update(build: "api.Path", baseline: Path, options: "api.CompareOptions") -> None:
-    """The old baseline stays unless the build passes against the new one."""
+def _is_equivalent(baseline: Path, build: "api.Path", options: dict[str, Any]) -> bool:
+    from equiv import api
+
+    names = api.CompareOptions.__annotations__
+    return api.compare(baseline, build, **{name: options[name] for name in options if name in names}).passed
+
+
+def _update(build: "api.Path", baseline: Path, review: bool, options: dict[str, Any]) -> bool:
+    """Whether it wrote. The old baseline stays if it still holds, or if the build fails the new one."""
     from tempfile import TemporaryDirectory
 
     from equiv import api
@@ -95,13 +116,21 @@ def _update(build: "api.Path", baseline: Path, options: "api.CompareOptions") ->
     if baseline.exists() and not api.is_snapshot(baseline):
         raise EquivError(f"{baseline} is not a snapshot, and will not be overwritten")
     # Against its own snapshot, a build is never the only side that is compressed.
-    options = {**options, "expect_compressed": None}
+    options = options if review else {**options, "expect_compressed": None}
     common = {name: value for name, value in options.items() if name in api.Options.__annotations__}
     with TemporaryDirectory() as folder:
         candidate = Path(folder, baseline.name)
-        api.take_snapshot(build, candidate, options.get("path_map", ()), **cast("api.Options", common))
+        api.take_snapshot(build, candidate, options.get("path_map", ()), **common)
         try:
-            api.assert_equivalent(candidate, build, **options)
+            (api.assert_not_worse if review else api.assert_equivalent)(candidate, build, **options)
         except AssertionError as failure:
             raise AssertionError(f"{failure}\n\n{baseline} was not written.") from None
+        if (
+            baseline.exists()
+            and api.baselines.has_same_scope(baseline, candidate)
+            and (not review or api.baselines.has_launch_figures(baseline))
+            and _is_equivalent(baseline, build, options)
+        ):
+            return False
         write_atomically(str(baseline), candidate.read_bytes())
+        return True

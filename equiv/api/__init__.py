@@ -3,6 +3,7 @@
 Each function imports its rooms when it is called, so that no command pays for the others.
 """
 
+from equiv.api import baselines as baselines
 from equiv.api.check import check as check
 from equiv.api.compare import assert_equivalent as assert_equivalent
 from equiv.api.compare import compare as compare

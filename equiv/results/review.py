@@ -49,6 +49,8 @@ class Outcome(StrEnum):
     BETTER = "better"
     CHANGED = "changed"
     RENAMED = "renamed"
+    EXTENDED = "extended"
+    """It has one more target or variant."""
     MOVED = "moved"
     ADDED = "added"
     REMOVED = "removed"
@@ -81,6 +83,8 @@ class Site(NamedTuple):
     is_metadata_changed: bool = False
     is_kind_gone: bool = False
     """The kernel keeps the target only in another kind of image, such as PTX in place of a cubin."""
+    is_dropped: bool = False
+    """The whole build lost what the kernel lost here, which is then said once and not of each kernel."""
     doubt: Doubt | None = None
 
 
@@ -106,6 +110,8 @@ class KernelReview(NamedTuple):
     outcome: Outcome = Outcome.UNCHANGED
     worst: Site | None = None
     """The site that shows the outcome best."""
+    is_alarming: bool = False
+    """Its outcome is a loss, or one that does not pass."""
 
 
 class OtherChange(NamedTuple):
@@ -120,6 +126,16 @@ class OtherChange(NamedTuple):
     files: tuple[str, ...]
     answer: Answer
     is_accepted: bool
+
+
+class DroppedTarget(NamedTuple):
+    """One for which the new build has no code at all, or no machine code."""
+
+    target: str
+    keeps_other_code: bool
+    kernels: int
+    answer: Answer
+    """It passes also if every one of the kernels is accepted."""
 
 
 class Question(NamedTuple):
@@ -137,6 +153,7 @@ class Details(NamedTuple):
     kernels: tuple[KernelReview, ...]
     """The worst first."""
     others: tuple[OtherChange, ...]
+    dropped: tuple[DroppedTarget, ...]
     warnings: tuple[Notice, ...]
     is_occupancy_judged: bool
     """For every changed kernel that has figures."""

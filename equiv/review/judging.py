@@ -14,6 +14,7 @@ from equiv.results.review import (
     WORSE,
     Details,
     Doubt,
+    DroppedTarget,
     Finding,
     KernelReview,
     OtherChange,
@@ -28,8 +29,6 @@ from equiv.review.kernel_sites import SiteFinder
 from equiv.review.other_code import Found, iter_other_changes
 from equiv.review.outcomes import get_urgency, review_kernel
 
-_ONLY_FOR_A_PROOF = frozenset({"reordered"})
-
 
 def judge(
     old: Build,
@@ -43,6 +42,8 @@ def judge(
 ) -> Review:
     pairs = [pair for file in files for pair in file.images]
     forms = get_forms(())
+    # Which of two namesakes stands where changes no figure, but does change the code that a caller gets.
+    problems = [each for each in problems if each.code != "reordered" or Finding.CODE in question.fail_on]
     problems = _list_problems(old, new, pairs, forms, problems)
     if not (old.images and new.images):
         pairs, tracks = [], []
@@ -57,7 +58,7 @@ def judge(
         for symbol, each in sites.items()
     ]
     kernels += map(KernelReview, _find_known(pairs).difference(sites))
-    found = list(iter_other_changes(pairs, tracks, forms, finder))
+    found = list(iter_other_changes(files if pairs else [], tracks, forms, finder))
     if question.kernel:
         kernels, found = _narrow(kernels, found, question.kernel, is_whole=not problems)
     accept = KernelGlobs(question.accept)
@@ -72,7 +73,9 @@ def judge(
         *notes.iter_lost_ptx(kernels),
         *notes.iter_grown_functions(tracks if Finding.STACK in question.fail_on else []),
     )
-    details = Details(question, tuple(kernels), others, notices, not unjudged)
+    details = Details(
+        question, tuple(kernels), others, tuple(_iter_dropped(kernels, question)), notices, not unjudged
+    )
     answers = {each.answer for each in details.judged if not each.is_accepted}
     return Review(
         get_worst_answer({*answers, *[Answer.UNKNOWN] * bool(problems)}),
@@ -90,6 +93,21 @@ def judge(
     )
 
 
+def _iter_dropped(kernels: Iterable[KernelReview], question: Question) -> Iterator[DroppedTarget]:
+    losers: defaultdict[str, dict[str, bool]] = defaultdict(dict)
+    kept = set()
+    for kernel in kernels:
+        for site in kernel.sites if Finding.TARGET in kernel.findings else ():
+            if site.is_dropped:
+                losers[site.target][kernel.symbol] = kernel.is_accepted
+                kept.update([site.target] * site.is_kind_gone)
+    for target in sorted(losers, key=natural):
+        fails = Finding.TARGET in question.fail_on and not all(losers[target].values())
+        yield DroppedTarget(
+            target, target in kept, len(losers[target]), Answer.FAILED if fails else Answer.PASSED
+        )
+
+
 def _find_known(pairs: Iterable[ImagePair]) -> set[str]:
     """The kernels of the new build, without those of which nothing can be said."""
     images = (pair.right for pair in pairs if pair.right and pair.verdict is not Verdict.INCONCLUSIVE)
@@ -101,7 +119,7 @@ def _list_problems(
     old: Build, new: Build, pairs: Sequence[ImagePair], forms: Forms, known: Iterable[Problem]
 ) -> tuple[Problem, ...]:
     """Where `compare` has proof of a difference, a review may still lack what it needs."""
-    problems = [problem for problem in known if problem.code not in _ONLY_FOR_A_PROOF]
+    problems = list(known)
     lone = [pair for pair in pairs if pair.verdict is Verdict.DIFFERING and not (pair.left and pair.right)]
     for side, build, other in ((Side.LEFT, old, new), (Side.RIGHT, new, old)):
         if not (build.images or problems):

@@ -70,6 +70,7 @@ class SiteFinder:
         whole = [(pair.left, pair.right) for pair in pairs if pair.left and pair.right]
         self.old = Holders(old, get_forms(()), ((right, left) for left, right in whole))
         self.new = Holders(new, get_forms(()), whole)
+        self._compiled = {image.target for image in new.images if image.kind in _COMPILED}
         self._get_forms = get_forms
         self.judge = SiteJudge(block_size)
 
@@ -194,6 +195,8 @@ class SiteFinder:
                 None,
                 frozenset(findings),
                 is_kind_gone=bool(left) and image.kind not in left,
+                is_dropped=Finding.TARGET in findings
+                and image.target not in (self._compiled if left else self.new.build.targets),
             )
 
 

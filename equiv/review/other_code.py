@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from equiv.gpus.kinds import WITHOUT_CODE
 from equiv.model import LAYOUT, Category, Form, Forms, Image, Kind, Owner, Role, Verdict
-from equiv.results.comparison import ImagePair
+from equiv.results.comparison import FilePair, ImagePair, Pairing
 from equiv.results.review import Doubt, Finding
 from equiv.results.tracks import How, Track
 from equiv.review.kernel_sites import WITH_FIGURES, SiteFinder, get_place
@@ -14,6 +14,7 @@ from equiv.review.kernel_sites import WITH_FIGURES, SiteFinder, get_place
 _FULLY_CUT = WITH_FIGURES | {Kind.PTX, Kind.INTEL_ARCHIVE}
 """In these kinds, every instruction and every byte of data is in a part of that category."""
 _WITH_UNCUT_DATA = frozenset({Kind.ASSEMBLY, Kind.LLVM_IR})
+_DATA_IN_ATTRIBUTES = "property SYCL/specialization constants default values/"
 
 
 class Found(NamedTuple):
@@ -25,10 +26,33 @@ class Found(NamedTuple):
 
 
 def iter_other_changes(
-    pairs: Sequence[ImagePair], tracks: Sequence[Track], forms: Forms, finder: SiteFinder
+    files: Sequence[FilePair], tracks: Sequence[Track], forms: Forms, finder: SiteFinder
 ) -> Iterator[Found]:
     yield from _iter_members(tracks, finder)
-    yield from _iter_modules(pairs, tracks, forms, finder)
+    yield from _iter_modules([pair for file in files for pair in file.images], tracks, forms, finder)
+    yield from _iter_exchanged(
+        [pair for file in files if file.pairing is Pairing.PATH for pair in file.images], forms
+    )
+
+
+def _iter_exchanged(pairs: Sequence[ImagePair], forms: Forms) -> Iterator[Found]:
+    """To the tracks they moved. But a path or a host symbol tied each to a partner with other code."""
+    whole = [
+        (pair.right, old, new)
+        for pair in pairs
+        if pair.left
+        and pair.right
+        and pair.verdict is Verdict.DIFFERING
+        and isinstance(old := forms.get(pair.left.identity), Form)
+        and isinstance(new := forms.get(pair.right.identity), Form)
+    ]
+    digests = {old.digest for _, old, _ in whole}
+    for image, old, new in whole:
+        if new.digest in digests and any(
+            owner in old.members and not member.has_same_code(old.members[owner])
+            for owner, member in new.members.items()
+        ):
+            yield Found(Owner(Role.MODULE, image.kind), Finding.CODE, None, image)
 
 
 def _iter_members(tracks: Sequence[Track], finder: SiteFinder) -> Iterator[Found]:
@@ -86,7 +110,7 @@ def _iter_module_parts(image: Image, form: Form, earlier: list[Form]) -> Iterato
     for category, name in changed:
         if category is Category.CODE and image.kind not in WITH_FIGURES:
             yield Found(Owner(Role.MODULE, image.kind), Finding.CODE, Doubt.NO_FIGURES, image)
-        elif category is not Category.METADATA:
+        elif category is not Category.METADATA or name.startswith(_DATA_IN_ATTRIBUTES):
             yield Found(Owner(Role.MODULE, name), Finding.CODE, None, image)
     # The layout part holds the whole image, of which the other parts may have left something out.
     if image.kind not in _FULLY_CUT and (Category.METADATA, LAYOUT) in changed:

@@ -46,9 +46,13 @@ def review_kernel(
         doubt=doubt,
         answer=answer if findings.isdisjoint(fail_on) else Answer.FAILED,
     )
-    outcome = _get_outcome(kernel, fail_on)
+    own = [site for site in sites if not site.is_dropped]
+    outcome = _get_outcome(kernel, own, fail_on, is_unjudged=answer is Answer.UNKNOWN)
+    fails_as = Finding.CODE if outcome is Outcome.ADDED else outcome.value
     return kernel._replace(
-        outcome=outcome, worst=max(sites, key=lambda site: _weigh(site, outcome), default=None)
+        outcome=outcome,
+        worst=max(own or sites, key=lambda site: _weigh(site, outcome), default=None),
+        is_alarming=outcome is Outcome.NOT_JUDGED or fails_as in (*fail_on, *DEFAULT_FAIL_ON),
     )
 
 
@@ -77,24 +81,28 @@ def _is_bound_changed(site: Site) -> bool:
     return len({cost.figures.launch_bound for cost in (site.old, site.new) if cost}) > 1
 
 
-def _get_outcome(kernel: KernelReview, fail_on: Sequence[Finding]) -> Outcome:
-    for finding in Finding if kernel.findings else ():
-        if finding in kernel.findings and (finding in fail_on or finding in DEFAULT_FAIL_ON):
+def _get_outcome(
+    kernel: KernelReview, sites: list[Site], fail_on: Sequence[Finding], is_unjudged: bool
+) -> Outcome:
+    if kernel.is_removed:
+        return Outcome.REMOVED
+    findings = _NONE.union(*(site.findings for site in sites))
+    for finding in Finding if findings else ():
+        if finding in findings and (finding in fail_on or finding in DEFAULT_FAIL_ON):
             return Outcome.ADDED if finding is Finding.CODE and kernel.is_added else Outcome(finding)
     outcomes = {
-        Outcome.NOT_JUDGED: kernel.answer is Answer.UNKNOWN,
+        Outcome.NOT_JUDGED: is_unjudged,
         Outcome.ADDED: kernel.is_added,
-        Outcome.REMOVED: kernel.is_removed,
         Outcome.BETTER: kernel.is_better,
         Outcome.RENAMED: kernel.old_symbols,
-        Outcome.CHANGED: kernel.findings,
+        Outcome.EXTENDED: Finding.CODE in findings and not kernel.is_code_changed,
+        Outcome.CHANGED: findings,
         Outcome.MOVED: kernel.is_moved,
-        Outcome.METADATA: any(site.is_metadata_changed for site in kernel.sites),
+        Outcome.METADATA: any(site.is_metadata_changed for site in sites),
     }
     outcome = next((outcome for outcome, holds in outcomes.items() if holds), Outcome.UNCHANGED)
     # A launch bound is metadata to the digests, but no version stamp to the reader.
-    is_reshaped = outcome is Outcome.METADATA and any(map(_is_reshaped, kernel.sites))
-    return Outcome.CHANGED if is_reshaped else outcome
+    return Outcome.CHANGED if outcome is Outcome.METADATA and any(map(_is_reshaped, sites)) else outcome
 
 
 def _is_reshaped(site: Site) -> bool:

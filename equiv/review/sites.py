@@ -50,7 +50,7 @@ class SiteJudge:
             findings |= {Finding.CODE}
         is_metadata_changed = old.member.metadata != new.member.metadata
         return Site(
-            new.image.kind, target, before, after, findings, gains, growth, is_metadata_changed, False, doubt
+            new.image.kind, target, before, after, findings, gains, growth, is_metadata_changed, doubt=doubt
         )
 
     def judge_added(self, new: KernelCopy, target: str, elsewhere: list[KernelCopy]) -> Site:

@@ -79,7 +79,10 @@ def iter_hints(result: Review) -> Iterator[Fact]:
         yield Fact("see why", f"{shlex.join(words)} {_describe_narrowing(result)}".rstrip(), is_command=True)
     if result.answer is not Answer.FAILED:
         return
-    if globs := _list_globs(result):
+    if any(dropped.answer is Answer.FAILED for dropped in result.details.dropped):
+        yield Fact("next", f"if the target was dropped on purpose, pass {_leave_out(result, Finding.TARGET)}")
+        failing = [kernel for kernel in failing if kernel.is_alarming]
+    if globs := _list_globs(result, failing):
         yield Fact(
             "to accept", shlex.join(word for glob in globs for word in ("--accept", glob)), is_command=True
         )

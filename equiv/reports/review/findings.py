@@ -14,6 +14,7 @@ from equiv.results.review import (
     DEFAULT_FAIL_ON,
     Cost,
     Doubt,
+    DroppedTarget,
     Finding,
     KernelReview,
     OtherChange,
@@ -34,6 +35,7 @@ _WORDS = {
     Outcome.BETTER: ("better", "", "Better"),
     Outcome.CHANGED: ("changed with no loss", "", "Changed with no loss"),
     Outcome.RENAMED: ("renamed", "", "Renamed"),
+    Outcome.EXTENDED: ("gained a target or variant", "", "Gained a target or variant"),
     Outcome.MOVED: ("moved", "", "Moved"),
     Outcome.ADDED: ("added", "", "Added"),
     Outcome.REMOVED: ("removed", "", "Removed"),
@@ -108,14 +110,18 @@ def get_headline(result: Review) -> str:
         if accepted[outcome]:
             text += " (accepted)" if accepted[outcome] == number else f" ({accepted[outcome]} accepted)"
     parts = [count(len(result.problems), "problem")] if result.problems else []
-    others = Counter(other.role for other in result.details.others if other.answer is not Answer.PASSED)
+    if dropped := result.details.dropped:
+        parts.append(f"{name_targets({each.target for each in dropped}, most=2)} dropped")
+    # Where kernels changed too, that is no news.
+    others = Counter(
+        other.role
+        for other in result.details.others
+        if other.answer is not Answer.PASSED or not result.code_changed
+    )
     for role, number in others.items():
         parts.append(f"{count(number, _ROLES[role], 'sections or images' * (role is Role.MODULE))} changed")
-    is_led_by_kernels = any(kernel.answer is not Answer.PASSED for kernel in kernels)
-    return (
-        "; ".join(filter(None, [text, *parts] if is_led_by_kernels else [*parts, text]))
-        or "no kernel was found"
-    )
+    losses, _, rest = text.partition("; ") if any(map(counts.get, _LOSSES)) else ("", "", text)
+    return "; ".join(filter(None, (losses, *parts, rest))) or "no kernel was found"
 
 
 def list_sections(result: Review, is_folded: bool) -> list[Section]:
@@ -132,8 +138,10 @@ def list_sections(result: Review, is_folded: bool) -> list[Section]:
             if is_folded
             else [describe_kernel(each, demangle(each.symbol)) for each in kernels]
         )
-        is_alarming = outcome in _LOSSES or any(kernel.answer is not Answer.PASSED for kernel in kernels)
+        is_alarming = kernels[0].is_alarming
         sections.append(Section(f"{_WORDS[outcome][2]}: {count(len(kernels), 'kernel')}", rows, is_alarming))
+    if dropped := result.details.dropped:
+        sections.append(Section("Dropped from the whole build", list(map(describe_dropped, dropped)), True))
     if others := sorted(result.details.others, key=lambda other: other.answer is Answer.PASSED):
         title = f"Outside the kernels: {count(len(others), 'change')}"
         sections.append(
@@ -158,7 +166,7 @@ def describe_kernel(kernel: KernelReview, name: str, kernels: int = 1) -> Row:
         return Row(name, kernels, "", "")
     target, change, reference = name_target(site.target), "", ""
     if Finding.TARGET in site.findings and kernel.outcome is Outcome.TARGET:
-        lost = [each for each in kernel.sites if Finding.TARGET in each.findings]
+        lost = [each for each in kernel.sites if Finding.TARGET in each.findings and not each.is_dropped]
         target = name_targets(
             {each.target for each in lost if each.is_kind_gone == site.is_kind_gone}, most=2
         )
@@ -185,7 +193,13 @@ def describe_kernel(kernel: KernelReview, name: str, kernels: int = 1) -> Row:
 
 def _describe_lone(kernel: KernelReview, site: Site) -> str:
     if site.new is None:
-        return "" if kernel.is_removed else "one variant fewer" if site.findings else "one copy fewer"
+        return (
+            ""
+            if kernel.is_removed or site.is_dropped
+            else "one variant fewer"
+            if site.findings
+            else "one copy fewer"
+        )
     has_target = any(each.old and each.target == site.target for each in kernel.sites)
     what = "new kernel" if kernel.is_added else "new variant" if has_target else "new here"
     figures = _get_figures(site.new)
@@ -224,8 +238,18 @@ def _describe_code(old: Cost, new: Cost, kind: str) -> str:
     if old.figures.stack is None:
         return "other PTX" if kind == Kind.PTX else "other code"
     if old.figures.code == new.figures.code or None in (old.figures.code, new.figures.code):
-        return "same figures"
+        return "other code, same figures"
     return f"code {old.figures.code} -> {new.figures.code} B"
+
+
+def describe_dropped(dropped: DroppedTarget) -> Row:
+    what = "machine code" if dropped.keeps_other_code else "code"
+    return Row(
+        name_target(dropped.target),
+        1,
+        "",
+        f"{count(dropped.kernels, 'kernel has', 'kernels have')} no {what} for it any more",
+    )
 
 
 def describe_other(other: OtherChange) -> Row:

@@ -13,7 +13,9 @@ from equiv.results.review import Cost, Finding, KernelReview, OtherChange, Outco
 
 def render(result: Review) -> str:
     details, question = result.details, result.details.question
-    kernels = [kernel for kernel in details.kernels if kernel.outcome is not Outcome.UNCHANGED]
+    kernels = [
+        kernel for kernel in details.kernels if kernel.outcome is not Outcome.UNCHANGED or kernel.findings
+    ]
     demangle_all(kernel.symbol for kernel in kernels)
     counts = Counter(kernel.outcome for kernel in details.kernels)
     document = {
@@ -28,6 +30,7 @@ def render(result: Review) -> str:
         "removed": sorted(result.removed),
         "renamed": [rename._asdict() for rename in sorted(result.renamed)],
         "accepted": sorted(each.symbol for each in details.judged if each.is_accepted),
+        "dropped_targets": [dropped.target for dropped in details.dropped],
         "counts": {outcome.value: counts[outcome] for outcome in Outcome},
         "problems": json_parts.describe_problems(result.problems),
         "warnings": json_parts.describe_warnings(details.warnings),

@@ -10,7 +10,7 @@ from equiv.reports.review import facts, findings, text
 from equiv.reports.review.findings import Row
 from equiv.reports.words import cut, name_rest
 from equiv.results.gates import Answer, get_worst_answer
-from equiv.results.review import KernelReview, Review
+from equiv.results.review import Finding, KernelReview, Review
 
 # CI servers refuse large reports.
 _MOST_KERNELS = 50
@@ -26,7 +26,9 @@ def render(result: Review) -> str:
 
 
 def _iter_templates(result: Review) -> Iterator[Case]:
-    kernels = [kernel for kernel in result.details.kernels if kernel.answer is not Answer.PASSED]
+    kernels = [
+        each for each in result.details.kernels if each.is_alarming and each.answer is not Answer.PASSED
+    ]
     demangle_all(kernel.symbol for kernel in kernels)
     families: defaultdict[str, list[KernelReview]] = defaultdict(list)
     for kernel in sorted(kernels, key=lambda kernel: kernel.is_accepted):
@@ -42,6 +44,9 @@ def _iter_templates(result: Review) -> Iterator[Case]:
 
 
 def _iter_rest(result: Review) -> Iterator[Case]:
+    for dropped in result.details.dropped:
+        row = findings.describe_dropped(dropped)
+        yield Case("equiv.targets", row.name, dropped.answer, Finding.TARGET, row.change)
     for other in result.details.others:
         if other.answer is not Answer.PASSED:
             row = findings.describe_other(other)
