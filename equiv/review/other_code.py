@@ -104,9 +104,7 @@ def _iter_modules(
 
 def _iter_module_parts(image: Image, form: Form, earlier: list[Form]) -> Iterator[Found]:
     """Code reads a section by offset, so it counts as a whole even where its variables are all known."""
-    changed = [
-        key for key, digest in form.module.items() if all(each.module.get(key) != digest for each in earlier)
-    ]
+    changed = [key for key in form.module if not any(form.has_same_part(key, each) for each in earlier)]
     for category, name in changed:
         if category is Category.CODE and image.kind not in WITH_FIGURES:
             yield Found(Owner(Role.MODULE, image.kind), Finding.CODE, Doubt.NO_FIGURES, image)

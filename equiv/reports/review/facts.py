@@ -12,7 +12,7 @@ from equiv.reports.review.findings import list_failing
 from equiv.reports.screen import Fact
 from equiv.reports.words import count, name_some
 from equiv.results.gates import Answer
-from equiv.results.review import Doubt, Finding, Outcome, Review
+from equiv.results.review import Doubt, Finding, KernelReview, Outcome, Review
 
 SIDES = {Side.LEFT: "old", Side.RIGHT: "new"}
 _MOST_GLOBS = 3
@@ -86,7 +86,7 @@ def iter_hints(result: Review) -> Iterator[Fact]:
         yield Fact(
             "to accept", shlex.join(word for glob in globs for word in ("--accept", glob)), is_command=True
         )
-    else:
+    elif globs is None:
         yield Fact(
             "to accept", "add --accept with the name of each kernel or template that may stay as it is"
         )
@@ -97,15 +97,21 @@ def iter_hints(result: Review) -> Iterator[Fact]:
         yield Fact("or update", f"{command} {_describe_narrowing(result)}".rstrip(), is_command=True)
 
 
-def _list_globs(result: Review) -> list[str]:
+def _list_globs(result: Review, kernels: list[KernelReview]) -> list[str] | None:
     """Those that excuse every failure, if they are few."""
+    others = [each for each in result.details.others if each.answer is Answer.FAILED and not each.is_accepted]
     globs: dict[str, None] = {}
-    for each in result.details.judged:
-        if each.answer is Answer.FAILED and not each.is_accepted:
-            globs[get_family(each.symbol).replace("<>", "")] = None
-        if len(globs) > _MOST_GLOBS:
-            return []
-    return list(globs) if max(map(len, globs), default=0) <= _LONGEST_GLOB else []
+    for symbol in [kernel.symbol for kernel in kernels] + [other.symbol for other in others]:
+        glob = get_family(symbol).replace("<>", "")
+        globs[glob] = None
+        if len(globs) > _MOST_GLOBS or len(glob) > _LONGEST_GLOB:
+            return None
+    return list(globs)
+
+
+def _leave_out(result: Review, finding: Finding) -> str:
+    rest = [each for each in result.details.question.fail_on if each is not finding]
+    return f"--fail-on {','.join(rest or [Finding.STACK])}"
 
 
 def _iter_sentences(result: Review) -> Iterator[str]:
@@ -114,8 +120,7 @@ def _iter_sentences(result: Review) -> Iterator[str]:
     if Doubt.NO_FIGURES in doubts:
         yield "build machine code too, such as sm_90 beside compute_90, or ask only --fail-on target,removed"
     if doubts & {Doubt.NO_LAUNCH_BOUND, Doubt.NO_OCCUPANCY_TABLE}:
-        rest = [finding for finding in details.question.fail_on if finding is not Finding.OCCUPANCY]
-        yield f"--fail-on {','.join(rest or [Finding.STACK])} leaves occupancy out"
+        yield f"{_leave_out(result, Finding.OCCUPANCY)} leaves occupancy out"
     if Doubt.NOT_LOCATED in doubts:
         yield "--skip-kind leaves a kind of image out, where the linked outputs hold the same code"
     if any(problem.code == "sealed" for problem in result.problems):

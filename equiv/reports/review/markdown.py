@@ -18,7 +18,8 @@ _REST = "`-v` and `--json FILE` have all."
 
 def render(result: Review, most_bytes: int = MOST_BYTES) -> str:
     """Longer than `most_bytes` only if the headline alone is."""
-    heading = f"### equiv review: {findings.get_verdict(result).lower()}\n\n**{to_prose(findings.get_headline(result))}**"
+    headline = to_prose(findings.get_headline(result))
+    heading = f"### equiv review: {findings.get_verdict(result).lower()}\n\n**{headline}**"
     sections = findings.list_sections(result, is_folded=True)
     footer = "\n".join(_iter_facts(result))
 

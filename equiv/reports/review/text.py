@@ -20,20 +20,25 @@ from equiv.reports.screen import (
 from equiv.reports.words import cut
 from equiv.results.review import Review
 
-_LINES_OF_FINDINGS = 30
+_MOST_LINES = 44
 _MOST_CALM_ROWS = 3
-_MOST_PROBLEMS = 4
+_MOST_PROBLEMS = 3
 _NAME_WIDTH = 40
 _PATH_WIDTH = 48
 
 
 def render(result: Review, verbose: bool) -> Screen:
     verdict = Styled(findings.get_verdict(result), ANSWER_STYLES[result.answer])
+    problems = list(_iter_problems(result, verbose))
+    footer = [line for fact in _iter_facts(result, verbose) for line in iter_labelled(fact)]
+    sections = findings.list_sections(result, is_folded=not verbose)
+    # The headline, and a blank line before each block.
+    room = _MOST_LINES - len(problems) - len(footer) - 4
     blocks: list[Sequence[Line]] = [
         [[verdict, "  ", Styled(findings.get_headline(result), Style.STRONG)]],
-        list(_iter_problems(result, verbose)),
-        list(_iter_sections(findings.list_sections(result, is_folded=not verbose), verbose)),
-        [line for fact in _iter_facts(result, verbose) for line in iter_labelled(fact)],
+        problems,
+        list(_iter_in_full(sections) if verbose else _iter_sections(sections, room)),
+        footer,
     ]
     return [line for block in blocks if block for line in ("", *block)][1:]
 
@@ -45,28 +50,38 @@ def _iter_problems(result: Review, verbose: bool) -> Iterator[Line]:
         yield from iter_details(problems, _MOST_PROBLEMS, WIDTH - 6, verbose)
 
 
-def _iter_sections(sections: Sequence[Section], verbose: bool) -> Iterator[Line]:
-    shares = [len(section.rows) for section in sections] if verbose else _share_out(sections)
-    shown = [section.rows[:share] for section, share in zip(sections, shares, strict=True)]
-    if verbose:
-        for section in sections:
-            yield Styled(f"  {section.title}", Style.BAD if section.is_alarming else Style.STRONG)
-            for row in section.rows:
-                yield from (f"    {row.name}", "      " + f"{row.target}  {describe_change(row)}".strip())
-        return
+def _get_title(section: Section) -> Styled:
+    return Styled(f"  {section.title}", Style.BAD if section.is_alarming else Style.STRONG)
+
+
+def _iter_in_full(sections: Sequence[Section]) -> Iterator[Line]:
+    for section in sections:
+        yield _get_title(section)
+        for row in section.rows:
+            yield from (f"    {row.name}", "      " + f"{row.target}  {describe_change(row)}".strip())
+
+
+def _iter_sections(sections: Sequence[Section], room: int) -> Iterator[Line]:
+    shown = [
+        section.rows[:share] for section, share in zip(sections, _share_out(sections, room), strict=True)
+    ]
     labels = [_list_labels(rows) for rows in shown]
     name_width = max((len(label) for each in labels for label in each), default=0)
     for section, rows, names in zip(sections, shown, labels, strict=True):
-        is_cut = sum(row.kernels for row in section.rows) > len(rows)
-        title = Styled(f"  {section.title}", Style.BAD if section.is_alarming else Style.STRONG)
-        yield [title, Styled(" (-v lists all)" * is_cut, Style.FAINT)]
+        remarks = ["xN is the worst of N"] * any(row.kernels > 1 for row in rows)
+        remarks += ["-v lists all"] * bool(remarks or len(rows) < len(section.rows))
+        yield [_get_title(section), Styled(f" ({'; '.join(remarks)})" * bool(remarks), Style.FAINT)]
         target_width = max((len(printable(row.target)) for row in rows), default=0)
         for row, name in zip(rows, names, strict=True):
             start = f"    {name:{name_width}}  " + f"{printable(row.target):{target_width}}  " * bool(
                 target_width
             )
-            room = max(WIDTH - len(start) - len(row.change) - 1, _NAME_WIDTH)
-            yield start + describe_change(row._replace(reference=cut(printable(row.reference), room)))
+            change = row.change
+            # The figures stand in the order of their weight.
+            while len(start) + len(change) > WIDTH and change.count(" -> ") > 2 and ";" not in change:
+                change = change.rpartition(", ")[0]
+            reference = cut(printable(row.reference), max(WIDTH - len(start) - len(change) - 1, _NAME_WIDTH))
+            yield start + describe_change(row._replace(change=change, reference=reference))
 
 
 def describe_change(row: Row) -> str:
@@ -78,11 +93,11 @@ def _list_labels(rows: Sequence[Row]) -> list[str]:
     return [names[printable(row.name)] + f" x{row.kernels}" * (row.kernels > 1) for row in rows]
 
 
-def _share_out(sections: Sequence[Section]) -> list[int]:
+def _share_out(sections: Sequence[Section], room: int) -> list[int]:
     """How many rows of each section to show: one of each, then in turns, and the alarming ones first."""
     shares = [1] * len(sections)
-    room = _LINES_OF_FINDINGS - 2 * len(sections)
-    for is_alarming, most in ((True, _LINES_OF_FINDINGS), (False, _MOST_CALM_ROWS)):
+    room -= 2 * len(sections)
+    for is_alarming, most in ((True, _MOST_LINES), (False, _MOST_CALM_ROWS)):
         for turn in range(1, most):
             for index, section in enumerate(sections):
                 if section.is_alarming is is_alarming and turn < len(section.rows) and room > 0:
