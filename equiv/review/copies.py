@@ -27,6 +27,8 @@ class End:
     has_namesake: bool
     """The partner of its image has the name too."""
     host_symbol: str
+    is_loose: bool = False
+    """Its file has no partner by name, or one with another number of copies of this name."""
     is_spare: bool = False
     """Another copy stands for its variant, so that it needs no partner."""
 

@@ -97,9 +97,10 @@ class _Tracker:
             uneven = {place for place, _ in counts[0].items() ^ counts[1].items()}
             loose[slot] = []
             for side in (old, new):
-                is_loose = [not end.is_named_alike or (end.file, end.copy.owner) in uneven for end in side]
-                unsure = [end for end, each in zip(side, is_loose, strict=True) if each]
-                seen = {end.variant for end, each in zip(side, is_loose, strict=True) if unsure and not each}
+                for end in side:
+                    end.is_loose = not end.is_named_alike or (end.file, end.copy.owner) in uneven
+                unsure = [end for end in side if end.is_loose]
+                seen = {end.variant for end in side if not end.is_loose} if unsure else set()
                 for end in sorted(unsure, key=lambda end: not end.has_namesake):
                     end.is_spare = end.variant in seen
                     seen.add(end.variant)
@@ -215,9 +216,15 @@ class _Tracker:
             for group in _group(ends, get_key).values():
                 if is_one_to_one and any(len(_list_names(side)) != 1 for side in group):
                     continue
-                for old, new in pair_variants(*group, self._block_size):
+                pairs = pair_variants(*group, self._block_size)
+                for old, new in pairs:
                     taken.update((old, new))
                     self._add(old, new)
+                for side, members in enumerate(group):
+                    if len(pairs) < len(members):
+                        followed = {pair[side].variant for pair in pairs}
+                        for end in members:
+                            end.is_spare |= end.variant in followed
             if taken:
                 self._rest[slot] = Ends(*([end for end in side if end not in taken] for side in ends))
 

@@ -33,24 +33,50 @@ def pair_variants(old: list[End], new: list[End], block_size: int) -> list[Pair]
     if len(old) == len(new) == 1 and not new[0].is_spare:
         return [(old[0], new[0])]
     costs = _get_costs(old + new, block_size)
-    pairs = _pair([end for end in old if not end.is_spare], [end for end in new if not end.is_spare], costs)
-    pairs += _pair_spares(*_list_rest(old, new, pairs), pairs)
-    # Copies that were alike may have grown apart, and variants together.
-    ours, theirs = _list_rest(old, new, pairs)
-    pairs += _pair([end for end in ours if end.is_spare], [end for end in theirs if not end.is_spare], costs)
-    ours, theirs = _list_rest(old, new, pairs)
-    merged = _pair([end for end in ours if not end.is_spare], [end for end in theirs if end.is_spare], costs)
-    return pairs + [pair for pair in merged if not _grows(costs[pair[0]], costs[pair[1]])]
+    spares = {end for end in old + new if end.is_spare}
+    pairs = _pair_with_spares(old, new, spares, costs)
+    if any(end.is_loose for end in old + new) and not _is_harmless(new, pairs, costs):
+        # Copies came or went, so a file that has as many as before may have them by chance.
+        for side in (old, new):
+            firsts = {end.variant: end for end in reversed(side) if not end.is_spare}
+            spares.update(end for end in side if firsts.get(end.variant) is not end)
+        others = _pair_with_spares(old, new, spares, costs)
+        kept = {ours.variant for ours, _ in others}
+        if _is_harmless(new, others, costs) and all(ours.variant in kept for ours, _ in pairs):
+            return others
+    return pairs
 
 
-def _list_rest(old: list[End], new: list[End], pairs: Sequence[Pair]) -> tuple[list[End], list[End]]:
-    taken = {end for pair in pairs for end in pair}
-    return [end for end in old if end not in taken], [end for end in new if end not in taken]
+def _is_harmless(new: list[End], pairs: Sequence[Pair], costs: dict[End, Cost]) -> bool:
+    paired = {theirs.variant for _, theirs in pairs}
+    added = (end for end in new if not end.is_spare and end.variant not in paired)
+    return not any(_grows(costs[ours], costs[theirs]) for ours, theirs in pairs) and not any(
+        _grows(_NOTHING, costs[end]) for end in added
+    )
+
+
+def _pair_with_spares(old: list[End], new: list[End], spares: set[End], costs: dict[End, Cost]) -> list[Pair]:
+    def choose(is_old_spare: bool, is_new_spare: bool) -> tuple[list[End], list[End]]:
+        taken = {end for pair in pairs for end in pair}
+        return (
+            [end for end in old if end not in taken and (end in spares) == is_old_spare],
+            [end for end in new if end not in taken and (end in spares) == is_new_spare],
+        )
+
+    pairs: list[Pair] = []
+    pairs += _pair(*choose(False, False), costs)
+    if spares:
+        pairs += _pair_spares(*choose(True, True), pairs)
+        # Copies that were alike may have grown apart, and variants together.
+        pairs += _pair(*choose(True, False), costs)
+        merged = _pair(*choose(False, True), costs)
+        pairs += [(ours, theirs) for ours, theirs in merged if not _grows(costs[ours], costs[theirs])]
+    return pairs
 
 
 def _pair_spares(old: list[End], new: list[End], pairs: Sequence[Pair]) -> list[Pair]:
     """A spare copy goes the way of its variant."""
-    spares = Pairer([end for end in old if end.is_spare], [end for end in new if end.is_spare])
+    spares = Pairer(old, new)
     found = spares.by_key(lambda end: (end.copy.owner, end.copy.member.digests, end.file))
     found += spares.by_key(lambda end: (end.copy.owner, end.copy.member.digests))
     waiting: defaultdict[Hashable, Pairer[End]] = defaultdict(lambda: Pairer([], []))
