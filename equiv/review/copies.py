@@ -27,14 +27,11 @@ class End:
     has_namesake: bool
     """The partner of its image has the name too."""
     host_symbol: str
-    is_loose: bool = False
-    """Its file has no partner by name, or one with another number of copies of this name."""
+    variant: Hashable
+    is_repeat: bool = False
+    """Another copy stands for its variant, and copies of its name came or went somewhere."""
     is_spare: bool = False
-    """Another copy stands for its variant, so that it needs no partner."""
-
-    @property
-    def variant(self) -> Hashable:
-        return get_variant(self.copy.owner, self.copy.member)
+    """It is a repeat in a file where they did, and so needs no partner."""
 
 
 def get_variant(owner: Owner, member: Member) -> Hashable:
@@ -90,7 +87,9 @@ class Copies:
                         other = members[1 - side].get(owner)
                         if other is None or other.digests != member.digests:
                             copy = KernelCopy(image, form, owner, member)
-                            self.ends[slot][side].append(End(copy, *place, other is not None, symbol))
+                            self.ends[slot][side].append(
+                                End(copy, *place, other is not None, symbol, get_variant(owner, member))
+                            )
 
     def find_unchanged(self, wanted: Mapping[Slot, Sequence[End]]) -> set[tuple[Slot, Hashable]]:
         """Those variants that also stand unchanged somewhere.

@@ -91,26 +91,32 @@ class _Tracker:
 
         But where a file has as many of a name as before, no copy came or went, and each needs its own.
         """
-        loose: dict[Slot, list[End]] = {}
-        for slot, (old, new) in self._rest.items():
-            counts = [Counter((end.file, end.copy.owner) for end in side) for side in (old, new)]
-            uneven = {place for place, _ in counts[0].items() ^ counts[1].items()}
-            loose[slot] = []
-            for side in (old, new):
-                for end in side:
-                    end.is_loose = not end.is_named_alike or (end.file, end.copy.owner) in uneven
-                unsure = [end for end in side if end.is_loose]
-                seen = {end.variant for end in side if not end.is_loose} if unsure else set()
-                for end in sorted(unsure, key=lambda end: not end.has_namesake):
-                    end.is_spare = end.variant in seen
+        loose: set[End] = set()
+        firsts: dict[Slot, list[End]] = {}
+        for slot, sides in self._rest.items():
+            old, new = (Counter((end.file, end.copy.owner) for end in side) for side in sides)
+            uneven = {place for place, _ in old.items() ^ new.items()}
+            found = [
+                end
+                for side in sides
+                for end in side
+                if not end.is_named_alike or (end.file, end.copy.owner) in uneven
+            ]
+            loose.update(found)
+            owners, firsts[slot] = {end.copy.owner for end in found}, []
+            for side in sides:
+                seen: set[Hashable] = set()
+                ends = (end for end in side if end.copy.owner in owners)
+                for end in sorted(ends, key=lambda end: (end in loose, not end.has_namesake)):
+                    end.is_repeat = end.variant in seen
                     seen.add(end.variant)
-                loose[slot] += unsure
-        unchanged = self._copies.find_unchanged(
-            {slot: [end for end in ends if not end.is_spare] for slot, ends in loose.items()}
-        )
-        for slot, ends in loose.items():
-            for end in ends:
-                end.is_spare |= (slot, end.variant) in unchanged
+                    firsts[slot] += [] if end.is_repeat else [end]
+        unchanged = self._copies.find_unchanged(firsts)
+        for slot, each in firsts.items():
+            for end in each:
+                end.is_repeat = (slot, end.variant) in unchanged
+        for end in loose:
+            end.is_spare = end.is_repeat
 
     def follow_names(self) -> None:
         shifted = self._find_shifted_lambdas()
@@ -224,7 +230,7 @@ class _Tracker:
                     if len(pairs) < len(members):
                         followed = {pair[side].variant for pair in pairs}
                         for end in members:
-                            end.is_spare |= end.variant in followed
+                            end.is_spare |= end.is_repeat or end.variant in followed
             if taken:
                 self._rest[slot] = Ends(*([end for end in side if end not in taken] for side in ends))
 

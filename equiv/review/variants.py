@@ -30,26 +30,29 @@ _IDENTIFIERS: tuple[Callable[[End], Hashable], ...] = (
 
 def pair_variants(old: list[End], new: list[End], block_size: int) -> list[Pair]:
     """What is not returned is added, removed or a spare copy."""
-    if len(old) == len(new) == 1 and not new[0].is_spare:
+    if len(old) == len(new) == 1 and not (new[0].is_spare or new[0].is_repeat):
         return [(old[0], new[0])]
     costs = _get_costs(old + new, block_size)
     spares = {end for end in old + new if end.is_spare}
-    pairs = _pair_with_spares(old, new, spares, costs)
-    if any(end.is_loose for end in old + new) and not _is_harmless(new, pairs, costs):
-        # Copies came or went, so a file that has as many as before may have them by chance.
-        for side in (old, new):
-            firsts = {end.variant: end for end in reversed(side) if not end.is_spare}
-            spares.update(end for end in side if firsts.get(end.variant) is not end)
-        others = _pair_with_spares(old, new, spares, costs)
-        kept = {ours.variant for ours, _ in others}
-        if _is_harmless(new, others, costs) and all(ours.variant in kept for ours, _ in pairs):
-            return others
-    return pairs
+    if not (repeats := {end for end in old + new if end.is_repeat} - spares):
+        return _pair_with_spares(old, new, spares, costs)
+    # Copies came or went, so a file that has as many as before may have them by chance.
+    by_variant = _pair_with_spares(old, new, spares | repeats, costs)
+    is_whole = _pairs_all(old, {ours.variant for ours, _ in by_variant})
+    if is_whole and _is_harmless(new, by_variant, costs):
+        return by_variant
+    by_copy = _pair_with_spares(old, new, spares, costs)
+    is_excused = _is_harmless(new, by_copy, costs) and _pairs_all(new, {end.variant for _, end in by_copy})
+    return by_variant if is_whole and not is_excused else by_copy
+
+
+def _pairs_all(ends: list[End], paired: set[Hashable]) -> bool:
+    return all(end.is_spare or end.is_repeat or end.variant in paired for end in ends)
 
 
 def _is_harmless(new: list[End], pairs: Sequence[Pair], costs: dict[End, Cost]) -> bool:
     paired = {theirs.variant for _, theirs in pairs}
-    added = (end for end in new if not end.is_spare and end.variant not in paired)
+    added = (end for end in new if not (end.is_spare or end.is_repeat or end.variant in paired))
     return not any(_grows(costs[ours], costs[theirs]) for ours, theirs in pairs) and not any(
         _grows(_NOTHING, costs[end]) for end in added
     )

@@ -100,6 +100,7 @@ def test_an_upgrade_changes_only_metadata():
     ("case", "phrases"),
     [
         ("cuda-stack-frame", ["pick  stack frame 256 -> 32 bytes"]),
+        ("cuda-launch-bounds", ["launch bound "]),
         ("cuda-missing-arch", ["DIFFERING  sm_86 added", "1 target only on the right"]),
         (
             "cuda-assert-path",

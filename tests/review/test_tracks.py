@@ -15,7 +15,7 @@ from equiv import snapshot
 from equiv.model import Build, Codec, Container, Form, Image, Member, Outline, Owner, Role, Storage
 from equiv.review.assignment import avoid_growth
 from equiv.review.stems import get_stem, get_versionless
-from equiv.scan import form_cache
+from equiv.scan.form_cache import FormCache
 from tests.support import make_sides
 from tests.support.code import NEW, OLD, RAW
 
@@ -216,7 +216,7 @@ class TestNames:
 
     @pytest.mark.parametrize(
         ("old", "new"),
-        [("_ZN5sm_801kEv", "_ZN5sm_901kEv"), ("_Z1kILi1EEvv", "_Z1kILi2EEvv"), ("_Z3__1v", "_Z3__2v")],
+        [("_ZN5sm_801kEv", "_ZN5sm_901kEv"), ("_Z1kILi1EEvv", "_Z1kILi2EEvv"), ("_ZN2v11kEv", "_ZN2v21kEv")],
     )
     def test_other_numbers_do(self, old, new):
         assert get_stem(old) != get_stem(new)
@@ -250,10 +250,14 @@ class TestNames:
 
 def test_equal_images_are_not_taken_apart(tmp_path, monkeypatch):
     files = []
-    take_apart = form_cache._take_apart
-    monkeypatch.setattr(
-        form_cache, "_take_apart", lambda image, *rest: files.append(image.file) or take_apart(image, *rest)
-    )
+    get_forms = FormCache.__call__
+
+    def record(cache, images):
+        images = list(images)
+        files.extend(image.file for image in images)
+        return get_forms(cache, images)
+
+    monkeypatch.setattr(FormCache, "__call__", record)
     sides = make_sides(tmp_path, {"same": RAW, "edited": NEW}, {"same": RAW, "edited": OLD})
     assert equiv.review(*sides).worse == {"pick"}
     assert set(files) == {"edited"}

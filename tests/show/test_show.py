@@ -1,10 +1,13 @@
 """`equiv show` with no toolchain. Stand-ins play the disassemblers; tests/live has the real ones."""
 
+import json
 import re
 import shlex
 import shutil
 import sys
+from importlib.resources import files
 
+import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +18,7 @@ from equiv.results.comparison import Status
 from equiv.results.show import KernelVerdict
 from equiv.show import disassemblers, line_diff
 from equiv.show.line_diff import align, align_code, get_hunks
+from equiv.show.opcodes import classify
 from tests.support import CASES, GOLDEN, get_sides, run_equiv
 
 DIFFERING = [case for case, expected in CASES.items() if expected["verdict"] == "differing"]
@@ -160,6 +164,74 @@ def test_the_hint_avoids_an_unchanged_namesake_and_keeps_the_options(tmp_path):
     report = run_equiv("compare", *write_sides(tmp_path, left, right), "--exclude", "old*").out
     (hint,) = re.findall(r"equiv (show .*)", report)
     assert get_marked(run_equiv(*shlex.split(hint)).out) == [f"-{store(1)}", f"+{store(2)}"]
+
+
+class TestFollowing:
+    def test_a_renamed_kernel_goes_by_either_name(self, tmp_path):
+        sides = write_sides(tmp_path, make_ptx({SCALE_INT: store(1)}), make_ptx({SCALE_FLOAT: store(2)}))
+        for name in (SCALE_INT, SCALE_FLOAT, "scale", "scale(float*)"):
+            status, out, _ = run_equiv("show", *sides, name)
+            assert (status, get_marked(out)) == (1, [f"-{store(1)}", f"+{store(2)}"])
+            assert "renamed to   scale(float*)" in out
+        report = run_equiv("compare", *sides, "--format", "json").json
+        assert report["changed_kernels"] == [SCALE_FLOAT, SCALE_INT]
+        assert [
+            (site["status"], site["renamed_from"], site["renamed_to"])
+            for change in report["changes"]
+            for site in change["sites"]
+        ] == [("added", SCALE_INT, None), ("removed", None, SCALE_FLOAT)]
+
+    def test_a_kernel_that_moved_to_a_new_file(self, tmp_path):
+        kept, moved = {"kept": store(1)}, {"moved": store(2)}
+        sides = write_sides(
+            tmp_path, make_ptx(kept | moved), {"k.ptx": make_ptx(kept), "more.ptx": make_ptx(moved)}
+        )
+        assert run_equiv("compare", *sides).out.startswith("DIFFERING  1 kernel moved in k.ptx")
+        shown = run_equiv("show", *sides, "moved", "--format", "json").json
+        assert (shown["moved_to"], shown["diffs"]) == (["more.ptx"], [])
+
+    def test_variants_in_unpaired_files_are_shown(self, tmp_path):
+        left, right = (
+            {f"{side}{n}.ptx": make_ptx({"k": store(f"{n}{digit}")}) for n in range(1, 70)}
+            for side, digit in (("a", 1), ("b", 2))
+        )
+        assert len(get_marked(run_equiv("show", *write_sides(tmp_path, left, right), "k").out)) == 2 * 69
+
+    def test_the_command_that_compare_prints_for_review_runs(self):
+        (hint,) = re.findall(r"equiv (review .*)", run_equiv("compare", FRAME[1], FRAME[0]).out)
+        assert run_equiv(*shlex.split(hint), "--format", "json").json["worse"] == ["pick"]
+
+
+class TestKindOfChange:
+    ADD, MULTIPLY = "add.s32 %r2, %r1, 1;", "@%p1 mul.lo.s32 %r3, %r1, 3;"
+
+    @pytest.mark.parametrize(
+        ("body", "words"),
+        [
+            ([MULTIPLY, ADD], "only scheduling"),
+            ([ADD.replace("1;", "2;"), MULTIPLY], "the same opcodes with other operands"),
+            ([ADD, "$L__BB0_1:", ADD], "came: 1 add.s32; went: 1 mul.lo.s32"),
+        ],
+    )
+    def test_of_ptx(self, tmp_path, body, words):
+        texts = (make_ptx({"k": "\n".join(lines)}) for lines in ([self.ADD, self.MULTIPLY], body))
+        assert words in run_equiv("show", *write_sides(tmp_path, *texts), "k").out.splitlines()[1]
+
+    def test_waits_and_hints_are_scheduling(self):
+        left = ["  FADD R0, R1.reuse, R2", "  s_waitcnt vmcnt(0)", ".L0:", "  NOP"]
+        assert classify(left, ["  FADD R0, R1, R2", "  s_waitcnt vmcnt(1)"]).depth == "scheduling"
+
+    def test_machine_code_is_not_guessed_at(self):
+        assert run_equiv("show", *SCORE, "--format", "json").json["instructions"]["change"] == "unknown"
+
+
+@pytest.mark.parametrize("arguments", [FRAME, (*get_sides("cuda-ptx-only-change"), "axpy")])
+def test_json_has_the_keys_of_its_schema(arguments):
+    schema = json.loads((files("equiv") / "schemas/show.json").read_text())
+    outcome = run_equiv("show", *arguments, "--format", "json")
+    jsonschema.validate(outcome.json, schema)
+    assert (outcome.status, outcome.json.keys()) == (1, schema["properties"].keys())
+    assert any(hunk["lines"] for diff in outcome.json["diffs"] for hunk in diff["hunks"])
 
 
 class TestTargets:
