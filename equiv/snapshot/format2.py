@@ -16,6 +16,7 @@ DIGEST_SEPARATOR = "/"
 """Between the digests of a member's code, data and metadata, and its fingerprint if it has one."""
 
 ModuleParts = dict[Category, dict[str, str]]
+_Count = Annotated[int, Meta(ge=0)]
 
 
 class Variant(Struct):
@@ -24,7 +25,8 @@ class Variant(Struct):
     rows: dict[str, list[int | str | None]]
     """By the label of an image or a device. A row without figures has only the last columns."""
     columns: tuple[str, ...] = LAST_COLUMNS
-    symbol: str | None = None
+    symbol: tuple[_Count, str, _Count] | None = None
+    """How many characters of the name it starts with, what follows, and how many it ends with."""
     groups: tuple[str, ...] = field(default=(), name="in")
 
 
@@ -60,6 +62,7 @@ class Image(Struct):
     bare_digest: Sha256 | None = None
     debug_size: int | None = None
     module: ModuleParts = {}
+    module_fingerprints: ModuleParts = {}
     removed: dict[str, str] = {}
     clues: dict[Clue, str] = {}
     devices: dict[str, str] = {}

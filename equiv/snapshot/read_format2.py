@@ -14,7 +14,9 @@ from equiv.snapshot.checksums import Json, iter_checksums
 from equiv.snapshot.parsing import convert
 
 _CURE = "so it was edited or badly merged: take the snapshot again"
-_MOST_COPIES_IN_A_BYTE = 8
+_MOST_GROWTH = 256
+"""A variant stands for a copy in each of its groups, so a small file could ask for any amount of memory."""
+_BYTES_OF_A_COPY = 64
 
 _Value = TypeVar("_Value")
 _Members = dict[model.Owner, model.Member]
@@ -76,13 +78,18 @@ def _look_up(entries: Mapping[str, _Value], name: str, what: str) -> _Value:
 
 def _read_groups(document: format2.Document, size: int) -> dict[str, tuple[dict[str, format2.Image], _Rows]]:
     groups: dict[str, tuple[dict[str, format2.Image], _Rows]] = {}
+    room = size * _MOST_GROWTH
     # Figures repeat, and a pair for each would take most of a large build's memory.
     get_pair = cache(lambda name, figure: (name, figure))
 
     def add(owner: model.Owner, variant: format2.Variant, into: list[_Rows]) -> None:
+        nonlocal room
+        room -= len(into) * len(variant.rows) * _BYTES_OF_A_COPY + bool(variant.symbol) * len(owner.name)
+        if room < 0:
+            raise LimitExceeded("it lists more copies of its kernels than a build of its size can have")
         *names, _, _ = variant.columns
         order = sorted(range(len(names)), key=names.__getitem__)
-        symbol = owner.name if variant.symbol is None else variant.symbol
+        symbol = _read_symbol(owner.name, variant)
         for label, row in variant.rows.items():
             *figures, own_size, digests = _require_row(row, variant, owner)
             resources = [get_pair(names[i], figures[i]) for i in order if figures and figures[i] is not None]
@@ -102,10 +109,7 @@ def _read_groups(document: format2.Document, size: int) -> dict[str, tuple[dict[
         groups[group.name] = group.images, rows
         for owner, variant in _iter_variants(group):
             add(owner, variant, [rows])
-    shared = list(_iter_variants(document))
-    if sum(len(each.groups) * len(each.rows) for _, each in shared) > size * _MOST_COPIES_IN_A_BYTE:
-        raise LimitExceeded("it lists more copies of its kernels than a build of its size can have")
-    for owner, variant in shared:
+    for owner, variant in _iter_variants(document):
         if not variant.groups:
             raise ContentError(f"{owner.name} is in no group, {_CURE}")
         add(owner, variant, [_look_up(groups, name, "the group")[1] for name in variant.groups])
@@ -120,6 +124,15 @@ def _iter_variants(tables: format2.Tables) -> Iterator[tuple[model.Owner, format
                 if variant.columns[-len(format2.LAST_COLUMNS) :] != format2.LAST_COLUMNS:
                     raise ContentError(f"the columns of {name} are incomplete, {_CURE}")
                 yield owner, variant
+
+
+def _read_symbol(name: str, variant: format2.Variant) -> str:
+    if variant.symbol is None:
+        return name
+    head, middle, tail = variant.symbol
+    if head + tail > len(name):
+        raise ContentError(f"the symbol of {name} does not fit its name, {_CURE}")
+    return name[:head] + middle + name[len(name) - tail :]
 
 
 def _require_row(row: list[Any], variant: format2.Variant, owner: model.Owner) -> list[Any]:
@@ -138,23 +151,25 @@ def _read_form(
         return model.Sealed(*astuple(image.sealed))
     if image.digest is None or settings.form_version is None:
         return None
-    module = {
-        (category, name): digest
-        for parts in (settings.module, image.module)
-        for category, by_name in parts.items()
-        for name, digest in by_name.items()
-    }
     return model.Form(
         settings.form_version,
         image.digest,
         dict(sorted(rows[label].items())),
-        module=dict(sorted(module.items())),
+        module=_read_parts(settings.module, image.module),
+        module_fingerprints=_read_parts(image.module_fingerprints),
         removed=dict(sorted(image.removed.items())),
         clues=dict(sorted(image.clues.items())),
         devices={name: dict(sorted(rows[label].items())) for name, label in sorted(image.devices.items())},
         bare_digest=image.bare_digest or "",
         has_launch_figures=settings.launch_figures,
         debug_size=image.debug_size,
+    )
+
+
+def _read_parts(*halves: format2.ModuleParts) -> dict[tuple[model.Category, str], str]:
+    parts = (item for half in halves for item in half.items())
+    return dict(
+        sorted(((category, name), digest) for category, by_name in parts for name, digest in by_name.items())
     )
 
 

@@ -5,6 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import takewhile
+from operator import eq
 
 from equiv.json_text import escape_stray_bytes, has_stray_bytes, hide_runner_commands
 from equiv.model import LAYOUT, Build, Category, Container, Form, Forms, Image, Member, Owner, Sealed
@@ -146,6 +148,7 @@ def _encode_image(labelled: Labelled, form: Form | Sealed | None, settings: _Set
             digest=form.digest,
             bare_digest=form.bare_digest,
             module=_encode_module(form, is_setting=False),
+            module_fingerprints=_encode_parts(form.module_fingerprints.items()),
             removed=dict(sorted(form.removed.items())),
             clues=dict(sorted(form.clues.items())),
             devices=labelled.devices,
@@ -159,10 +162,17 @@ def _encode_image(labelled: Labelled, form: Form | Sealed | None, settings: _Set
 
 
 def _encode_module(form: Form, is_setting: bool) -> Json:
+    return _encode_parts(
+        ((category, name), digest)
+        for (category, name), digest in form.module.items()
+        if (category is Category.METADATA and name != LAYOUT) == is_setting
+    )
+
+
+def _encode_parts(digests: Iterable[tuple[tuple[Category, str], str]]) -> Json:
     parts: Json = {}
-    for (category, name), digest in sorted(form.module.items()):
-        if (category is Category.METADATA and name != LAYOUT) == is_setting:
-            parts.setdefault(category.value, {})[name] = digest
+    for (category, name), digest in sorted(digests):
+        parts.setdefault(category.value, {})[name] = digest
     return parts
 
 
@@ -190,13 +200,24 @@ def _encode_variant(name: str, rows: _Rows, groups: list[str]) -> Json:
     symbol = rows[0][1].symbol
     return {
         **({"in": groups} if groups else {}),
-        **({"symbol": symbol} if symbol != name else {}),
+        **({"symbol": _encode_symbol(name, symbol)} if symbol != name else {}),
         **({"columns": (*columns, *format2.LAST_COLUMNS)} if columns else {}),
         "rows": {
             label: (*(map(found.get, columns) if found else ()), member.size, _join_digests(member))
             for (label, member), found in zip(rows, figures, strict=True)
         },
     }
+
+
+def _encode_symbol(name: str, symbol: str) -> tuple[int, str, int]:
+    """A rule renames only a generated id, and the rest of a long name would stand twice."""
+    head = _count_alike(name, symbol)
+    tail = _count_alike(name[head:][::-1], symbol[head:][::-1])
+    return head, symbol[head : len(symbol) - tail], tail
+
+
+def _count_alike(one: str, other: str) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 @cache

@@ -150,6 +150,11 @@ def get_first_row(document):
     return next(iter(get_first_variant(document)["rows"].values()))
 
 
+def list_a_million_copies(document):
+    rows = {f"sm_{number}": [0, "//"] for number in range(1000)}
+    document["kernels"] = {"k": [{"in": [document["groups"][0]["name"]] * 1000, "rows": rows}]}
+
+
 def get_first_settings(document):
     return next(iter(document["settings"].values()))
 
@@ -189,6 +194,8 @@ def test_an_unsound_snapshot_of_format_1_is_inconclusive(tmp_path, change, compl
         (lambda document: get_first_image(document).update(size="9"), "got `str` at $.groups[0].images["),
         (lambda document: get_first_variant(document)["columns"].pop(), "columns of pick are incomplete"),
         (lambda document: get_first_variant(document)["rows"].update(sm_1=[0, "//"]), "lacks the image sm_1"),
+        (lambda document: get_first_variant(document).update(symbol=[3, "", 2]), "does not fit its name"),
+        (list_a_million_copies, "more copies of its kernels"),
         (lambda document: get_first_row(document).pop(0), "does not fit its columns"),
         (lambda document: get_first_row(document).reverse(), "does not fit its columns"),
         (lambda document: get_first_row(document).__setitem__(0, 255), "the checksum of frame.fatbin"),
