@@ -1,9 +1,9 @@
 """The table of one build's kernels: a row for each kernel on each target."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 from equiv.demangling import demangle_all
 from equiv.errors import EquivError
@@ -58,7 +58,8 @@ def report(
     images = machine_code + _leave_out_compiled(images, machine_code)
     forms = get_forms(images)
     found = _list_rows(images, forms, block_size)
-    rows = [row for row in found if is_wanted(row.kind, row.target) and (not globs or row.symbol in symbols)]
+    rows = [row for row in found if row.symbol in symbols] if globs else found
+    rows = [row for row in rows if is_wanted(row.kind, row.target)] if wanted else rows
     problems = (*build.problems, *dict.fromkeys(_iter_problems(machine_code, forms)))
     if build.images and not problems:
         _require_targets(build, found, wanted)
@@ -106,14 +107,17 @@ def _iter_problems(images: Iterable[Image], forms: Forms) -> Iterator[Problem]:
 
 def _sort(rows: list[KernelRow], sort: Sort | None) -> tuple[KernelRow, ...]:
     """Worst first, and rows that lack the figure last."""
-    order = cache(natural)
-    rows.sort(key=lambda row: (row.symbol, order(row.target)))
+    # Long symbols are slow to compare, so each is ranked once.
+    symbols = {symbol: rank for rank, symbol in enumerate(sorted({row.symbol for row in rows}))}
+    targets = {it: rank for rank, it in enumerate(sorted({row.target for row in rows}, key=natural))}
+    rows.sort(key=lambda row: symbols[row.symbol] * len(targets) + targets[row.target])
     if sort is Sort.NAME:
         names = demangle_all(row.symbol for row in rows)
         return tuple(sorted(rows, key=lambda row: names[row.symbol].removeprefix("void ")))
-    rows.sort(key=lambda row: (row.occupancy is None, row.occupancy.share if row.occupancy else 0))
+    rows.sort(key=lambda row: row.occupancy.share if row.occupancy else math.inf)
     if sort is None:
-        rows.sort(key=_weigh_spills, reverse=True)
+        spilling = sorted((row for row in rows if row.may_spill), key=_weigh_spills, reverse=True)
+        rows = spilling + [row for row in rows if not row.may_spill]
     elif sort is Sort.COPIES:
         rows.sort(key=lambda row: -row.copies)
     elif sort is not Sort.OCCUPANCY:
@@ -121,9 +125,9 @@ def _sort(rows: list[KernelRow], sort: Sort | None) -> tuple[KernelRow, ...]:
     return tuple(rows)
 
 
-def _weigh_spills(row: KernelRow) -> tuple[bool, int, int]:
+def _weigh_spills(row: KernelRow) -> tuple[int, int]:
     figures = row.figures
-    return row.may_spill, (figures.stack or 0) + (figures.local or 0), figures.spills or 0
+    return (figures.stack or 0) + (figures.local or 0), figures.spills or 0
 
 
 def list_kernels(build: Build, forms: Forms, block_size: int = DEFAULT_BLOCK_SIZE) -> tuple[KernelRow, ...]:
@@ -136,17 +140,14 @@ def _list_rows(images: Iterable[Image], forms: Forms, block_size: int) -> list[K
     for image in images:
         for symbol, target, figures in _iter_figures(image, forms):
             files[symbol, target, image.kind, figures].append(image.file)
-    measured = {(symbol, target) for symbol, target, _, figures in files if figures.stack is not None}
-    find_occupancy = cache(lambda target, figures: get_occupancy(target, figures, block_size))
     rows = []
     for (symbol, target, kind, figures), found in files.items():
-        if figures.stack is not None or (symbol, target) not in measured:
-            copies = Counter(found) if len(found) > 1 else {found[0]: 1}
-            occupancy = find_occupancy(target, figures._replace(code=None))
-            rows.append(
-                KernelRow(symbol, target, kind, tuple(copies), max(copies.values()), figures, occupancy)
-            )
-    return rows
+        copies = Counter(found) if len(found) > 1 else {found[0]: 1}
+        occupancy = get_occupancy(target, figures, block_size)
+        rows.append(KernelRow(symbol, target, kind, tuple(copies), max(copies.values()), figures, occupancy))
+    bare = {row.symbol for row in rows if not row.has_figures}
+    measured = {(row.symbol, row.target) for row in rows if row.symbol in bare and row.has_figures}
+    return [row for row in rows if row.has_figures or (row.symbol, row.target) not in measured]
 
 
 def _iter_figures(image: Image, forms: Forms) -> Iterator[tuple[str, str, Figures]]:
