@@ -90,22 +90,23 @@ class _Folder:
         return [Group(self._names[group[0].symbol], group) for group in groups.values()]
 
     def fit(self, title: str, first: str, groups: Sequence[Group], room: int) -> Section:
-        """Where room is short, a run of groups with the same figures takes one line."""
-        shown: list[Group] = []
-        taken, can_merge = 0, len(groups) > room and not self._is_sorted
-        for group in groups:
-            if can_merge and shown and _get_cells(group) == _get_cells(shown[-1]):
-                shown[-1] = shown[-1]._replace(alike=shown[-1].alike + 1)
+        """Where room is short, groups that would show the same figures take one line."""
+        shown: dict[Hashable, Group] = {}
+        hidden: list[KernelRow] = []
+        can_merge = len(groups) > room and not self._is_sorted
+        for number, group in enumerate(groups):
+            key = _get_cells(group) if can_merge else number
+            if key in shown:
+                shown[key] = shown[key]._replace(alike=shown[key].alike + 1)
             elif len(shown) < room:
-                shown.append(group._replace(word=self._find_word(group)))
+                shown[key] = group._replace(word=self._find_word(group))
             else:
-                break
-            taken += 1
-        return Section(
-            title, first, shown, count_kernels(row for each in groups[taken:] for row in each.rows)
-        )
+                hidden += group.rows
+        return Section(title, first, list(shown.values()), count_kernels(hidden))
 
     def _find_word(self, group: Group) -> str:
+        if count_kernels(group.rows) == 1:
+            return ""
         family = [demangle(symbol) for symbol, name in self._names.items() if name == group.name]
         words = set(_WORD.findall(get_short_name(group.rows[0].symbol))) - _DULL_WORDS
         uses = {word: sum(word in name for name in family) for word in words if not word.startswith("lambda")}
@@ -115,4 +116,4 @@ class _Folder:
 
 def _get_cells(group: Group) -> Hashable:
     row = group.rows[0]
-    return row.target, row.copies, row.figures._replace(code=None, parameters=None)
+    return row.target, row.figures._replace(scalar_registers=None, barriers=None, parameters=None, code=None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from equiv.demangling import demangle, get_short_name
-from equiv.kernel_names import get_family
+from equiv.kernel_names import get_family, shorten_apart
 from equiv.model import Role, Side
 from equiv.ordering import natural
 from equiv.reports.build_summary import describe_empty, iter_footnotes
@@ -36,6 +36,7 @@ class _Entry(NamedTuple):
     is_estimate: bool
     weight: int | None
     """What its bar shows. None for the rest, which has no bar."""
+    suffix: str = ""
 
 
 def render(report: SizeReport, verbose: bool) -> Screen:
@@ -63,7 +64,7 @@ def _iter_one(sizes: Sizes, verbose: bool) -> Iterator[Line]:
                 entries.sort(key=lambda entry: (entry.weight is None, natural(entry.name)))
             rest = [_describe_row(by, row, verbose) for row in rows[by] if row.role == REST]
             tables[by] = entries + (rest if verbose else _merge_rest(rest))
-    yield from _iter_tables(tables, "")
+    yield from _iter_tables(tables, "", verbose)
     yield from _iter_download(sizes.download)
     yield from _iter_duplicates(sizes, verbose)
     yield from _iter_legend(tables)
@@ -111,7 +112,7 @@ def _iter_two(report: SizeReport, verbose: bool) -> Iterator[Line]:
             entries = [_describe_growth(by, growth, verbose) for growth in found if growth.row.role != REST]
             rest = [_describe_growth(by, growth, verbose) for growth in found if growth.row.role == REST]
             tables[by] = entries + rest if verbose else _fold(entries, _MOST_CHANGES[by]) + _merge_rest(rest)
-    yield from _iter_tables(tables, "+")
+    yield from _iter_tables(tables, "+", verbose)
     yield from _iter_legend(tables)
     for side, each in zip(Side, report.builds, strict=True):
         if footnotes := list(iter_footnotes(each.build, verbose)):
@@ -150,15 +151,26 @@ def _summarise(by: By, rows: Sequence[Row]) -> str:
     return name_some([describe(row) for row in rows if row.role != REST], _MOST_ROWS[by] - 1)
 
 
-def _get_name(by: By, row: Row, verbose: bool, suffix: str = "") -> str:
+def _get_name(by: By, row: Row, verbose: bool) -> str:
     name = row.name
     if by is By.KERNEL and row.role != REST:
         name = demangle(name) if verbose else get_short_name(name)
     elif by is By.FILE and row.key.startswith("!"):
         name = row.key.removeprefix("!")
-    if row.role in (Role.FUNCTION, Role.VARIABLE):
-        suffix = f" ({row.role}){suffix}"
-    return (name if verbose else _shorten(printable(name), _NAME_WIDTH - len(suffix))) + suffix
+    return name
+
+
+def _mark_role(row: Row) -> str:
+    return f" ({row.role})" if row.role in (Role.FUNCTION, Role.VARIABLE) else ""
+
+
+def _list_labels(by: By, entries: Sequence[_Entry], verbose: bool) -> list[str]:
+    if verbose:
+        return [entry.name + entry.suffix for entry in entries]
+    names = [printable(entry.name) for entry in entries]
+    width = _NAME_WIDTH - max((len(entry.suffix) for entry in entries), default=0)
+    labels = shorten_apart(names, width) if by is By.KERNEL else {it: _shorten(it, width) for it in names}
+    return [labels[name] + entry.suffix for name, entry in zip(names, entries, strict=True)]
 
 
 def _shorten(name: str, width: int) -> str:
@@ -171,7 +183,7 @@ def _shorten(name: str, width: int) -> str:
 def _describe_row(by: By, row: Row, verbose: bool) -> _Entry:
     name, number = _get_name(by, row, verbose), "" if row.role == REST else str(row.number)
     weight = None if row.role == REST else row.stored_size
-    return _Entry(name, number, row.stored_size, row.size, row.is_estimate, weight)
+    return _Entry(name, number, row.stored_size, row.size, row.is_estimate, weight, _mark_role(row))
 
 
 def _describe_growth(by: By, growth: Growth, verbose: bool) -> _Entry:
@@ -180,9 +192,11 @@ def _describe_growth(by: By, growth: Growth, verbose: bool) -> _Entry:
     if growth.old_name or growth.is_moved:
         suffix = " (renamed)" if growth.old_name else " (moved)"
     number = "" if row.role == REST or before == after else f"{after - before:+}"
-    name = _get_name(by, row, verbose, suffix)
+    name = _get_name(by, row, verbose)
     weight = None if row.role == REST else growth.size if row.role else growth.stored_size
-    return _Entry(name, number, growth.stored_size, growth.size, growth.is_estimate, weight)
+    return _Entry(
+        name, number, growth.stored_size, growth.size, growth.is_estimate, weight, _mark_role(row) + suffix
+    )
 
 
 def _add_up(name: str, entries: Sequence[_Entry]) -> _Entry:
@@ -202,7 +216,7 @@ def _merge_rest(entries: list[_Entry]) -> list[_Entry]:
     return debug + (rest if len(rest) < 2 else [_add_up("(in no kernel, function or variable)", rest)])
 
 
-def _iter_tables(tables: dict[By, list[_Entry]], plus: str) -> Iterator[Line]:
+def _iter_tables(tables: dict[By, list[_Entry]], plus: str, verbose: bool) -> Iterator[Line]:
     """All tables share their columns. Names come last, where a long one pushes nothing aside."""
     cells = []
     for by, entries in tables.items():
@@ -221,8 +235,8 @@ def _iter_tables(tables: dict[By, list[_Entry]], plus: str) -> Iterator[Line]:
     for by, entries in tables.items():
         yield ""
         yield [Styled(next(lines), Style.FAINT), "  ", Styled(_TITLES.get(by, by), Style.STRONG)]
-        for entry in entries:
-            yield Styled(f"{next(lines)}  {entry.name}", Style.FAINT if entry.weight is None else Style.PLAIN)
+        for entry, label in zip(entries, _list_labels(by, entries, verbose), strict=True):
+            yield Styled(f"{next(lines)}  {label}", Style.FAINT if entry.weight is None else Style.PLAIN)
 
 
 def _draw_bar(size: int, longest: int, plus: str) -> str:
