@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.support import get_sides, run_equiv
+from tests.support import get_sides, read_golden, run_equiv
 
 pytest_plugins = ["pytester"]
 
@@ -160,3 +160,31 @@ def test_a_compressed_baseline_with_a_path_map(project, baseline):
         project.runpytest(*flags).assert_outcomes(passed=1)
     document = json.loads(gzip.decompress(baseline.with_suffix(".json.gz").read_bytes()))
     assert document["path_map"] == [{"old": "/checkout", "new": "/src"}]
+
+
+def test_a_review_fails_only_if_a_kernel_got_worse(project):
+    project.makepyfile(**{"tests/test_device": TEST.format(", review=True")})
+    project.runpytest("--equiv-update").assert_outcomes(passed=1)
+    build_as(project, "right")
+    project.runpytest().assert_outcomes(passed=1)
+    project.runpytest("--equiv-update").stdout.fnmatch_lines(["equiv wrote *kernels.json"])
+    build_as(project, "left")
+    expect_failure(project.runpytest(), "E*WORSE  1 kernel spills more*", "E*run pytest --equiv-update*")
+    project.makepyfile(**{"tests/test_device": TEST.format(', review=True, accept="pick"')})
+    project.runpytest().assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_kept"),
+    [("", True), (", review=True", False), (', exclude="x"', False), (", exact=True", False)],
+)
+def test_an_update_keeps_a_baseline_that_still_serves(project, baseline, options, is_kept):
+    """It is of format 1, and of an equivalent build."""
+    shutil.rmtree(project.path / "build")
+    shutil.copytree(get_sides("hip-cuid-moves-text")[1], project.path / "build")
+    baseline.parent.mkdir()
+    baseline.write_bytes(released := read_golden("snapshots/v1/hip-cuid-moves-text.json"))
+    project.makepyfile(**{"tests/test_device": TEST.format(options)})
+    project.runpytest("--equiv-update").assert_outcomes(passed=1)
+    assert (baseline.read_bytes() == released) == is_kept
+    project.runpytest("--equiv-update").stdout.fnmatch_lines(["equiv wrote no baseline"])

@@ -12,6 +12,12 @@ from scripts.toolchains import ToolError, run
 from tests.support import ROOT, get_sides, run_equiv
 
 KERNEL = "__global__ void brighten(float *pixels) {{ pixels[threadIdx.x] *= {gain}; }}\n"
+WITH_A_STACK = """__global__ void brighten(float *pixels, int count) {
+    float gains[64];
+    for (int i = 0; i < count; i++) gains[i % 64] = pixels[i];
+    pixels[threadIdx.x] *= gains[threadIdx.x % 64];
+}
+"""
 MESON = """project('recipe', 'cuda')
 kernels = shared_library('kernels', 'kernels.cu', cuda_args: ['-arch=sm_80', '--compress-mode={mode}'])
 """
@@ -66,7 +72,11 @@ def test_build_system(project, heading, file, preamble, configure, update, test)
 
     (project / "kernels.cu").write_text(KERNEL.format(gain=5))
     run("ninja", "-C", "build")
-    with pytest.raises(ToolError, match=r"(?s)DIFFERING  1 of 1 kernel changed.*brighten"):
+    assert "device-code" in run(*test.split())
+
+    (project / "kernels.cu").write_text(WITH_A_STACK)
+    run("ninja", "-C", "build")
+    with pytest.raises(ToolError, match=r"(?s)WORSE  1 kernel spills more.*brighten"):
         run(*test.split())
 
     (project / file).write_text(preamble.format(mode="none") + get_recipe(heading))
@@ -77,7 +87,7 @@ def test_build_system(project, heading, file, preamble, configure, update, test)
 
 @pytest.fixture
 def changed_build(project):
-    left, right = get_sides("cuda-stack-frame")
+    right, left = get_sides("cuda-stack-frame")
     assert run_equiv("snapshot", left, "-o", "device-code.json").status == 0
     shutil.copytree(right, project / "build")
 
@@ -90,13 +100,12 @@ def test_actionlint_accepts_the_workflow(project):
 @pytest.mark.usefixtures("changed_build")
 def test_the_workflow_fails_and_leaves_its_reports(project, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project / "summary"))
-    steps = yaml.safe_load(get_recipe("GitHub Actions"))["jobs"]["compare"]["steps"]
-    compare, summarise, upload, _ = steps[-4:]
+    steps = yaml.safe_load(get_recipe("GitHub Actions"))["jobs"]["review"]["steps"]
+    review, summarise, _ = steps[-3:]
     with pytest.raises(ToolError, match="exited 1"):
-        run("sh", "-c", compare["run"])
+        run("sh", "-c", review["run"])
     run("sh", "-c", summarise["run"])
-    for report in ("summary", upload["with"]["path"]):
-        assert "1 of 2 kernels changed" in (project / report).read_text()
+    assert "1 kernel spills more" in (project / "summary").read_text("utf-8")
 
 
 @pytest.mark.usefixtures("changed_build")
@@ -105,4 +114,13 @@ def test_the_gitlab_job_fails_and_leaves_its_artifacts(project):
     with pytest.raises(ToolError, match="exited 1"):
         run("sh", "-ec", "\n".join(job["script"]))
     for artifact in (*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"]):
-        assert "1 of 2 kernels changed" in (project / artifact).read_text()
+        assert "1 kernel spills more" in (project / artifact).read_text("utf-8")
+
+
+def test_compression(project):
+    for source, folder in zip(get_sides("cuda-size-vs-none"), ("build-on", "build-off"), strict=True):
+        shutil.copytree(source, project / folder)
+    assert run("sh", "-c", get_recipe("Compression")).startswith("IDENTICAL")
+    shutil.copytree(get_sides("cuda-stack-frame")[1], project / "build-off", dirs_exist_ok=True)
+    with pytest.raises(ToolError, match="exited 1"):
+        run("sh", "-c", get_recipe("Compression"))

@@ -1,0 +1,301 @@
+"""What fails a review, what passes, and what is not known."""
+
+import hashlib
+import pickle
+
+import pytest
+
+import equiv
+from equiv import snapshot
+from equiv.model import Build, Codec, Container, Form, Image, Member, Outline, Owner, Role, Storage
+from tests.support import CASES, get_sides, make_sides, run_equiv
+from tests.support.code import CHANGED, NEW, OLD
+from tests.support.made_up_builds import write_pair
+
+ALL = "stack,occupancy,target,registers,shared,removed,code"
+
+
+def kernel(code="a", role=Role.KERNEL, metadata="", **figures):
+    return role, code, metadata, {name.replace("_", " "): figure for name, figure in figures.items()}
+
+
+def write_build(path, files, has_launch_figures=True):
+    """`files` has for each file its images by target, and for each image its members by name."""
+    containers, forms = [], {}
+    for file, targets in files.items():
+        images = []
+        for label, described in targets.items():
+            target, _, kind = label.partition(" ")
+            members = {}
+            for name, (role, code, metadata, figures) in described.items():
+                resources = tuple(sorted((figures if kind else {"registers": 32} | figures).items()))
+                digests = [digest(code)[:16], "", digest((metadata, resources))[:16]]
+                members[Owner(role, name)] = Member(name, *digests, 128, resources)
+            whole = digest((label, members))
+            outline = Outline(tuple(owner.name for owner in members if owner.role is Role.KERNEL))
+            storage = Storage(Codec.NONE, 100)
+            images.append(
+                Image(
+                    file,
+                    0,
+                    kind or "cubin",
+                    target,
+                    storage,
+                    size=100,
+                    sha256=whole,
+                    content=whole,
+                    outline=outline,
+                )
+            )
+            forms[images[-1].identity] = Form(
+                1, whole, members, {}, {}, {}, has_launch_figures=has_launch_figures
+            )
+        containers.append(Container(file, 0, "fatbin", None, 100 * len(images), tuple(images)))
+    path.write_bytes(snapshot.write(Build(str(path), tuple(containers)), forms))
+    return path
+
+
+def digest(value):
+    return hashlib.sha256(repr(value).encode()).hexdigest()
+
+
+@pytest.fixture
+def review(tmp_path):
+    def run(old, new, **options):
+        """A side is its files, or the images of its one file."""
+        sides = [side if "." in next(iter(side)) else {"lib.so": side} for side in (old, new)]
+        return equiv.review(
+            *map(write_build, (tmp_path / "old.json", tmp_path / "new.json"), sides), **options
+        )
+
+    return run
+
+
+def list_warnings(result):
+    return [warning.code for warning in result.details.warnings]
+
+
+@pytest.mark.parametrize(
+    ("after", "failing"),
+    [
+        ({"stack": 8}, {"stack"}),
+        ({"local": 8}, {"stack"}),
+        ({"dynamic_stack": 1}, {"stack"}),
+        ({"registers": 33}, {"registers", "occupancy"}),
+        ({"shared": 1024}, {"shared"}),
+        ({"shared": 40_000}, {"shared", "occupancy"}),
+        ({"launch_bound": 768}, {"occupancy"}),
+        ({"code": "b"}, {"code"}),
+        ({"metadata": "another stamp"}, set()),
+    ],
+)
+def test_each_finding_fails_only_when_asked_for(review, after, failing):
+    sides = {"sm_80": {"k": kernel()}}, {"sm_80": {"k": kernel(**after)}}
+    assert {name for name in ALL.split(",") if not review(*sides, fail_on=name)} == failing
+    is_worse = bool(failing & {"stack", "occupancy"})
+    assert (review(*sides).passed, review(*sides).worse) == (not is_worse, {"k"} if is_worse else set())
+    back = review(*reversed(sides))
+    assert (back.passed, back.better) == (True, {"k"} if is_worse else set())
+
+
+def test_a_gain_on_one_target_does_not_pay_for_a_loss_on_another(review):
+    result = review(
+        {"sm_80": {"k": kernel(stack=64)}, "sm_90": {"k": kernel()}},
+        {"sm_80": {"k": kernel()}, "sm_90": {"k": kernel(stack=8)}},
+    )
+    assert (result.worse, result.better, result.details.kernels[0].worst.target) == ({"k"}, set(), "sm_90")
+
+
+def test_an_added_kernel_grows_from_zero(review):
+    old = {"sm_80": {"k": kernel(stack=64)}}
+    result = review(old, {"sm_80": {"other": kernel("b", stack=8)}})
+    assert (result.worse, result.added, result.removed) == ({"other"}, {"other"}, {"k"})
+    calm = {"sm_80": {"other": kernel("b", registers=200)}}
+    assert [review(old, calm, fail_on=name).passed for name in (None, "removed", "code")] == [
+        True,
+        False,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(("stack", "passes"), [(64, True), (72, False)])
+def test_a_new_target_is_held_against_the_kernels_other_targets(review, stack, passes):
+    old = {"sm_80": {"k": kernel(stack=64)}}
+    result = review(old, old | {"sm_90": {"k": kernel("b", stack=stack)}})
+    assert (result.passed, result.added) == (passes, set())
+
+
+def test_one_more_copy_is_no_change_and_one_more_variant_is(review):
+    old = {"a.so": {"sm_80": {"k": kernel(stack=64)}}}
+    more = old | {"b.so": old["a.so"]}
+    assert review(old, more, fail_on=ALL)
+    assert review(more, old, fail_on=ALL)
+    assert review(old, old | {"b.so": {"sm_80": {"k": kernel("b", stack=8)}}}).worse == {"k"}
+
+
+K = {"k": kernel()}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"sm_80": K, "sm_90": K}, {"sm_80": K}),
+        ({"sm_90": K}, {"sm_90a": K}),
+        ({"sm_90": K, "sm_90 ptx": K}, {"sm_90 ptx": K}),
+        ({"sm_80": K, "sm_90 ptx": K}, {"sm_80": K}),
+        ({"sm_80": K}, {"sm_90": {"unrelated": kernel("b")}}),
+        ({"sm_80": K, "sm_90": K}, {"sm_80": {"renamed": kernel()}}),
+        (
+            {"a.so": {"sm_80": K, "sm_90": K}, "b.so": {"sm_80": K, "sm_90": K}},
+            {"a.so": {"sm_80": K}, "b.so": {"sm_80": K, "sm_90": K}},
+        ),
+    ],
+    ids=["dropped", "specific", "only-ptx", "ptx-target", "all-new", "renamed", "one-file"],
+)
+def test_lost_targets(review, old, new):
+    result = review(old, new)
+    assert (result.answer, result.worse) == ("failed", set())
+    assert review(old, new, fail_on="stack,occupancy")
+
+
+def test_lost_ptx_is_said_where_the_machine_code_stays(review):
+    result = review({"sm_90": K, "sm_90 ptx": K}, {"sm_90": K})
+    assert (result.passed, list_warnings(result)) == (True, ["ptx-gone"])
+
+
+def test_a_changed_kernel_needs_figures_on_some_target(review):
+    old, new = {"sm_90 ptx": K}, {"sm_90 ptx": {"k": kernel("b")}}
+    answers = [review(old, new, fail_on=name).answer for name in (None, "target,removed", "stack,code")]
+    assert answers == ["not known", "passed", "failed"]
+    assert review(old, new, accept="k")
+    assert review(old | {"sm_80": K}, new | {"sm_80": K}).code_changed == {"k"}
+    assert review(old | {"sm_80": K}, new | {"sm_80": K})
+
+
+def test_a_changed_function_counts_as_code_and_needs_figures_too(review):
+    def build(label, code):
+        return {label: K | {"callee": kernel(code, Role.FUNCTION)}}
+
+    assert review(build("sm_90 ptx", "b"), build("sm_90 ptx", "c")).answer == "not known"
+    sides = build("sm_90", "b"), build("sm_90", "c")
+    assert review(*sides)
+    assert not review(*sides, fail_on="code")
+    assert not review(*sides, fail_on="code", kernel="k")
+    assert review(*sides, fail_on="code", accept="callee")
+
+
+@pytest.mark.parametrize(("registers", "answer"), [(40, "not known"), (32, "passed"), (24, "passed")])
+def test_a_target_with_no_occupancy_table(review, registers, answer):
+    result = review({"sm_990": K}, {"sm_990": {"k": kernel("b", registers=registers)}})
+    assert (result.answer, list_warnings(result)) == (answer, ["occupancy-not-judged"])
+
+
+@pytest.mark.parametrize(
+    ("after", "answer"),
+    [
+        ({"registers": 24}, "passed"),
+        ({"registers": 32}, "passed"),
+        ({"registers": 64}, "not known"),
+        ({"registers": 64, "stack": 8}, "failed"),
+    ],
+)
+def test_format_1_never_passes_a_loss_that_its_figures_show(tmp_path, after, answer):
+    old = write_build(tmp_path / "old.json", {"a.so": {"sm_80": {"k": kernel(registers=28)}}}, False)
+    new = write_build(tmp_path / "new.json", {"a.so": {"sm_80": {"k": kernel("b", **after)}}})
+    result = equiv.review(old, new)
+    assert (result.answer, list_warnings(result)) == (answer, ["occupancy-not-judged"])
+
+
+def test_two_snapshots_of_format_1(tmp_path):
+    sides = write_pair(tmp_path, changed=["k"])
+    outcome = run_equiv("review", *sides)
+    assert (outcome.status, "occupancy not judged" in outcome.out) == (2, True)
+    assert "--fail-on stack,target leaves occupancy out" in outcome.out
+    assert run_equiv("review", *sides, "--fail-on", "stack,target").status == 0
+
+
+def test_accept_keeps_the_finding_and_warns_when_idle():
+    result = equiv.review(*reversed(CHANGED), accept=["pick", "other"])
+    assert (result.passed, result.worse) == (True, {"pick"})
+    assert [warning.message.split()[:2] for warning in result.details.warnings] == [["--accept", "other"]]
+
+
+def test_kernel_narrows_and_must_match():
+    assert equiv.review(*reversed(CHANGED), kernel="other").worse == set()
+    assert not equiv.review(*reversed(CHANGED), kernel="pi*")
+    with pytest.raises(equiv.EquivError, match="--kernel nothing matches no kernel"):
+        equiv.review(*CHANGED, kernel=["pick", "nothing"])
+
+
+@pytest.mark.parametrize("options", [{"fail_on": "spill"}, {"fail_on": []}, {"block_size": 0}])
+def test_bad_options_raise(options):
+    with pytest.raises(equiv.EquivError):
+        equiv.review(*CHANGED, **options)
+
+
+@pytest.mark.parametrize(
+    "broken", [{}, {"k.fatbin": OLD[:-100]}, {"k.fatbin": b"text"}], ids=["none", "cut", "text"]
+)
+def test_what_was_not_read_is_not_known(tmp_path, broken):
+    sides = make_sides(tmp_path, {"k.fatbin": OLD}, broken)
+    for result in (equiv.review(*sides), equiv.review(*reversed(sides), fail_on=ALL, accept="*")):
+        assert (result.answer, result.worse, result.removed) == ("not known", set(), set())
+
+
+def test_a_failure_outranks_what_is_not_known(tmp_path):
+    sides = make_sides(tmp_path, {"k.fatbin": NEW}, {"k.fatbin": OLD, "cut.fatbin": OLD[:-100]})
+    assert equiv.review(*sides).answer == "failed"
+    assert equiv.review(*sides, accept="pick").answer == "not known"
+    assert equiv.review(*sides, accept="pick", exclude="cut*")
+
+
+def test_a_sealed_image_that_differs_or_is_new_is_not_known(tmp_path):
+    left, right = get_sides("cuda-lto-only-change")
+    assert equiv.review(left, right).answer == "not known"
+    more = {path.name: path.read_bytes() for path in right.iterdir()}
+    sides = make_sides(tmp_path, {"k.fatbin": OLD}, {"k.fatbin": OLD} | more)
+    assert equiv.review(*sides).answer == "not known"
+    assert equiv.review(*sides, subset=True)
+
+
+# In each, the instructions and the data are equal, and their names, places or metadata are not.
+SAME_CODE = {
+    *("cuda-bitcode-annotated-bounds", "cuda-hash-like-name", "cuda-jit-options", "cuda-launch-bounds"),
+    *("hip-diff-code-object-version", "hip-diff-launch-bounds", "hip-diff-spirv-option", "hip-diff-stripped"),
+    *("hip-diff-upgrade", "sycl-aot-device-dropped", "sycl-aot-revision-order", "sycl-backend-option"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_fail_on_code_passes_only_the_same_code(case):
+    result = equiv.review(*get_sides(case), fail_on="code")
+    if CASES[case]["verdict"].endswith("identical"):
+        assert equiv.review(*get_sides(case), fail_on=ALL)
+    else:
+        assert result.passed == (case in SAME_CODE)
+
+
+def test_real_upgrades():
+    result = equiv.review(*get_sides("cuda-review-upgrade"))
+    assert (result.worse, result.code_changed) == ({"_Z5scalePfi"}, {"_Z4blurPfi"})
+    assert pickle.loads(pickle.dumps(result)) == result
+    assert equiv.review(*get_sides("hip-review-occupancy")).worse == {"_Z5scalePfi"}
+    assert equiv.review(*get_sides("sycl-aot-device-dropped")).answer == "failed"
+
+
+def test_the_block_size_counts_where_there_is_no_launch_bound(review):
+    sides = {"sm_80": K}, {"sm_80": {"k": kernel(registers=64)}}
+    assert [review(*sides, block_size=size).passed for size in (32, 256)] == [True, False]
+
+
+def test_a_path_map_applies():
+    sides, path_map = get_sides("cuda-path-map"), CASES["cuda-path-map"]["path_map"]
+    assert not equiv.review(*sides, fail_on="code")
+    assert equiv.review(*sides, fail_on="code", path_map=path_map)
+
+
+def test_assert_not_worse_carries_the_text_report():
+    assert equiv.assert_not_worse(*CHANGED).better == {"pick"}
+    with pytest.raises(AssertionError) as failure:
+        equiv.assert_not_worse(*reversed(CHANGED))
+    assert f"{failure.value}\n" == run_equiv("review", *reversed(CHANGED)).out
