@@ -4,14 +4,15 @@ Relocations and PTX spell out names, so the digests in a `Member` move with them
 same bytes, with each name replaced by what it stands for. It serves tracking, and never a verdict.
 
 A function or variable is known by its *shape*: its own code and data, with the names in them numbered. If the
-image has two of one shape, they are known by their names without namespaces, or failing that by their whole
-names, so that turning from one to the other is always a change. A name that the image does not define stays.
+image has two of one shape, they are also known by the ends of their names, which leaves out a shared
+namespace. So turning from one to the other is always a change. A name that the image does not define stays.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from os.path import commonprefix
 
 from equiv.binary.span import encode_name
 from equiv.images.form_writer import FormWriter
@@ -64,8 +65,16 @@ class Fingerprints:
         return Counter(self._shapes.values())
 
     @cached_property
-    def _identifier_counts(self) -> Counter[tuple[bytes, bytes]]:
-        return Counter((self._shapes[owner], _get_identifier(name)) for name, owner in self._defined.items())
+    def _endings(self) -> dict[bytes, bytes]:
+        """For each name, as much of its end as tells it from the others of its shape."""
+        namesakes = defaultdict(list)
+        for name, owner in self._defined.items():
+            namesakes[self._shapes[owner], _get_identifier(name)].append(name)
+        endings = {}
+        for (_, identifier), names in namesakes.items():
+            start = len(commonprefix(names))
+            endings |= {name: b"%s %s" % (identifier, name[start:]) for name in names}
+        return endings
 
     def _find_member_parts(self) -> dict[Owner, list[int]]:
         """Where the code and data are among the parts, for each member that has a part with names."""
@@ -113,9 +122,7 @@ class Fingerprints:
             return b"own", shape, own
         if self._shape_counts[shape] == 1:
             return b"shape", shape, b""
-        if self._identifier_counts[shape, identifier := _get_identifier(name)] == 1:
-            return b"identifier", shape, identifier
-        return b"name", b"", name
+        return b"ending", shape, self._endings[name]
 
 
 def _get_identifier(name: bytes) -> bytes:
