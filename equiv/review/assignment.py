@@ -5,6 +5,8 @@ A set of old variants is an integer with one bit for each, so that 10,000 of the
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 Cost = tuple[float, ...]
 """More is worse in each column."""
@@ -34,7 +36,8 @@ def avoid_growth(
         return partners
     avoidable: list[int] = []
     for concern in concerns:
-        if len(extend(partners, [*avoidable, *concern])) == len(new):
+        may_fit = all(_fits_alone(old, new, column) for column in concern)
+        if may_fit and len(extend(partners, [*avoidable, *concern])) == len(new):
             avoidable += concern
     # What cannot be avoided everywhere is given up last if it is grave, and so in the fewest variants.
     for concern in reversed(concerns):
@@ -43,6 +46,12 @@ def avoid_growth(
             if columns:
                 partners = extend(partners, columns)
     return partners
+
+
+def _fits_alone(old: Sequence[Cost], new: Sequence[Cost], column: int) -> bool:
+    """Sorting settles one column, and saves most searches that would fail."""
+    before, after = (sorted((cost[column] for cost in side), reverse=True) for side in (old, new))
+    return all(theirs <= ours for ours, theirs in zip(before, after, strict=False))
 
 
 def _list_ceilings(old: Sequence[Cost], new: Sequence[Cost], column: int) -> dict[float, int]:
@@ -59,7 +68,7 @@ def _list_ceilings(old: Sequence[Cost], new: Sequence[Cost], column: int) -> dic
 
 
 def _extend(start: dict[int, int], options: list[int], wanted: Sequence[int], size: int) -> dict[int, int]:
-    """A largest matching, by augmenting paths. The searches of one sweep share what they have seen."""
+    """A largest matching, after Hopcroft and Karp: each sweep augments along short, disjoint paths."""
     partners = dict(start)
     takers = {other: index for index, other in partners.items()}
     for index, other in enumerate(wanted):
@@ -68,14 +77,15 @@ def _extend(start: dict[int, int], options: list[int], wanted: Sequence[int], si
     free = sum(1 << other for other in range(size) if other not in takers)
     before = -1
     while before < len(partners):
-        before, unseen = len(partners), (1 << size) - 1
-        waiting = (index for index in range(len(options)) if index not in partners)
+        before = len(partners)
+        waiting = [index for index in range(len(options)) if index not in partners]
+        layers = _list_layers(waiting, options, takers, (1 << size) - 1 - free)
         for first in sorted(waiting, key=lambda index: options[index].bit_count()):
             path = [first]
             while path and not options[path[-1]] & free:
-                if reached := options[path[-1]] & unseen:
+                if reached := options[path[-1]] & layers[len(path) - 1]:
                     other = _get_lowest(reached)
-                    unseen ^= 1 << other
+                    layers[len(path) - 1] ^= 1 << other
                     path.append(takers[other])
                 else:
                     path.pop()
@@ -86,6 +96,17 @@ def _extend(start: dict[int, int], options: list[int], wanted: Sequence[int], si
                     takers[other] = index
                     partners[index], other = other, partners.get(index, -1)
     return partners
+
+
+def _list_layers(waiting: list[int], options: list[int], takers: dict[int, int], taken: int) -> list[int]:
+    """The taken old variants by their distance from a waiting new one. The last layer is empty."""
+    layers = []
+    while waiting:
+        reached = reduce(or_, (options[index] for index in waiting)) & taken
+        taken ^= reached
+        layers.append(reached)
+        waiting = [takers[other] for other, bit in enumerate(reversed(f"{reached:b}")) if bit == "1"]
+    return layers
 
 
 def _get_lowest(members: int) -> int:

@@ -32,6 +32,8 @@ class End:
     """Another copy stands for its variant, and copies of its name came or went somewhere."""
     is_spare: bool = False
     """It is a repeat in a file where they did, and so needs no partner."""
+    new_name: Owner | None = None
+    """Where several names are paired as variants, what it is likely to be called in the new build."""
 
 
 def get_variant(owner: Owner, member: Member) -> Hashable:

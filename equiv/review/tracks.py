@@ -85,6 +85,7 @@ class _Tracker:
         self._block_size = block_size
         self._rest = dict(copies.ends)
         self._renames: Counter[tuple[Owner, Owner]] = Counter()
+        self._successors: dict[Owner, Owner] = {}
 
     def mark_spares(self) -> None:
         """Each variant needs one partner, however many copies it has.
@@ -222,6 +223,8 @@ class _Tracker:
             for group in _group(ends, get_key).values():
                 if is_one_to_one and any(len(_list_names(side)) != 1 for side in group):
                     continue
+                if len(group.old) + len(group.new) > 2:
+                    self._expect_names(group)
                 pairs = pair_variants(*group, self._block_size)
                 for old, new in pairs:
                     taken.update((old, new))
@@ -234,7 +237,16 @@ class _Tracker:
             if taken:
                 self._rest[slot] = Ends(*([end for end in side if end not in taken] for side in ends))
 
+    def _expect_names(self, group: Ends) -> None:
+        """As on the targets before this one. A lambda's own name tells nothing, since it may have shifted."""
+        for end in group.old:
+            owner = end.copy.owner
+            end.new_name = self._successors.get(owner, None if stems.has_lambda(owner.name) else owner)
+        for end in group.new:
+            end.new_name = end.copy.owner
+
     def _add(self, old: End, new: End) -> None:
+        self._successors.setdefault(old.copy.owner, new.copy.owner)
         if old.copy.owner != new.copy.owner and old.copy.member.symbol != new.copy.member.symbol:
             how = How.RENAMED
             self._renames[old.copy.owner, new.copy.owner] += 1

@@ -19,8 +19,8 @@ _NOTHING: Cost = (0, 0, 0, 0, inf, inf, inf)
 """What an added kernel grows from."""
 _IDENTIFIERS: tuple[Callable[[End], Hashable], ...] = (
     lambda end: (end.file, end.host_symbol or end),
-    lambda end: (end.copy.owner, end.file if end.is_named_alike else end),
-    lambda end: end.copy.owner,
+    lambda end: (end.new_name or end, end.file if end.is_named_alike else end),
+    lambda end: end.new_name or end,
     lambda end: end.host_symbol or end,
     lambda end: end.file if end.is_named_alike else end,
     lambda end: ((figures := end.copy.figures).parameters, figures.launch_bound, figures.cluster),

@@ -228,6 +228,13 @@ class TestNames:
         result = review(old, new)
         assert (result.worse, result.renamed) == (set(), {(first, second), (second, third)})
 
+    def test_lambdas_that_all_changed_pair_by_their_figures(self, review):
+        first, second = (f"_Z3runIZ4mainEUliE{number}_EvT_" for number in ("", "0"))
+        result = review(
+            one_file(Kernel(first, 1, 128)), one_file(Kernel(first, 2, 16), Kernel(second, 3, 128))
+        )
+        assert (result.better, result.renamed) == (set(), {(first, second)})
+
     def test_lambdas_that_keep_their_numbers_are_no_variants(self, review):
         first, second = (f"_Z3runIZ4mainEUliE{number}_EvT_" for number in ("", "0"))
         old = one_file(Kernel(first, 1, stack=8), Kernel(second, 2))

@@ -278,12 +278,16 @@ def _get_notes(
 
 
 def _name_changes(changes: Sequence[Change]) -> dict[str, str]:
-    """By the left's symbol. A renamed one has both names."""
-    names = name_symbols(symbol for change in changes for symbol in (change.symbol, *change.new_symbols))
-    return {
-        change.symbol: " -> ".join(names[symbol] for symbol in (change.symbol, *change.new_symbols[:1]))
+    """By the left's symbol. A renamed one has both names, unless only a generated part differs."""
+    journeys = {
+        change.symbol: [
+            change.symbol,
+            *(symbol for symbol in change.new_symbols[:1] if demangle(symbol) != demangle(change.symbol)),
+        ]
         for change in changes
     }
+    names = name_symbols(symbol for symbols in journeys.values() for symbol in symbols)
+    return {first: " -> ".join(names[symbol] for symbol in symbols) for first, symbols in journeys.items()}
 
 
 def describe_figures(site: Site) -> str:
