@@ -12,7 +12,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from equiv.binary.span import encode_name
 from equiv.images.form_writer import FormWriter
@@ -70,9 +71,10 @@ class Fingerprints:
         namesakes = defaultdict(list)
         for name, owner in self._defined.items():
             namesakes[self._shapes[owner], _get_identifier(name)].append(name)
-        endings = {}
+        endings: dict[bytes, bytes] = {}
         for (_, identifier), names in namesakes.items():
-            start = len(commonprefix(names))
+            # What the first and the last name share, all do.
+            start = sum(takewhile(bool, map(eq, min(names), max(names))))
             endings |= {name: b"%s %s" % (identifier, name[start:]) for name in names}
         return endings
 
