@@ -58,9 +58,10 @@ def test_json_follows_its_schema(tmp_path):
 
 def test_the_screen_shows_spills_then_low_occupancy_and_the_next_step():
     status, out, _ = run_equiv("kernels", CUDA, "--target", "sm_80")
-    places = [out.index(f" {name}\n") for name in ("spilling", "stacked", "heaviest", "medium", "light")]
+    places = [out.index(f" {name}\n") for name in ("spilling", "stacked", "heaviest", "medium", "small_tile")]
     assert (status, places) == (0, sorted(places))
     assert " medium 2 registers fewer would give 50% " in " ".join(out.split())
+    assert (" light" in out, " light" in run_equiv("kernels", CUDA, "--kernel", "[lm]*").out) == (False, True)
     assert "theoretical, and ignores dynamic shared memory" in out
 
 
@@ -166,7 +167,7 @@ def test_thousands_of_kernels_fit_one_screen_and_templates_fold(tmp_path):
 
 def test_the_word_that_names_the_worst_instantiation_selects_it(tmp_path):
     left, _ = write_pair(tmp_path, [f"_Z5applyI5{name}EvPf" for name in ("Gamma", "Power", "Round")])
-    assert "worst of 3 kernels, the one with Gamma" in run_equiv("kernels", left).out
+    assert "of 3 kernels, the one with Gamma" in run_equiv("kernels", left).out
     assert [row.name for row in equiv.kernels(left, kernel="*Gamma*")] == ["void apply<Gamma>(float*)"]
 
 

@@ -48,20 +48,31 @@ def list_sections(report: KernelReport) -> list[Section]:
     if report.sort:
         return [folder.fit(f"By {report.sort}", "first", folder.fold(rows), _MOST_LINES)]
     spilling = folder.fold(row for row in rows if row.may_spill)
-    others = folder.fold(row for row in rows if not row.may_spill)
+    others = folder.fold(row for row in rows if _is_limited(row) and not row.may_spill)
     near = []
     if len(spilling) + len(others) > _MOST_LINES:
         near = folder.fold(sorted(filter(_get_near_gain, rows), key=_get_near_gain, reverse=True))
         near.sort(key=lambda group: -count_kernels(group.rows))
     left = _MOST_LINES - min(len(near), _MOST_NEAR)
     room = min(len(spilling), max(_MOST_SPILLING, left - len(others)))
-    title = "Lowest occupancy" if others and others[0].rows[0].occupancy else "Kernels"
     sections = [
         folder.fit("Spills or a stack frame", "worst", spilling, room),
-        folder.fit(title + " with no stack frame" * bool(spilling), "worst", others, left - room),
+        folder.fit(
+            "Lowest occupancy" + " with no stack frame" * bool(spilling), "worst", others, left - room
+        ),
         folder.fit(f"At most {_NEAR_REGISTERS} registers from a higher occupancy", "one", near, _MOST_NEAR),
     ]
-    return [section for section in sections if section.groups]
+    sections = [section for section in sections if section.groups]
+    # A kernel with nothing to look at is shown if it was asked for, or if the screen would be empty.
+    if report.is_narrowed or not sections:
+        rest = folder.fold(row for row in rows if not (row.may_spill or _is_limited(row)))
+        room = max(_MOST_LINES - sum(len(section.groups) for section in sections), 1)
+        sections += [folder.fit("The rest" if sections else "Kernels", "first", rest, room)] * bool(rest)
+    return sections
+
+
+def _is_limited(row: KernelRow) -> bool:
+    return bool(row.occupancy and row.occupancy.share < 1)
 
 
 def _get_near_gain(row: KernelRow) -> float:
