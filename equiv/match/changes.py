@@ -38,7 +38,8 @@ class Changes:
 
     def add_tracks(self, tracks: Iterable[CopyTrack], get_occupancy: GetOccupancy) -> None:
         get_occupancy = cache(get_occupancy)
-        for track, old_at, new_at in tracks:
+        old_symbols: dict[tuple[Role, str, str], str] = {}
+        for track, old_at, new_at in sorted(tracks, key=lambda each: each.track.how is How.COPY):
             places = [at for at in (old_at, new_at) if at]
             file, site = places[0].file, _make_site(track, get_occupancy)
             is_elsewhere = places[-1].file is not file and not (track.how is How.SAME and site.categories)
@@ -50,8 +51,15 @@ class Changes:
             # A file or a target on one side only is reported as that, and not as all of its kernels.
             if site.categories or site.new_symbol or not all(at.pair.lacks_target for at in places):
                 first = track.old or track.latest
-                sites, files, destinations = self._members[first.owner.role, first.member.symbol]
-                sites.add(site)
+                symbol = first.member.symbol
+                if track.old and track.new:
+                    for end in (track.old, track.new):
+                        old_symbols[end.owner.role, site.target, end.member.symbol] = symbol
+                # One copy more or fewer is worth a word only where nothing else is said of the kernel.
+                key = first.owner.role, site.target, symbol
+                named = old_symbols.get(key) if track.how is How.COPY else None
+                sites, files, destinations = self._members[first.owner.role, named or symbol]
+                sites.update(() if named else (site,))
                 files.update(at.file.name for at in places)
                 destinations.add(moved_to)
 

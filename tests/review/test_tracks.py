@@ -186,6 +186,11 @@ class TestVariants:
         new = {"a.o": [[self.LIGHT]], "b.o": [[self.HEAVY._replace(code=3)]]}
         assert review({"a.o": [[self.HEAVY]]}, new)
 
+    def test_compare_calls_no_further_copy_of_a_renamed_kernel_added(self, make):
+        old, new = (Kernel(mangle("cub", version, "k"), 1) for version in ("_V_1", "_V_2"))
+        (change,) = equiv.compare(*make({"lib.so": [[old]]}, {"lib.so": [[new], [new]]})).details.changes
+        assert (change.status, change.new_symbols) == ("renamed", [new.symbol])
+
     def test_compare_invents_no_figure(self, make):
         kernels = [Kernel("k", number, 16 + number) for number in range(70)]
         old = {f"old{each.code}/k.o": [[each]] for each in kernels}

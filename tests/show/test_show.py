@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from importlib.resources import files
+from importlib import resources
 
 import jsonschema
 import pytest
@@ -227,7 +227,7 @@ class TestKindOfChange:
 
 @pytest.mark.parametrize("arguments", [FRAME, (*get_sides("cuda-ptx-only-change"), "axpy")])
 def test_json_has_the_keys_of_its_schema(arguments):
-    schema = json.loads((files("equiv") / "schemas/show.json").read_text())
+    schema = json.loads((resources.files("equiv") / "schemas/show.json").read_text())
     outcome = run_equiv("show", *arguments, "--format", "json")
     jsonschema.validate(outcome.json, schema)
     assert (outcome.status, outcome.json.keys()) == (1, schema["properties"].keys())
