@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from equiv.results.comparison import Comparison
     from equiv.results.review import Review
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Build",
     "Check",

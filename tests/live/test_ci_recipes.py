@@ -1,4 +1,4 @@
-"""The recipes of docs/ci.md, taken from the page itself."""
+"""The recipes of docs/ci.md and of the guides, taken from the pages themselves."""
 
 import os
 import re
@@ -38,8 +38,17 @@ def project(tmp_path, monkeypatch):
     return folder
 
 
-def get_recipe(heading):
-    section = (ROOT / "docs/ci.md").read_text("utf-8").partition(f"\n## {heading}\n")[2]
+def get_workflow(guide):
+    return get_recipe("3. Run it in CI", guide)
+
+
+def get_steps(guide):
+    [job] = yaml.safe_load(get_workflow(guide))["jobs"].values()
+    return [step["run"] for step in job["steps"] if "run" in step]
+
+
+def get_recipe(heading, page="ci"):
+    section = (ROOT / f"docs/{page}.md").read_text("utf-8").partition(f"\n## {heading}\n")[2]
     return re.search(r"```\w+\n(.*?)```", section, re.DOTALL)[1]
 
 
@@ -92,19 +101,19 @@ def changed_build(project):
     shutil.copytree(right, project / "build")
 
 
-def test_actionlint_accepts_the_workflow(project):
-    (project / "workflow.yml").write_text(get_recipe("GitHub Actions"))
+@pytest.mark.parametrize("guide", ["same-code", "any-worse", "will-it-run"])
+def test_actionlint_accepts_the_workflow(project, guide):
+    (project / "workflow.yml").write_text(get_workflow(guide))
     assert run("actionlint", "workflow.yml") == ""
 
 
 @pytest.mark.usefixtures("changed_build")
 def test_the_workflow_fails_and_leaves_its_reports(project, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project / "summary"))
-    steps = yaml.safe_load(get_recipe("GitHub Actions"))["jobs"]["review"]["steps"]
-    review, summarise, _ = steps[-3:]
+    review, summarise, _ = get_steps("any-worse")[-3:]
     with pytest.raises(ToolError, match="exited 1"):
-        run("sh", "-c", review["run"])
-    run("sh", "-c", summarise["run"])
+        run("sh", "-c", review)
+    run("sh", "-c", summarise)
     assert "1 kernel spills more" in (project / "summary").read_text("utf-8")
 
 
@@ -117,10 +126,29 @@ def test_the_gitlab_job_fails_and_leaves_its_artifacts(project):
         assert "1 kernel spills more" in (project / artifact).read_text("utf-8")
 
 
-def test_compression(project):
+def test_compression(project, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project / "summary"))
     for source, folder in zip(get_sides("cuda-size-vs-none"), ("build-on", "build-off"), strict=True):
         shutil.copytree(source, project / folder)
-    assert run("sh", "-c", get_recipe("Compression")).startswith("IDENTICAL")
+    assert run("sh", "-c", get_steps("same-code")[-1]).startswith("IDENTICAL")
     shutil.copytree(get_sides("cuda-stack-frame")[1], project / "build-off", dirs_exist_ok=True)
     with pytest.raises(ToolError, match="exited 1"):
-        run("sh", "-c", get_recipe("Compression"))
+        run("sh", "-c", get_steps("same-code")[-1])
+
+
+def test_supported_gpus(project):
+    (project / "kernels.cu").write_text(KERNEL.format(gain=3))
+    (project / "build").mkdir()
+    build = (
+        "nvcc",
+        "-fatbin",
+        "kernels.cu",
+        "-o",
+        "build/kernels.fatbin",
+        "-gencode=arch=compute_80,code=sm_80",
+    )
+    run(*build)
+    with pytest.raises(ToolError, match=r"(?s)exited 1.*H100"):
+        run("sh", "-c", get_steps("will-it-run")[-1])
+    run(*build, "-gencode=arch=compute_90,code=sm_90")
+    assert run("sh", "-c", get_steps("will-it-run")[-1]).startswith("PASSED")

@@ -10,7 +10,12 @@ import pytest
 
 from tests.support import GOLDEN, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), GOLDEN / "README.md"]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+    GOLDEN / "README.md",
+]
 BLOCK = re.compile(r"^```(console|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 EXAMPLES = {page: blocks for page in PAGES if (blocks := BLOCK.findall(page.read_text(encoding="utf-8")))}
