@@ -41,6 +41,11 @@ def iter_facts(result: Review) -> Iterator[Fact]:
     if stamped := sum(kernel.outcome is Outcome.METADATA for kernel in details.kernels):
         text = "the same code and figures, and other metadata such as a version stamp"
         yield Fact("stamps", f"{count(stamped, 'kernel has', 'kernels have')} {text}")
+    if others := sum(other.answer is Answer.PASSED for other in details.others):
+        what = count(
+            others, "device function, variable or section", "device functions, variables or sections"
+        )
+        yield Fact("also", f"{what} changed or came (-v lists them)")
     yield Fact("fails on", ", ".join(question.fail_on))
     if any(site.new and site.new.occupancy for kernel in details.kernels for site in kernel.sites):
         block = f"at the launch bound or else {question.block_size} threads"

@@ -142,11 +142,11 @@ def list_sections(result: Review, is_folded: bool) -> list[Section]:
         sections.append(Section(f"{_WORDS[outcome][2]}: {count(len(kernels), 'kernel')}", rows, is_alarming))
     if dropped := result.details.dropped:
         sections.append(Section("Dropped from the whole build", list(map(describe_dropped, dropped)), True))
-    if others := sorted(result.details.others, key=lambda other: other.answer is Answer.PASSED):
+    others = [other for other in result.details.others if other.answer is not Answer.PASSED or not is_folded]
+    if others:
         title = f"Outside the kernels: {count(len(others), 'change')}"
-        sections.append(
-            Section(title, list(map(describe_other, others)), others[0].answer is not Answer.PASSED)
-        )
+        is_alarming = any(other.answer is not Answer.PASSED for other in others)
+        sections.append(Section(title, list(map(describe_other, others)), is_alarming))
     return sorted(sections, key=lambda section: not section.is_alarming)
 
 

@@ -11,7 +11,7 @@ from equiv.reports.words import cut
 from equiv.results.review import Review
 
 _OPEN_ROWS = 10
-_MOST_CALM_ROWS = 20
+_MOST_CALM_ROWS = 10
 _NAME_WIDTH = 80
 _REST = "`-v` and `--json FILE` have all."
 
@@ -21,10 +21,14 @@ def render(result: Review, most_bytes: int = MOST_BYTES) -> str:
     headline = to_prose(findings.get_headline(result))
     heading = f"### equiv review: {findings.get_verdict(result).lower()}\n\n**{headline}**"
     sections = findings.list_sections(result, is_folded=True)
+    builds = "\n".join(
+        f"- **{side}:** {to_code(build.path)}, {to_prose(facts.describe_build(build))}"
+        for side, build in (("Old", result.old), ("New", result.new))
+    )
     footer = "\n".join(_iter_facts(result))
 
     def write(share: int) -> str:
-        blocks = [heading, *_iter_problems(result, share)]
+        blocks = [heading, builds, *_iter_problems(result, share)]
         blocks += (block for section in sections for block in _iter_section(section, share))
         return "\n\n".join([*blocks, footer]) + "\n"
 
@@ -77,8 +81,6 @@ def _iter_table(rows: Sequence[Row]) -> Iterator[str]:
 
 
 def _iter_facts(result: Review) -> Iterator[str]:
-    for side, build in (("Old", result.old), ("New", result.new)):
-        yield f"- **{side}:** {to_code(build.path)}, {to_prose(facts.describe_build(build))}"
     for fact in facts.iter_facts(result):
         text = to_code(fact.text) if fact.is_command else to_prose(fact.text)
         yield f"- **{fact.label.capitalize()}:** {text}"

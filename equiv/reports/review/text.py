@@ -20,7 +20,7 @@ from equiv.reports.screen import (
 from equiv.reports.words import cut
 from equiv.results.review import Review
 
-_MOST_LINES = 44
+_MOST_LINES = 45
 _MOST_CALM_ROWS = 3
 _MOST_PROBLEMS = 3
 _NAME_WIDTH = 40
@@ -32,8 +32,8 @@ def render(result: Review, verbose: bool) -> Screen:
     problems = list(_iter_problems(result, verbose))
     footer = [line for fact in _iter_facts(result, verbose) for line in iter_labelled(fact)]
     sections = findings.list_sections(result, is_folded=not verbose)
-    # The headline, and a blank line before each block.
-    room = _MOST_LINES - len(problems) - len(footer) - 4
+    # The headline, the line under the rows, and a blank line before each block.
+    room = _MOST_LINES - len(problems) - len(footer) - 5
     blocks: list[Sequence[Line]] = [
         [[verdict, "  ", Styled(findings.get_headline(result), Style.STRONG)]],
         problems,
@@ -68,9 +68,7 @@ def _iter_sections(sections: Sequence[Section], room: int) -> Iterator[Line]:
     labels = [_list_labels(rows) for rows in shown]
     name_width = max((len(label) for each in labels for label in each), default=0)
     for section, rows, names in zip(sections, shown, labels, strict=True):
-        remarks = ["xN is the worst of N"] * any(row.kernels > 1 for row in rows)
-        remarks += ["-v lists all"] * bool(remarks or len(rows) < len(section.rows))
-        yield [_get_title(section), Styled(f" ({'; '.join(remarks)})" * bool(remarks), Style.FAINT)]
+        yield _get_title(section)
         target_width = max((len(printable(row.target)) for row in rows), default=0)
         for row, name in zip(rows, names, strict=True):
             start = f"    {name:{name_width}}  " + f"{printable(row.target):{target_width}}  " * bool(
@@ -82,6 +80,11 @@ def _iter_sections(sections: Sequence[Section], room: int) -> Iterator[Line]:
                 change = change.rpartition(", ")[0]
             reference = cut(printable(row.reference), max(WIDTH - len(start) - len(change) - 1, _NAME_WIDTH))
             yield start + describe_change(row._replace(change=change, reference=reference))
+    remarks = ["xN marks the worst of N instantiations."] * any(
+        row.kernels > 1 for rows in shown for row in rows
+    )
+    if remarks or sum(map(len, shown)) < sum(len(section.rows) for section in sections):
+        yield Styled(f"  {' '.join([*remarks, '-v lists every kernel.'])}", Style.FAINT)
 
 
 def describe_change(row: Row) -> str:
