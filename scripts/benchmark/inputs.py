@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+import venv
 import zipfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import equiv
 from equiv.binary.elf import Elf
-from equiv.binary.span import Span, open_span
+from equiv.binary.span import open_span
 from scripts import toolchains
 from scripts.samples import GOLDEN
 from scripts.samples.containers import iter_entries, pack_fatbin
@@ -23,6 +24,9 @@ HIP_TARGET = "gfx90a"
 HOST_FILES = 20_000
 EXECUTABLES = 280
 TREE_SIZE = 2_000_000_000
+TILE_KERNELS = 100
+PYTORCH = "2.14.1"
+CUXRAY = "0.6.0"
 
 _CUDA_LIBRARY = """
 #include <thrust/device_vector.h>
@@ -38,6 +42,17 @@ _HIP_KERNELS = """
 __device__ int table[64] = {N};
 extern "C" __global__ void gather(int *p, int n) { for (int i = 0; i < n; i++) p[i] += table[p[i] & 63] * N; }
 extern "C" __global__ void scale(float *p) { p[TID] = p[TID] * N + 1; }
+"""
+_TILE_KERNELS = """
+template <int N> __global__ void blend(float *out, const float *in, int n) {
+  constexpr int SIZE = GROWS && N % 10 == 0 ? 80 : 8 + N % 16;
+  float tile[SIZE];
+  for (int i = 0; i < SIZE; i++) tile[i] = in[threadIdx.x + i * n];
+  for (int k = 0; k < n; k++)
+    for (int i = 0; i < SIZE; i++) tile[i] = tile[i] * in[k] + tile[(i + 1) % SIZE] * N;
+  for (int i = 0; i < SIZE; i++) out[threadIdx.x + i * n] = tile[i];
+}
+#define MAKE(N) template __global__ void blend<N>(float *, const float *, int);
 """
 _CODE_MARK = b"code of this very file"
 
@@ -61,11 +76,15 @@ def made_once(make: Callable[..., None]) -> Callable[..., Path]:
     return get
 
 
+def _download(folder: Path, requirement: str) -> None:
+    options = ["--quiet", "--no-deps", "--dest", str(folder)]
+    subprocess.run([sys.executable, "-m", "pip", "download", *options, requirement], check=True)
+
+
 @made_once
 def cusparse_releases(folder: Path) -> None:
     for side, version in (("left", "12.9.4.2"), ("right", "12.9.8.2")):
-        download = ["download", "--quiet", "--no-deps", "--dest", folder, f"nvidia-cusparse=={version}"]
-        subprocess.run([sys.executable, "-m", "pip", *download], check=True)
+        _download(folder, f"nvidia-cusparse=={version}")
         [wheel] = folder.glob("*.whl")
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(folder / side)
@@ -158,52 +177,24 @@ def _link_program(folder: Path, compression: str) -> bytes:
     return (folder / "a.out").read_bytes()
 
 
-def _vary_cubin(number: int) -> bytes:
-    """A real fatbin, with a number in place of its first instruction."""
-    [(head, cubin)] = iter_entries((GOLDEN / "cuda-stack-frame/right/frame.fatbin").read_bytes())
-    image = Elf(Span.of(cubin))
-    start = image.sections[image.section_names.index(b".text.pick")].sh_offset
-    return pack_fatbin([(head, cubin[:start] + number.to_bytes(8, "little") + cubin[start + 8 :])])
+@made_once
+def pytorch_wheel(folder: Path) -> None:
+    _download(folder / "right", f"torch=={PYTORCH}")
 
 
 @made_once
-def many_files(folder: Path, count: int) -> None:
-    for number in range(count):
-        (folder / f"left/{number}.fatbin").write_bytes(_vary_cubin(2 * number))
-        (folder / f"right/{number}.fatbin").write_bytes(_vary_cubin(2 * number + 1))
+def tile_kernels(folder: Path) -> None:
+    """One cubin a side. On the right every tenth kernel has a larger tile, and so loses occupancy."""
+    (folder / "tiles.cu").write_text(_TILE_KERNELS + "".join(f"MAKE({n})\n" for n in range(TILE_KERNELS)))
+    for side, grows in (("left", 0), ("right", 1)):
+        options = ("-cubin", "-arch=sm_80", f"-DGROWS={grows}")
+        toolchains.run("nvcc", *options, "tiles.cu", "-o", f"{side}/tiles.cubin", cwd=folder)
 
 
-@made_once
-def many_images(folder: Path, count: int) -> None:
-    for offset, side in enumerate(("left", "right")):
-        (folder / side / "all.fatbin").write_bytes(b"".join(map(_vary_cubin, range(offset, 2 * count, 2))))
-
-
-def _compile_for_both_vendors(folder: Path, lines: list[str]) -> None:
-    (folder / "many.cu").write_text("\n".join(lines))
-    for number, side in enumerate(("left", "right")):
-        toolchains.run(
-            "nvcc",
-            "-fatbin",
-            "-arch=sm_80",
-            f"-DN={number + 2}",
-            "many.cu",
-            "-o",
-            f"{side}/many.fatbin",
-            cwd=folder,
-        )
-        compile_hip(
-            folder / "many.cu", folder / side / "many.hsaco", "-include", "mini.h", f"-DN={number + 2}"
-        )
-
-
-@made_once
-def many_kernels(folder: Path, count: int) -> None:
-    lines = [f"__global__ void kernel{number}(int *p) {{ p[{number}] = N; }}" for number in range(count)]
-    _compile_for_both_vendors(folder, lines)
-
-
-@made_once
-def many_symbols(folder: Path, count: int) -> None:
-    lines = [f"__device__ int variable{number} = N + {number};" for number in range(count)]
-    _compile_for_both_vendors(folder, [*lines, "__global__ void kernel(int *p) { *p = variable0; }"])
+def get_cuxray(root: Path) -> Path:
+    """In an environment of its own, since equiv does not depend on it."""
+    home = root / f"cuxray-{CUXRAY}"
+    if not (home / "bin/cuxray").exists():
+        venv.create(home, clear=True, with_pip=True)
+        subprocess.run([home / "bin/pip", "install", "--quiet", f"cuxray=={CUXRAY}"], check=True)
+    return home / "bin/cuxray"

@@ -1,20 +1,54 @@
 """Whole-process time and memory. Linux only."""
 
+import ctypes
+import os
+import re
+import resource
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 _SECONDS_BETWEEN_SAMPLES = 0.005
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Command(NamedTuple):
     words: Sequence[str | Path]
     status: int = 0
     """A run that exits otherwise did not do the work, and its time would mean nothing."""
+    cores: int | None = None
+    """How many it may use; by default, all."""
+
+
+def run_equiv(*words: str | Path, status: int = 0, cores: int | None = None) -> Command:
+    return Command([sys.executable, "-m", "equiv", *words], status, cores)
+
+
+@cache
+def list_cores() -> list[int]:
+    """A core's second thread comes after the first thread of every core."""
+
+    def is_second_thread(core: int) -> bool:
+        listing = Path(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
+        return listing.exists() and int(re.split("[,-]", listing.read_text())[0]) != core
+
+    return sorted(os.sched_getaffinity(0), key=lambda core: (is_second_thread(core), core))
+
+
+def _start(command: Command) -> "subprocess.Popen[bytes]":
+    """The command inherits this process's cores, which `nproc` and thread pools go by."""
+    cores = list_cores()
+    os.sched_setaffinity(0, cores[: command.cores])
+    try:
+        return subprocess.Popen(command.words, stdout=subprocess.DEVNULL)
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def time_in_turns(commands: Sequence[Command], rounds: int) -> list[float]:
@@ -25,16 +59,33 @@ def time_in_turns(commands: Sequence[Command], rounds: int) -> list[float]:
 
 def _time(command: Command) -> float:
     start = time.perf_counter()
-    status = subprocess.run(command.words, stdout=subprocess.DEVNULL).returncode
+    status = _start(command).wait()
     seconds = time.perf_counter() - start
     _require_status(command, status)
     return seconds
 
 
+def measure_cpu(command: Command) -> float:
+    """User and system time of all its processes."""
+    # A worker that outlives the command would else go to init, and take its time along.
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    before = _get_cpu_of_children()
+    _require_status(command, _start(command).wait())
+    return _get_cpu_of_children() - before
+
+
+def _get_cpu_of_children() -> float:
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure_memory(command: Command) -> float:
     """In MiB, the sum of the peaks of all its processes. Sampling costs time, so it has a run of its own."""
     peaks: dict[int, int] = {}
-    with subprocess.Popen(command.words, stdout=subprocess.DEVNULL) as process:
+    with _start(command) as process:
         while process.poll() is None:
             for pid in _iter_family(process.pid):
                 peaks[pid] = _get_peak(pid) or peaks.get(pid, 0)

@@ -1,0 +1,94 @@
+"""How the time of each command and format grows when its input is ten times as large."""
+
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from scripts.benchmark import growth_inputs as inputs
+from scripts.benchmark.measure import measure_cpu, run_equiv
+
+COLUMNS = ("Input", "Command", "CPU time", "At ten times the size", "Growth")
+MOST_GROWTH = 12
+_TRIES = 3
+
+
+class Case(NamedTuple):
+    make: Callable[[Path, int], Path]
+    count: int
+    line: str
+    """OLD and NEW are the two builds, SNAPSHOT is one of OLD, and OUT is a path to write to."""
+    status: int = 1
+
+
+_REPORTS = ("text", "json", "markdown", "junit", "html")
+_GATES = "--compressed --targets sm_80,sm_90 --cuda-driver 13.0"
+_CASES = (
+    *(
+        Case(inputs.changed_files, 200, f"{command} OLD NEW --format {name}")
+        for command in ("compare", "review")
+        for name in _REPORTS
+    ),
+    *(Case(inputs.changed_files, 200, f"kernels NEW --format {name}", 0) for name in ("text", "json", "csv")),
+    *(
+        Case(inputs.changed_files, 200, f"{line} --format {name}", status)
+        for line, status in (
+            (f"check NEW {_GATES}", 1),
+            ("size OLD NEW", 0),
+            ("list NEW", 0),
+            ("extract NEW -o OUT", 0),
+            ("snapshot NEW -o OUT", 0),
+            (f"show SNAPSHOT NEW {inputs.KERNEL}", 1),
+        )
+        for name in ("text", "json")
+    ),
+    Case(inputs.changed_files, 200, f"show OLD NEW {inputs.KERNEL}"),
+    Case(inputs.unpaired_files, 1000, f"show SNAPSHOT NEW {inputs.KERNEL}"),
+    Case(inputs.variants, 1000, "review OLD NEW"),
+    Case(inputs.renamed_kernels, 1000, "review OLD NEW --fail-on code"),
+    Case(inputs.changed_kernels, 300, "compare OLD NEW"),
+    Case(inputs.changed_kernels, 300, "kernels NEW", 0),
+    Case(inputs.changed_variables, 1000, "compare OLD NEW"),
+)
+
+
+def iter_rows(root: Path) -> Iterator[tuple[tuple[str, ...], bool]]:
+    with TemporaryDirectory() as scratch:
+        for case in _CASES:
+            yield measure_case(case, root, Path(scratch))
+
+
+def measure_case(case: Case, root: Path, scratch: Path) -> tuple[tuple[str, ...], bool]:
+    """A busy machine only ever adds time, so the least of several runs counts.
+
+    The largest input is run again only while the row misses, since a further run could only lower it.
+    """
+
+    def run(count: int) -> float:
+        return _run(case, case.make(root, count), scratch)
+
+    start, small = (min(run(count) for _ in range(_TRIES)) for count in (1, case.count))
+    small -= start
+    large = float("inf")
+    for _ in range(_TRIES):
+        large = min(large, run(10 * case.count) - start)
+        if is_met := large <= MOST_GROWTH * small:
+            break
+    name = f"{case.count:,} {case.make.__name__.replace('_', ' ')}"
+    return (name, f"`{case.line}`", f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f} x"), is_met
+
+
+def _run(case: Case, folder: Path, scratch: Path) -> float:
+    snapshot, output = scratch / f"{folder.name}.json", scratch / "output"
+    if "SNAPSHOT" in case.line and not snapshot.exists():
+        command = run_equiv("snapshot", folder / "left", "-o", snapshot)
+        subprocess.run(command.words, stdout=subprocess.DEVNULL, check=True)
+    paths = {"OLD": folder / "left", "NEW": folder / "right", "SNAPSHOT": snapshot, "OUT": output / "out"}
+    words = [paths.get(word, word) for word in case.line.split()]
+    output.mkdir()
+    # On one core, or starting workers would count against one size and not the other.
+    seconds = measure_cpu(run_equiv(*words, status=case.status, cores=1))
+    shutil.rmtree(output)
+    return seconds

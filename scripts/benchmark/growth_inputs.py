@@ -1,0 +1,83 @@
+"""Pairs of builds with any number of one thing, all of which differ."""
+
+from pathlib import Path
+
+from equiv.binary.elf import Elf
+from equiv.binary.span import Span
+from scripts import toolchains
+from scripts.benchmark.inputs import compile_hip, made_once
+from scripts.samples import GOLDEN
+from scripts.samples.containers import iter_entries, pack_fatbin
+
+KERNEL = "pick"
+_SIDES = ("left", "right")
+# The heads of EIATTR_FRAME_SIZE and EIATTR_MIN_STACK_SIZE. A symbol's index and the size follow.
+_STACK_RECORDS = (b"\x04\x11\x08\x00", b"\x04\x12\x08\x00")
+
+
+def vary_fatbin(number: int) -> bytes:
+    """A real fatbin, whose kernel has `number` as its first instruction and 8 times that as its stack."""
+    [(head, cubin)] = iter_entries((GOLDEN / "cuda-stack-frame/right/frame.fatbin").read_bytes())
+    image, varied = Elf(Span.of(cubin)), bytearray(cubin)
+    code, records = (
+        image.sections[image.section_names.index(name)].sh_offset
+        for name in (f".text.{KERNEL}".encode(), b".nv.info")
+    )
+    varied[code : code + 8] = number.to_bytes(8, "little")
+    for record in _STACK_RECORDS:
+        size = cubin.index(record, records) + len(record) + 4
+        varied[size : size + 4] = (8 * number).to_bytes(4, "little")
+    return pack_fatbin([(head, bytes(varied))])
+
+
+@made_once
+def changed_files(folder: Path, count: int) -> None:
+    """One kernel in every file, with another stack frame in each."""
+    for number in range(count):
+        for offset, side in enumerate(_SIDES, 1):
+            (folder / side / f"{number}.fatbin").write_bytes(vary_fatbin(2 * number + offset))
+
+
+@made_once
+def unpaired_files(folder: Path, count: int) -> None:
+    """No file shares a name or an image with one on the other side."""
+    for number in range(count):
+        for offset, side in enumerate(_SIDES, 1):
+            (folder / side / f"{side}{number}.fatbin").write_bytes(vary_fatbin(2 * number + offset))
+
+
+@made_once
+def variants(folder: Path, count: int) -> None:
+    """One file a side, whose images give one name other code and figures, in opposite orders."""
+    for side, numbers in zip(_SIDES, (range(1, 2 * count, 2), range(2 * count, 0, -2)), strict=True):
+        (folder / side / "all.fatbin").write_bytes(b"".join(map(vary_fatbin, numbers)))
+
+
+def _compile(folder: Path, lines: list[str], with_hip: bool = True) -> None:
+    (folder / "many.cu").write_text("\n".join(lines))
+    for number, side in enumerate(_SIDES, 2):
+        value = f"-DN={number}"
+        toolchains.run(
+            "nvcc", "-fatbin", "-arch=sm_80", value, "many.cu", "-o", f"{side}/many.fatbin", cwd=folder
+        )
+        if with_hip:
+            compile_hip(folder / "many.cu", folder / side / "many.hsaco", "-include", "mini.h", value)
+
+
+@made_once
+def changed_kernels(folder: Path, count: int) -> None:
+    _compile(folder, [f"__global__ void kernel{n}(int *p) {{ p[{n}] = N; }}" for n in range(count)])
+
+
+@made_once
+def renamed_kernels(folder: Path, count: int) -> None:
+    """Instances of one template, which all get another argument. Every second one also gets other code."""
+    template = "template <int I, int V> __global__ void store(int *p) { p[I] = I % 2 ? V : 1; }"
+    instances = [f"template __global__ void store<{n}, N>(int *);" for n in range(count)]
+    _compile(folder, [template, *instances], with_hip=False)
+
+
+@made_once
+def changed_variables(folder: Path, count: int) -> None:
+    lines = [f"__device__ int variable{n} = N + {n};" for n in range(count)]
+    _compile(folder, [*lines, "__global__ void kernel(int *p) { *p = variable0; }"])
