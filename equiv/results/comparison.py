@@ -162,6 +162,9 @@ class Finding(NamedTuple):
     site: Site
     file: str
     moved_to: str
+    symbol: str = ""
+    files: tuple[str, ...] = ()
+    """The change that it counts towards, and in which pairs of files. Empty if it is part of none."""
 
 
 class ModuleChange(NamedTuple):
