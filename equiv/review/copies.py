@@ -87,7 +87,7 @@ class Copies:
                     place, symbol = (at, number, index, is_named_alike), host_symbols.get(id(image), "")
                     for owner, member in members[side].items():
                         other = members[1 - side].get(owner)
-                        if other is None or other.digests != member.digests:
+                        if other is None or (other != member and other.digests != member.digests):
                             copy = KernelCopy(image, form, owner, member)
                             self.ends[slot][side].append(
                                 End(copy, *place, other is not None, symbol, get_variant(owner, member))
@@ -116,12 +116,15 @@ class Copies:
     def iter_unchanged(
         self, slot: Slot, choose: Callable[[Iterable[Owner]], Iterable[Owner]] = iter
     ) -> Iterator[tuple[Owner, Member]]:
-        """In the images that were taken apart so far, as each side has them."""
+        """In the images that were taken apart so far, and twice if the sides spell or size it otherwise."""
         for pair in self._paired[slot]:
             ours, theirs = self._get_members(pair)
             for owner in choose(ours):
-                if owner in theirs and ours[owner].digests == theirs[owner].digests:
-                    yield from ((owner, ours[owner]), (owner, theirs[owner]))
+                member, other = ours[owner], theirs.get(owner)
+                if member == other:
+                    yield owner, member
+                elif other and member.digests == other.digests:
+                    yield from ((owner, member), (owner, other))
 
     def _iter_naming(self, slot: Slot, ends: Sequence[End], is_one_enough: bool) -> Iterator[ImagePair]:
         symbols = {end.copy.member.symbol for end in ends}

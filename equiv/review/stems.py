@@ -31,10 +31,12 @@ _TAG_NUMBER = re.compile(r"(?<=\), )\d+u(?=>)")
 _LONGEST_LENGTH = 3
 
 
+@lru_cache(maxsize=1 << 16)
 def has_lambda(name: str) -> bool:
     return bool(_LAMBDA_HINT.search(name))
 
 
+@lru_cache(maxsize=1 << 16)
 def list_sources(name: str) -> tuple[str, ...]:
     """One for each generated id in a canonical name."""
     return tuple(_SOURCE.findall(name))
@@ -66,7 +68,8 @@ def prepare(names: Iterable[str]) -> None:
 
 def drop_versions(demangled: str) -> str:
     """Only once demangled, since a namespace more or fewer renumbers a symbol's back references."""
-    return _VERSION_MARK.sub("", demangled)
+    has_mark = "_V::" in demangled or "[abi:" in demangled
+    return _VERSION_MARK.sub("", demangled) if has_mark else demangled
 
 
 @lru_cache(maxsize=1 << 16)
@@ -77,5 +80,7 @@ def get_versionless(name: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def get_stem(name: str) -> str:
     """Also without the numbers of lambdas."""
-    stem = _LAMBDA_NUMBER.sub("", get_versionless(name))
+    stem = get_versionless(name)
+    # These patterns start with no fixed text, and so are slow to find absent.
+    stem = _LAMBDA_NUMBER.sub("", stem) if "'" in stem or "$_" in stem else stem
     return _TAG_NUMBER.sub("", stem) if "dl_tag<" in stem else stem

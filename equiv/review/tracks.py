@@ -7,6 +7,7 @@ parts, the same code, and the same qualified name. Tracking only explains, and n
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import chain
 
 from equiv.demangling import get_base_name, get_short_name
 from equiv.kernel_names import get_family
@@ -111,7 +112,8 @@ class _Tracker:
                 for end in sorted(ends, key=lambda end: (end in loose, not end.has_namesake)):
                     end.is_repeat = end.variant in seen
                     seen.add(end.variant)
-                    firsts[slot] += [] if end.is_repeat else [end]
+                    if not end.is_repeat:
+                        firsts[slot].append(end)
         unchanged = self._copies.find_unchanged(firsts)
         for slot, each in firsts.items():
             for end in each:
@@ -123,7 +125,7 @@ class _Tracker:
         shifted = self._find_shifted_lambdas()
 
         def unless_shifted(get_key: _GetKey) -> _GetKey:
-            return lambda end: None if end.copy.owner in shifted else get_key(end)
+            return (lambda end: None if end.copy.owner in shifted else get_key(end)) if shifted else get_key
 
         self._pair_by(unless_shifted(lambda end: end.copy.owner.name))
         # Generated ids are numbered within an image, so a new one can change the others' canonical names.
@@ -138,8 +140,14 @@ class _Tracker:
         for get_code in (_get_code, _get_fingerprint):
             self._pair_by(get_code, is_one_to_one=True)
             # Kernels with equal code are told apart by what is left of their names.
+            codes = {
+                end: code
+                for ends in self._rest.values()
+                for code, group in _group(ends, get_code).items()
+                for end in (*group.old, *group.new)
+            }
             for get_name in (_get_signature, _get_family, _get_unqualified):
-                self._pair_by(partial(_get_code_and_name, get_code, get_name), is_one_to_one=True)
+                self._pair_by(partial(_get_code_and_name, codes.get, get_name), is_one_to_one=True)
         self._pair_by(lambda end: end.copy.member.code or None, is_one_to_one=True)
         self._spread_renames()
         self._pair_twins(_get_code)
@@ -169,20 +177,24 @@ class _Tracker:
 
     def _find_private_copies(self, slot: Slot, ends: Sequence[End], others: Sequence[End]) -> set[End]:
         """What a header defines as static gets another generated name in each source that includes it."""
-        private = [end for end in ends if stems.list_sources(end.copy.owner.name)]
+        private: defaultdict[Hashable, list[End]] = defaultdict(list)
+        for end in ends:
+            if stems.list_sources(end.copy.owner.name):
+                private[get_nameless_code(end.copy.member)].append(end)
         if not private:
             return set()
-        codes = {get_nameless_code(end.copy.member) for end in private}
-        members = (*self._copies.iter_unchanged(slot), *((end.copy.owner, end.copy.member) for end in others))
-        present = {
-            (stems.get_versionless(owner.name), code)
-            for owner, member in members
-            if (code := get_nameless_code(member)) in codes
-        }
+        members = chain(
+            self._copies.iter_unchanged(slot), ((end.copy.owner, end.copy.member) for end in others)
+        )
+        present: defaultdict[Hashable, set[str]] = defaultdict(set)
+        for owner, member in members:
+            if (code := get_nameless_code(member)) in private:
+                present[code].add(stems.get_versionless(owner.name))
         return {
             end
-            for end in private
-            if (stems.get_versionless(end.copy.owner.name), get_nameless_code(end.copy.member)) in present
+            for code, names in present.items()
+            for end in private[code]
+            if stems.get_versionless(end.copy.owner.name) in names
         }
 
     def _find_shifted_lambdas(self) -> set[Owner]:
@@ -260,12 +272,15 @@ class _Tracker:
 
 def _group(ends: Ends, get_key: _GetKey) -> Mapping[Hashable, Ends]:
     """Only the keys that both sides have."""
-    groups: defaultdict[Hashable, Ends] = defaultdict(lambda: Ends([], []))
-    for side, each in enumerate(ends if all(ends) else ()):
-        for end in each:
-            if (key := get_key(end)) is not None:
-                groups[end.copy.owner.role, key][side].append(end)
-    return {key: group for key, group in groups.items() if all(group)}
+    new: defaultdict[Hashable, list[End]] = defaultdict(list)
+    for end in ends.new if ends.old else ():
+        if (key := get_key(end)) is not None:
+            new[end.copy.owner.role, key].append(end)
+    old: defaultdict[Hashable, list[End]] = defaultdict(list)
+    for end in ends.old if new else ():
+        if (key := (end.copy.owner.role, get_key(end))) in new:
+            old[key].append(end)
+    return {key: Ends(group, new[key]) for key, group in old.items()}
 
 
 def _list_names(ends: Iterable[End]) -> set[Owner]:
