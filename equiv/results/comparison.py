@@ -115,6 +115,14 @@ class Site(NamedTuple):
         return max([0, *(figure.right - figure.left for figure in self.resources if figure.is_local_memory)])
 
 
+class FileSite(NamedTuple):
+    """What became of one copy, and the pairs of files that its two ends are in."""
+
+    site: Site
+    files: tuple[str, str]
+    moved_to: str
+
+
 class Change(NamedTuple):
     role: Role
     symbol: str
@@ -123,6 +131,8 @@ class Change(NamedTuple):
     files: tuple[str, ...]
     moved_to: tuple[str, ...] = ()
     """The right's files that hold it in place of the left's."""
+    file_sites: tuple[FileSite, ...] = ()
+    """Also of a copy more or fewer, which `sites` leaves out if it has more to say."""
 
     @property
     def growth(self) -> int:
@@ -162,9 +172,6 @@ class Finding(NamedTuple):
     site: Site
     file: str
     moved_to: str
-    symbol: str = ""
-    files: tuple[str, ...] = ()
-    """The change that it counts towards, and in which pairs of files. Empty if it is part of none."""
 
 
 class ModuleChange(NamedTuple):
