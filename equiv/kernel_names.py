@@ -4,11 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import translate
+from functools import lru_cache
 
 from equiv.demangling import demangle, demangle_all, get_short_name
 
 # An operator's name and an arrow hold angle brackets that open and close nothing.
-_TOKEN = re.compile(r"\boperator ?(?:<=>|<<=?|>>=?|[<>]=?|->\*?)|->|[<>()]")
+# Each alternative starts with a fixed character, which lets the search skip all others.
+_TOKEN = re.compile(r"o(?<!\wo)perator ?(?:<=>|<<=?|>>=?|[<>]=?|->\*?)|->|<|>|\(|\)")
 _MODULE_ID = re.compile(r"_INTERNAL\w+::")
 # The name of a lambda holds the parameters of the function around it, which differ with each instantiation.
 _PARAMETERS = re.compile(r"\((?!anonymous namespace\))(?:[^()]|\([^()]*+\))*+\)")
@@ -21,6 +23,7 @@ _CUT = "..."
 _MOST_WINDOWS = 3
 
 
+@lru_cache(maxsize=1 << 16)
 def get_family(symbol: str) -> str:
     """`void ns::fill<float, 4>(float*)` belongs to `ns::fill<>`. Any other name is a family of its own."""
     name = get_short_name(symbol)
