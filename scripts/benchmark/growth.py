@@ -1,6 +1,5 @@
 """How the time of each command and format grows when its input is ten times as large."""
 
-import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,6 +12,8 @@ from scripts.benchmark.measure import measure_cpu, run_equiv
 COLUMNS = ("Input", "Command", "CPU time", "At ten times the size", "Growth")
 MOST_GROWTH = 12
 _TRIES = 3
+_FEWEST = 2
+"""The time for so few counts as start-up. It includes whatever the command imports only when needed."""
 
 
 class Case(NamedTuple):
@@ -24,7 +25,7 @@ class Case(NamedTuple):
 
 
 _REPORTS = ("text", "json", "markdown", "junit", "html")
-_GATES = "--compressed --targets sm_80,sm_90 --cuda-driver 13.0"
+_GATES = "--compressed --targets sm_80,sm_90 --cuda-driver 550"
 _CASES = (
     *(
         Case(inputs.changed_files, 200, f"{command} OLD NEW --format {name}")
@@ -69,7 +70,7 @@ def measure_case(case: Case, root: Path, scratch: Path) -> tuple[tuple[str, ...]
     def run(count: int) -> float:
         return _run(case, case.make(root, count), scratch)
 
-    start, small = (min(run(count) for _ in range(_TRIES)) for count in (1, case.count))
+    start, small = (min(run(count) for _ in range(_TRIES)) for count in (_FEWEST, case.count))
     small -= start
     large = float("inf")
     for _ in range(_TRIES):
@@ -81,14 +82,13 @@ def measure_case(case: Case, root: Path, scratch: Path) -> tuple[tuple[str, ...]
 
 
 def _run(case: Case, folder: Path, scratch: Path) -> float:
-    snapshot, output = scratch / f"{folder.name}.json", scratch / "output"
+    snapshot = scratch / f"{folder.name}.json"
     if "SNAPSHOT" in case.line and not snapshot.exists():
         command = run_equiv("snapshot", folder / "left", "-o", snapshot)
         subprocess.run(command.words, stdout=subprocess.DEVNULL, check=True)
-    paths = {"OLD": folder / "left", "NEW": folder / "right", "SNAPSHOT": snapshot, "OUT": output / "out"}
-    words = [paths.get(word, word) for word in case.line.split()]
-    output.mkdir()
-    # On one core, or starting workers would count against one size and not the other.
-    seconds = measure_cpu(run_equiv(*words, status=case.status, cores=1))
-    shutil.rmtree(output)
-    return seconds
+    paths = {"OLD": folder / "left", "NEW": folder / "right", "SNAPSHOT": snapshot}
+    with TemporaryDirectory(dir=scratch) as output:
+        paths["OUT"] = Path(output, "out")
+        words = [paths.get(word, word) for word in case.line.split()]
+        # On one core, or starting workers would count against one size and not the other.
+        return measure_cpu(run_equiv(*words, status=case.status, cores=1))

@@ -1,5 +1,6 @@
 """Pairs of builds with any number of one thing, all of which differ."""
 
+import re
 from pathlib import Path
 
 from equiv.binary.elf import Elf
@@ -11,46 +12,46 @@ from scripts.samples.containers import iter_entries, pack_fatbin
 
 KERNEL = "pick"
 _SIDES = ("left", "right")
-# The heads of EIATTR_FRAME_SIZE and EIATTR_MIN_STACK_SIZE. A symbol's index and the size follow.
-_STACK_RECORDS = (b"\x04\x11\x08\x00", b"\x04\x12\x08\x00")
+# EIATTR_FRAME_SIZE and EIATTR_MIN_STACK_SIZE, each with a symbol's index, of the one kernel that has a stack.
+_STACK_SIZE = re.compile(rb"(?<=\x04[\x11\x12]\x08\x00.{4})(?!\x00{4}).{4}", re.DOTALL)
 
 
-def vary_fatbin(number: int) -> bytes:
+def _vary_fatbin(number: int) -> bytes:
     """A real fatbin, whose kernel has `number` as its first instruction and 8 times that as its stack."""
     [(head, cubin)] = iter_entries((GOLDEN / "cuda-stack-frame/right/frame.fatbin").read_bytes())
     image, varied = Elf(Span.of(cubin)), bytearray(cubin)
-    code, records = (
-        image.sections[image.section_names.index(name)].sh_offset
-        for name in (f".text.{KERNEL}".encode(), b".nv.info")
+    code, info = (
+        image.sections[image.section_names.index(name)] for name in (f".text.{KERNEL}".encode(), b".nv.info")
     )
-    varied[code : code + 8] = number.to_bytes(8, "little")
-    for record in _STACK_RECORDS:
-        size = cubin.index(record, records) + len(record) + 4
-        varied[size : size + 4] = (8 * number).to_bytes(4, "little")
+    varied[code.sh_offset : code.sh_offset + 8] = number.to_bytes(8, "little")
+    for size in _STACK_SIZE.finditer(cubin, info.sh_offset, info.sh_offset + info.sh_size):
+        varied[size.start() : size.end()] = (8 * number).to_bytes(4, "little")
     return pack_fatbin([(head, bytes(varied))])
+
+
+def _write_files(folder: Path, count: int, name: str) -> None:
+    for side, first in zip(_SIDES, (1, count + 1), strict=True):
+        for number in range(count):
+            (folder / side / name.format(side=side, number=number)).write_bytes(_vary_fatbin(first + number))
 
 
 @made_once
 def changed_files(folder: Path, count: int) -> None:
     """One kernel in every file, with another stack frame in each."""
-    for number in range(count):
-        for offset, side in enumerate(_SIDES, 1):
-            (folder / side / f"{number}.fatbin").write_bytes(vary_fatbin(2 * number + offset))
+    _write_files(folder, count, "{number}.fatbin")
 
 
 @made_once
 def unpaired_files(folder: Path, count: int) -> None:
     """No file shares a name or an image with one on the other side."""
-    for number in range(count):
-        for offset, side in enumerate(_SIDES, 1):
-            (folder / side / f"{side}{number}.fatbin").write_bytes(vary_fatbin(2 * number + offset))
+    _write_files(folder, count, "{side}{number}.fatbin")
 
 
 @made_once
 def variants(folder: Path, count: int) -> None:
     """One file a side, whose images give one name other code and figures, in opposite orders."""
     for side, numbers in zip(_SIDES, (range(1, 2 * count, 2), range(2 * count, 0, -2)), strict=True):
-        (folder / side / "all.fatbin").write_bytes(b"".join(map(vary_fatbin, numbers)))
+        (folder / side / "all.fatbin").write_bytes(b"".join(map(_vary_fatbin, numbers)))
 
 
 def _compile(folder: Path, lines: list[str], with_hip: bool = True) -> None:
