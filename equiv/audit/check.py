@@ -38,8 +38,7 @@ def check_build(build: Build, demands: Demands) -> Check:
         gates.append(gate)
         warnings += notices
     gates += (loading.require_loading(needs, *demand) for demand in demands.versions.items())
-    if CUDA in demands.versions:
-        warnings += loading.warn_of_ptx(build, demands.versions[CUDA])
+    warnings += loading.warn_of_fallbacks(build, demands.versions)
     floors = tuple(filter(None, (loading.get_highest(needs, runtime) for runtime in RUNTIMES)))
     return Check(
         tuple(allow_for(problems, gate) for gate in gates),

@@ -5,15 +5,26 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from equiv.audit.contents import is_opaque, iter_code
 from equiv.errors import EquivError
-from equiv.gpus.floors import EARLIER, get_ptx_floor, iter_floors
+from equiv.gpus.amd import SPIRV_TARGET
+from equiv.gpus.floors import (
+    BUNDLES,
+    COMPRESSED_SPIRV,
+    EARLIER,
+    PERHAPS_DYNAMIC_LDS,
+    SPIRV,
+    get_ptx_floor,
+    iter_floors,
+)
 from equiv.gpus.kinds import FOR_A_LINKER
-from equiv.gpus.runtimes import RUNTIMES, VERSION, rank
+from equiv.gpus.runtimes import RUNTIMES, VERSION, list_equivalents, rank
 from equiv.gpus.targets import NVIDIA, get_vendor
-from equiv.model import Build, Container, Floor, Kind, Side
-from equiv.results.gates import Answer, Gate, Notice
+from equiv.model import Build, Container, Floor, Image, Kind
+from equiv.results.gates import Answer, Gate, Notice, get_worst_answer
 
 Needs = Mapping[Floor, Mapping[str, None]]
 """The files that stand on each floor, in order."""
+
+_LOADS = {Answer.PASSED: "loads", Answer.UNKNOWN: "may or may not load", Answer.FAILED: "does not load"}
 
 
 def parse_version(runtime: str, given: object) -> str:
@@ -24,6 +35,11 @@ def parse_version(runtime: str, given: object) -> str:
 
 
 def judge(floor: Floor, version: str) -> Answer:
+    answers = {_judge_equivalent(floor, each) for each in list_equivalents(floor.runtime, version)}
+    return answers.pop() if len(answers) == 1 else Answer.UNKNOWN
+
+
+def _judge_equivalent(floor: Floor, version: str) -> Answer:
     asked = rank(version, math.inf)
     if floor.loads and asked >= rank(floor.loads):
         return Answer.PASSED
@@ -52,14 +68,20 @@ def _get_height(floor: Floor) -> tuple[float, ...]:
 def _iter_floors(container: Container, has_file_cubins: bool) -> Iterator[Floor]:
     ptx_floors = []
     for image in iter_code(container):
-        if image.kind not in FOR_A_LINKER and not is_opaque(image):
+        if image.kind not in FOR_A_LINKER and not is_opaque(image) and not _is_spare_spirv(image, container):
             yield from iter_floors(image, container.format)
             if image.kind == Kind.PTX and get_vendor(image.target) == NVIDIA:
                 ptx_floors.append(get_ptx_floor(image.outline.abi))
     # PTX is a fallback, unless it is all there is. But libraries keep lone PTX in data, to link it later.
     is_needed = container.registered or not has_file_cubins
     if ptx_floors and is_needed and all(image.kind != Kind.CUBIN for image in container.images):
-        yield max(ptx_floors, key=_get_height)
+        highest = max(ptx_floors, key=_get_height)
+        yield highest._replace(form=f"{highest.form} with no cubin", cure="add a cubin for each GPU")
+
+
+def _is_spare_spirv(image: Image, container: Container) -> bool:
+    """A runtime that does not know SPIR-V skips it, and finds the machine code beside it."""
+    return image.target == SPIRV_TARGET and any(each.kind == Kind.AMDGPU for each in container.images)
 
 
 def require_loading(needs: Needs, runtime: str, version: str) -> Gate:
@@ -67,56 +89,56 @@ def require_loading(needs: Needs, runtime: str, version: str) -> Gate:
     answers = {floor: judge(floor, version) for floor in needs if floor.runtime == runtime}
     if not answers:
         return Gate(name, Answer.UNKNOWN, f"there is no linked {vendor} code to load")
-    if all(answer is Answer.PASSED for answer in answers.values()):
-        return Gate(name, Answer.PASSED, f"loads on {runtime} {version}")
-    has_failed = Answer.FAILED in answers.values()
-    faults = [floor for floor, answer in answers.items() if answer is not Answer.PASSED]
+    answer = get_worst_answer(answers.values())
+    faults = [floor for floor in answers if answers[floor] is not Answer.PASSED]
     faults.sort(key=lambda floor: (answers[floor] is Answer.FAILED, _get_height(floor)), reverse=True)
-    details = [_describe(floor) for floor in faults]
+    details = [f"it uses {describe(floor, version)}" for floor in faults]
     details += dict.fromkeys(f"cure: {floor.cure}" for floor in faults if floor.cure)
     forms: dict[str, list[str]] = {}
     for floor in faults:
         for file in needs[floor]:
             forms.setdefault(file, []).append(floor.form)
     details += (f"{file}: {', '.join(found)}" for file, found in forms.items())
-    if has_failed:
-        return Gate(name, Answer.FAILED, f"does not load on {runtime} {version}", tuple(details))
-    return Gate(name, Answer.UNKNOWN, f"may or may not load on {runtime} {version}", tuple(details))
+    return Gate(name, answer, f"{_LOADS[answer]} on {runtime} {version}", tuple(details))
 
 
-def _describe(floor: Floor) -> str:
+def describe(floor: Floor, version: str) -> str:
+    """Why `version` does not, or may not, load a form."""
     if floor.fails == EARLIER:
-        return f"{floor.form} needs {floor.runtime} {floor.loads}"
-    if not floor.loads:
-        fails = f"; it fails up to {floor.fails}" if floor.fails else ""
-        return f"no {floor.runtime} version is known to load {floor.form}{fails}"
-    fails = f", and fails up to {floor.fails}" if floor.fails else ""
-    return f"{floor.form} is known to load from {floor.runtime} {floor.loads}{fails}"
+        return f"{floor.form}, which needs {floor.runtime} {floor.loads} or later"
+    verb = "cannot" if judge(floor, version) is Answer.FAILED else "is not known to"
+    later = f" ({floor.loads} and later can)" if floor.loads else ""
+    return f"{floor.form}, which {floor.runtime} {version} {verb} load{later}"
 
 
-def warn_of_ptx(build: Build, driver: str) -> Iterator[Notice]:
+def warn_of_fallbacks(build: Build, versions: Mapping[str, str]) -> Iterator[Notice]:
+    """Of code that is compiled at load, which only a GPU without machine code needs."""
+    fallbacks: dict[Floor, str] = {}
     for version in sorted({image.outline.abi for image in build.images if image.kind == Kind.PTX} - {""}):
-        floor = get_ptx_floor(version)
-        if (answer := judge(floor, driver)) is not Answer.PASSED:
-            verb, outcome = ("is", "cannot") if answer is Answer.FAILED else ("may be", "then cannot")
-            needs = f" (it needs {floor.loads})" if floor.loads else ""
-            message = f"PTX {version} {verb} newer than driver {driver}{needs}"
+        fallbacks[get_ptx_floor(version)] = "ptx-too-new"
+    for container in build.containers:
+        if any(_is_spare_spirv(image, container) for image in container.images):
+            fallbacks[COMPRESSED_SPIRV if container.format in BUNDLES else SPIRV] = "spirv-too-new"
+    for floor, code in fallbacks.items():
+        version = versions.get(floor.runtime, "")
+        if version and (answer := judge(floor, version)) is not Answer.PASSED:
+            outcome = "cannot run it" if answer is Answer.FAILED else "may be unable to run it"
             yield Notice(
-                "ptx-too-new", f"{message}: a GPU without a cubin of its own {outcome} run this build"
+                code,
+                f"the build holds {describe(floor, version)}. With {floor.runtime} {version}, a GPU for "
+                f"which the build has no machine code {outcome}",
             )
 
 
-def warn_of_rise(side: Side, ours: Needs, theirs: Needs) -> Iterator[Notice]:
-    """An unknown floor that both sides share must not hide a known one that only `side` has."""
+def warn_of_rise(path: str, ours: Needs, other_path: str, theirs: Needs) -> Iterator[Notice]:
+    """An unknown floor that both sides share must not hide a known one that only one has."""
     for runtime in RUNTIMES:
         new = get_highest((floor for floor in ours if floor not in theirs), runtime)
         old = get_highest((floor for floor in theirs if floor.loads), runtime)
-        if not (new and old and _get_height(new) > _get_height(old)):
+        # A snapshot that says less than its build has the same floor.
+        if not (new and old and _get_height(new) > _get_height(old)) or new is PERHAPS_DYNAMIC_LDS:
             continue
-        if new.fails == EARLIER:
-            message = f"needs {runtime} {new.loads} for {new.form}, and the {side.other} only {old.loads}"
-        else:
-            verb = "does not" if judge(new, old.loads) is Answer.FAILED else "may not"
-            where = f"{runtime.removeprefix('CUDA ')} {old.loads}"
-            message = f"{verb} load on {where}, and the {side.other} does: {_describe(new)}"
-        yield Notice("floor-rises", f"the {side} {message}")
+        verb = "needs" if judge(new, old.loads) is Answer.FAILED else "may need"
+        message = f"{path} {verb} a newer {runtime} than {other_path}: it uses {describe(new, old.loads)}."
+        advice = f" If it must run on {old.loads}, {new.cure}." if new.cure else ""
+        yield Notice("floor-rises", message + advice)

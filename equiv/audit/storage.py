@@ -69,7 +69,7 @@ def _iter_warnings(builds: Mapping[Side, Build]) -> Iterator[Notice]:
     yield from _merge({side: list(warn_of_old_snapshot(build)) for side, build in builds.items()})
     needs = {side: find_needs(build) for side, build in builds.items()}
     for side in Side:
-        yield from warn_of_rise(side, needs[side], needs[side.other])
+        yield from warn_of_rise(builds[side].path, needs[side], builds[side.other].path, needs[side.other])
     yield from _merge({side: list(warn_of_no_kernels(build)) for side, build in builds.items()})
 
 

@@ -1,4 +1,5 @@
 """What vendors say of their hardware and runtimes, as tables.
 
-The name of a new GPU goes in `targets`, and a new toolkit, driver or runtime release is a row in `floors`.
+A new GPU is a row in `nvidia` or `amd`, and its names are one in `products`. A new toolkit, driver or runtime
+release is a row in `floors`.
 """

@@ -79,6 +79,20 @@ GENERIC_UNITS = {
 }
 """What clang assumes. The code runs with the sizes of the real GPU, which may be larger."""
 
+OTHER_PROCESSORS = (
+    "gfx700",
+    "gfx701",
+    "gfx702",
+    "gfx801",
+    "gfx802",
+    "gfx803",
+    "gfx810",
+    "gfx1250",
+    "gfx1251",
+)
+"""They run code of their own, but their occupancy is not known."""
+WITH_SRAMECC_ON = frozenset({"gfx908", "gfx90a", "gfx940", "gfx941", "gfx942", "gfx950"})
+
 SPIRV_TARGET = "amdgcnspirv"
 
 

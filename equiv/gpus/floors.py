@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from equiv.gpus.amd import SPIRV_TARGET, is_generic
 from equiv.gpus.runtimes import CUDA, ROCM, VERSION, rank
 from equiv.gpus.targets import AMD, NVIDIA, get_vendor
 from equiv.model import Codec, Floor, Format, Image, Kind
@@ -21,7 +22,7 @@ TOOLKITS = {
 }
 ZSTD = Floor(
     *(CUDA, "zstd in a fatbin", EARLIER, "550.54.14", f"{_RAPIDS}; pytorch/pytorch pull 157791"),
-    cure="--compress-mode=speed with -Xfatbin=-compress-all writes LZ4, which has no floor of its own",
+    cure="build with --compress-mode=speed -Xfatbin=-compress-all, whose LZ4 older drivers read too",
 )
 NESTED_FATBIN = Floor(
     CUDA, "a fatbin inside a compressed container", "", ZSTD.loads, "its own codec may be zstd"
@@ -31,7 +32,7 @@ CONCAT = Floor(
     cure="build without --concat",
 )
 
-_CCOB_V2_CURE = "clang 19 and later write version 2 under COMPRESSED_BUNDLE_FORMAT_VERSION=2"
+_CCOB_V2_CURE = "build with COMPRESSED_BUNDLE_FORMAT_VERSION=2 in the environment of clang 19 or later"
 BUNDLES: dict[str, Floor] = {
     Format.COMPRESSED_BUNDLE_1: Floor(
         ROCM, "compressed bundle version 1", "6.2.3", "", "ROCm/clr issue 99", _CCOB_V2_CURE
@@ -40,23 +41,64 @@ BUNDLES: dict[str, Floor] = {
         ROCM, "compressed bundle version 2", "6.1", "6.2", "ROCm/clr, hip_code_object.cpp at 6.1.2 and 6.2.0"
     ),
     Format.COMPRESSED_BUNDLE_3: Floor(
-        *(ROCM, "compressed bundle version 3", "6.2", "7.2.3"),
-        source="llvm/llvm-project pull 122307 is later than ROCm 6.2; warpfront/hipfire issue 569",
+        *(ROCM, "compressed bundle version 3", "6.3", "7.0.2"),
+        source="measured with comgr 6.3.3; comgr 7.0.2, comgr-cache-bundler-command.cpp",
         cure=_CCOB_V2_CURE,
     ),
 }
 CODE_OBJECTS = {
-    "4": Floor(ROCM, "code object version 4", "", "4.1", "LLVM review D99235"),
-    "5": Floor(ROCM, "code object version 5", "", "6.1", "llvm/llvm-project issue 152933"),
+    "4": Floor(ROCM, "code object version 4", EARLIER, "4.1", "ROCR, executable.cpp at 4.0 and 4.1"),
+    "5": Floor(
+        *(ROCM, "code object version 5", EARLIER, "5.3", "ROCR, executable.cpp; comgr, comgr-metadata.cpp"),
+        cure="build with -mcode-object-version=4",
+    ),
     "6": Floor(
-        *(ROCM, "code object version 6", EARLIER, "6.3", "llvm/llvm-project pull 130963"),
+        *(ROCM, "code object version 6", "6.1", "6.3"),
+        source="measured with comgr 6.1.0 and 6.3.3; llvm/llvm-project pull 130963",
         cure="build with -mcode-object-version=5",
     ),
 }
+DYNAMIC_LDS = Floor(
+    *(ROCM, "code object version 5 with dynamic shared memory", EARLIER, "6.1"),
+    source="ROCm/clr, devkernel.cpp: the argument hidden_dynamic_lds_size",
+    cure=CODE_OBJECTS["5"].cure,
+)
+PERHAPS_DYNAMIC_LDS = Floor(
+    *(ROCM, "code object version 5 in a snapshot of format 1", "5.2", DYNAMIC_LDS.loads),
+    source="such a snapshot does not say which of the two rows above applies",
+    cure="take the snapshot again",
+)
+_NATIVE_CURE = "name each GPU's own processor in --offload-arch"
+GENERIC = Floor(
+    ROCM, "a generic target", EARLIER, "6.4", "ROCm/clr, hip_code_object.cpp at 6.3.3 and 6.4.3", _NATIVE_CURE
+)
+COMPRESSED_GENERIC = Floor(
+    *(ROCM, "a generic target in a compressed bundle", EARLIER, "6.4.1"),
+    source="ROCm/legacy-rocm-build issue 4602; Composable Kernel, CMakeLists.txt",
+    cure=_NATIVE_CURE,
+)
+SPIRV = Floor(
+    *(ROCM, SPIRV_TARGET, EARLIER, "6.4"),
+    source="ROCm/clr, hip_fatbin.cpp at 6.3.3; AMD, ROCm support for SPIR-V",
+    cure=_NATIVE_CURE,
+)
+COMPRESSED_SPIRV = Floor(
+    *(ROCM, f"{SPIRV_TARGET} in a compressed bundle", "6.4.3", "", "ROCm/clr, hip_code_object.cpp at 6.4.3"),
+    cure="build without --offload-compress",
+)
+ONE_DASH = Floor(
+    *(ROCM, "a bundle id with one dash before the processor", "", "", "comgr 6.3.3 finds no code under it"),
+    cure="bundle it again with an id such as hipv4-amdgcn-amd-amdhsa--gfx90a",
+)
+LATE_GENERIC_MEMBERS = {
+    processor: Floor(ROCM, f"gfx11-generic on {processor}", "6.4.3") for processor in ("gfx1152", "gfx1153")
+}
+"""HIP 6.4.3 does not yet count these among the members of their generic target."""
 
 FLOORS = (
     *(OLD_TOOLKIT, *TOOLKITS.values(), ZSTD, NESTED_FATBIN, CONCAT),
-    *(*BUNDLES.values(), *CODE_OBJECTS.values()),
+    *(*BUNDLES.values(), CODE_OBJECTS["4"], CODE_OBJECTS["5"], DYNAMIC_LDS, PERHAPS_DYNAMIC_LDS),
+    *(CODE_OBJECTS["6"], GENERIC, COMPRESSED_GENERIC, SPIRV, COMPRESSED_SPIRV, ONE_DASH),
 )
 
 PTX_SOURCE = "NVIDIA, PTX ISA: release history"
@@ -102,7 +144,7 @@ def iter_floors(image: Image, container_format: str) -> Iterator[Floor]:
         elif image.storage.joint or is_zstd:
             yield NESTED_FATBIN
     elif vendor == AMD:
-        yield _get_amd_floor(image.kind, image.outline.abi)
+        yield from _iter_amd_floors(image, container_format in BUNDLES)
         if container_format in BUNDLES:
             yield BUNDLES[container_format]
         elif container_format == Format.KPACK:
@@ -125,7 +167,7 @@ def _get_cuda_floor(kind: str, toolkit: str) -> Floor:
 def get_ptx_floor(version: str) -> Floor:
     if not VERSION.fullmatch(version):
         return Floor(CUDA, "PTX of an unknown version")
-    form, (oldest, *_, newest) = f"PTX {version} with no cubin", PTX_DRIVERS
+    form, (oldest, *_, newest) = f"PTX {version}", PTX_DRIVERS
     if version in PTX_DRIVERS:
         return Floor(CUDA, form, EARLIER, PTX_DRIVERS[version], PTX_SOURCE)
     if rank(version) < rank(oldest):
@@ -134,7 +176,24 @@ def get_ptx_floor(version: str) -> Floor:
     return Floor(CUDA, form, fails, "", PTX_SOURCE)
 
 
-def _get_amd_floor(kind: str, version: str) -> Floor:
-    if kind != Kind.AMDGPU:
-        return Floor(ROCM, f"an image of the kind {kind}")
-    return CODE_OBJECTS.get(version) or Floor(ROCM, f"code object version {version or '?'}")
+def is_hidden_by_its_id(image: Image) -> bool:
+    """One dash before the processor is how the ids of code object versions 2 and 3 were spelt."""
+    return image.outline.abi not in ("2", "3") and any(name == "bundle id" for name, _ in image.attributes)
+
+
+def _iter_amd_floors(image: Image, is_compressed: bool) -> Iterator[Floor]:
+    if image.target == SPIRV_TARGET:
+        yield COMPRESSED_SPIRV if is_compressed else SPIRV
+        return
+    if image.kind != Kind.AMDGPU:
+        yield Floor(ROCM, f"an image of the kind {image.kind}")
+        return
+    version, uses_dynamic_lds = image.outline.abi, image.outline.has_dynamic_lds_argument
+    if version == "5" and uses_dynamic_lds is not False:
+        yield DYNAMIC_LDS if uses_dynamic_lds else PERHAPS_DYNAMIC_LDS
+    else:
+        yield CODE_OBJECTS.get(version) or Floor(ROCM, f"code object version {version or '?'}")
+    if is_generic(image.target):
+        yield COMPRESSED_GENERIC if is_compressed else GENERIC
+    if is_hidden_by_its_id(image):
+        yield ONE_DASH

@@ -14,3 +14,4 @@ class Floor(NamedTuple):
     """The oldest version that is known to load; empty if none is."""
     source: str = ""
     cure: str = ""
+    """What lowers the floor, as an instruction."""

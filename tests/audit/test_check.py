@@ -189,11 +189,12 @@ def test_one_source_of_a_library_that_lacks_a_target_is_a_warning():
         ("cuda-concat-vs-none/right", "--cuda-driver", {"575": 1, "580": 0, "r580": 0, "580.65.06": 0}),
         ("cuda-lz4-shared-lib/left", "--cuda-driver", {"520": 1, "525.60.11": 1, "525.60": 0, "525": 0}),
         ("hip-ccob-v1-shared/left", "--rocm", {"6.1": 1, "6.2.3": 1, "7": 2}),
-        ("hip-ccob-v1-shared/right", "--rocm", {"5.7": 2, "6.1": 0}),
+        ("hip-ccob-v1-shared/right", "--rocm", {"5.2": 1, "5.3": 0, "6.1": 0}),
         ("hip-cuid-moves-text/left", "--rocm", {"6.1": 1, "6.2.0": 0, "6": 0}),
-        ("hip-hsaco-on-off/left", "--rocm", {"6.2": 1, "6.4": 2, "7.2.2": 2, "7.2": 0, "10.0": 0}),
-        ("hip-hsaco-on-off/right", "--rocm", {"6.2": 1, "6.3": 0}),
-        ("hip-spirv/right", "--rocm", {"7.2": 2}),
+        ("hip-hsaco-on-off/left", "--rocm", {"6.3.3": 1, "6.4": 2, "7.0.1": 2, "7.0.2": 0, "10.0": 0}),
+        ("hip-hsaco-on-off/right", "--rocm", {"6.1": 1, "6.2": 2, "6.3": 0}),
+        ("samples/dynamic-lds.hsaco", "--rocm", {"5.7": 1, "6.0": 1, "6.1": 0}),
+        ("hip-spirv/right", "--rocm", {"6.1": 1, "7.2": 0}),
         ("cuda-tile-ir/left", "--cuda-driver", {"575": 1, "615": 2}),
         ("hip-hsaco-on-off/right", "--cuda-driver", {"615": 2}),
         ("cuda-size-vs-none/right", "--rocm", {"7.2": 2}),
@@ -207,6 +208,7 @@ def test_loader_floors(path, flag, statuses):
     ("toolkit", "answers"),
     [
         ("12.8", {"545": "failed", "550.40": "failed", "550": "passed"}),
+        ("12.6", {"535": "failed", "540.3": "not known", "540.4.0": "passed", "540": "passed"}),
         ("14.0", {"545": "failed", "999": "not known"}),
         ("", {"999": "not known"}),
     ],
@@ -217,6 +219,26 @@ def test_zstd_under_other_toolkits(toolkit, answers):
 
     found = {driver: check_edited(COMPRESSED, edit, cuda_driver=driver).answer for driver in answers}
     assert found == answers
+
+
+@pytest.mark.parametrize(
+    ("side", "images", "answers"),
+    [
+        ("right", [("amdgpu", "gfx11-generic")], {"6.3": "failed", "6.4.0": "passed"}),
+        ("left", [("amdgpu", "gfx11-generic")], {"6.3": "failed", "6.4.0": "failed", "7.1": "passed"}),
+        ("right", [("spirv", "amdgcnspirv")], {"6.3": "failed", "6.4": "passed"}),
+        ("left", [("spirv", "amdgcnspirv")], {"6.4.3": "failed", "7.1": "not known"}),
+        ("right", [("amdgpu", "gfx1100"), ("spirv", "amdgcnspirv")], {"6.3": "passed"}),
+    ],
+)
+def test_generic_targets_and_spirv(side, images, answers):
+    def edit(container):
+        return [replace(container.images[0], kind=kind, target=target) for kind, target in images]
+
+    results = {rocm: check_edited(f"hip-hsaco-on-off/{side}", edit, rocm=rocm) for rocm in answers}
+    assert {rocm: result.answer for rocm, result in results.items()} == answers
+    if len(images) > 1:
+        assert [warning.code for warning in results["6.3"].warnings] == ["spirv-too-new"]
 
 
 def test_new_ptx_warns_beside_cubins_and_fails_alone():

@@ -7,6 +7,7 @@ import pytest
 
 import equiv
 from equiv.audit.storage import report_storage
+from equiv.gpus import floors
 from tests.support import GOLDEN, get_sides, run_equiv
 
 
@@ -30,7 +31,7 @@ def test_concat_is_identical_and_warns_on_either_side(side):
     status, report = compare(*(sides if side == "left" else reversed(sides)))
     [warning] = report["warnings"]
     assert (status, report["verdict"], warning["code"]) == (0, "identical", "floor-rises")
-    assert warning["message"].startswith(f"the {side} does not load on driver 580")
+    assert warning["message"].startswith(f"{sides[0]} needs a newer CUDA driver than {sides[1]}: ")
     assert "615" in warning["message"]
 
 
@@ -41,7 +42,8 @@ def test_zstd_raises_the_floor_of_cuda_12_and_not_of_13():
         edit(side, lambda image: replace(image, outline=image.outline._replace(abi="12.8"))) for side in sides
     )
     assert list_warnings(*older) == [
-        "the left needs CUDA driver 550.54.14 for zstd in a fatbin, and the right only 525.60.13"
+        f"{sides[0].path} needs a newer CUDA driver than {sides[1].path}: it uses zstd in a fatbin, which "
+        f"needs CUDA driver 550.54.14 or later. If it must run on 525.60.13, {floors.ZSTD.cure}."
     ]
 
 
@@ -53,8 +55,14 @@ def test_an_unknown_floor_on_both_sides_hides_no_rise():
 
 
 def test_a_floor_that_is_not_established_is_not_called_a_failure():
-    [warning] = compare(*get_sides("hip-hsaco-on-off"))[1]["warnings"]
-    assert warning["message"].startswith("the left may not load on ROCm 6.3")
+    build = equiv.scan(GOLDEN / "hip-hsaco-on-off/right")
+    compressed = tuple(replace(each, format="ccob-v2") for each in build.containers)
+    older = edit(
+        replace(build, containers=compressed), lambda it: replace(it, outline=it.outline._replace(abi="4"))
+    )
+    [warning] = list_warnings(build, older)
+    assert "may need a newer ROCm" in warning
+    assert "which ROCm 6.2 is not known to load (6.3 and later can)" in warning
 
 
 def test_no_kernels_is_a_warning():
