@@ -37,3 +37,7 @@ class Unsupported(ContentError):
     """Sound for all we know, but in a version or variant that has no reader."""
 
     code = "unsupported"
+
+
+class UnknownGpu(EquivError):
+    """A name in `--gpus` is mistyped, or newer than this release."""

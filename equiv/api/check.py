@@ -1,13 +1,16 @@
 """`equiv check`: does this one build meet these conditions?"""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Unpack
 
-from equiv.api.options import Options, Path, split_names
-from equiv.api.scan import scan
+from equiv.api.options import Options, Path, list_strings, require_block_size, split_names, start_run
+from equiv.model import DEFAULT_BLOCK_SIZE
 
 if TYPE_CHECKING:
     from equiv.results.check import Check
+
+Limits = Mapping[str, str | float] | Iterable[str]
+"""Each figure with its value, or strings of the form `FIGURE=VALUE`."""
 
 
 def check(
@@ -17,10 +20,38 @@ def check(
     targets: Iterable[str] = (),
     cuda_driver: str | int | None = None,
     rocm: str | None = None,
+    gpus: Iterable[str] = (),
+    at_most: Limits = (),
+    at_least: Limits = (),
+    accept: Iterable[str] = (),
+    kernel: Iterable[str] = (),
+    block_size: int = DEFAULT_BLOCK_SIZE,
     **options: Unpack[Options],
 ) -> "Check":
-    """Say whether one build is compressed, has these targets and no others, and loads on these runtimes."""
-    from equiv.audit.check import check_build, parse_demands
+    """Say whether one build is stored as asked, runs where it must, and keeps to these limits."""
+    from equiv.api.sides import load
+    from equiv.audit.check import check_build, parse_demands, take_apart
 
-    demands = parse_demands(compressed, split_names(targets), cuda_driver, rocm)
-    return check_build(scan(path, **options), demands)
+    require_block_size(block_size)
+    demands = parse_demands(
+        compressed,
+        split_names(targets),
+        cuda_driver,
+        rocm,
+        gpus=list_strings(gpus),
+        at_most=_list_limits(at_most),
+        at_least=_list_limits(at_least),
+        kernel=list_strings(kernel),
+        accept=list_strings(accept),
+    )
+    with start_run(**options) as run:
+        (build,), get_forms = load(run, [path])
+        build, insides = take_apart(build, get_forms, demands, block_size)
+        (build,) = run.watch.mark_changed([build])
+    return check_build(build, demands, insides)
+
+
+def _list_limits(limits: Limits) -> tuple[str, ...]:
+    if isinstance(limits, Mapping):
+        return tuple(f"{figure}={value}" for figure, value in limits.items())
+    return list_strings(limits)

@@ -1,17 +1,27 @@
 """The gates on one build."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from equiv.audit import loading
+from equiv.audit import kernels, loading
 from equiv.audit.compression import require_compressed, survey
 from equiv.audit.contents import allow_for, list_problems, warn_of_no_kernels, warn_of_suspects
+from equiv.audit.duplicates import find_clashes
+from equiv.audit.findings import Scope, name_kernels
+from equiv.audit.gpus import parse_gpus, require_gpus
+from equiv.audit.limits import AT_LEAST, AT_MOST, Limit, parse_limits, require_limits
 from equiv.audit.storage import summarise
 from equiv.audit.targets import parse_targets, require_targets
+from equiv.errors import EquivError
+from equiv.gpus.products import Gpu
 from equiv.gpus.runtimes import CUDA, ROCM, RUNTIMES
 from equiv.gpus.targets import Wanted
-from equiv.model import Build
-from equiv.results.check import Check, Details
+from equiv.model import DEFAULT_BLOCK_SIZE, Build, Forms, Image
+from equiv.results.check import Check, Details, Finding, GpuAnswer
+from equiv.results.gates import Notice
+from equiv.results.kernels import KernelRow
+from equiv.results.size import Clash
 
 
 class Demands(NamedTuple):
@@ -19,18 +29,63 @@ class Demands(NamedTuple):
     targets: tuple[Wanted, ...]
     versions: Mapping[str, str]
     """Of each runtime that the build must load on."""
+    gpus: tuple[Gpu, ...]
+    limits: tuple[tuple[Limit, ...], ...]
+    """Those of each gate that was asked for."""
+    scope: Scope
 
 
-def parse_demands(compressed: bool, targets: Sequence[str], cuda_driver: object, rocm: object) -> Demands:
+class Insides(NamedTuple):
+    """What is known only once images are taken apart."""
+
+    rows: Sequence[KernelRow] = ()
+    clashes: Sequence[Clash] = ()
+
+
+def parse_demands(
+    compressed: bool,
+    targets: Sequence[str],
+    cuda_driver: object,
+    rocm: object,
+    gpus: Sequence[str] = (),
+    at_most: Sequence[str] = (),
+    at_least: Sequence[str] = (),
+    kernel: Sequence[str] = (),
+    accept: Sequence[str] = (),
+) -> Demands:
     """Apart from `check_build`, so that a typing error is told before a long scan."""
+    if kernel and not (gpus or at_most or at_least):
+        raise EquivError("--kernel narrows --gpus, --at-most and --at-least, and none of them was given")
     given = {CUDA: cuda_driver, ROCM: rocm}
     versions = {name: loading.parse_version(name, text) for name, text in given.items() if text is not None}
-    return Demands(compressed, parse_targets(targets), versions)
+    limits = tuple(filter(None, (parse_limits(AT_MOST, at_most), parse_limits(AT_LEAST, at_least))))
+    return Demands(
+        compressed, parse_targets(targets), versions, parse_gpus(gpus), limits, Scope(kernel, accept)
+    )
 
 
-def check_build(build: Build, demands: Demands) -> Check:
+def take_apart(
+    build: Build,
+    get_forms: Callable[[Iterable[Image]], Forms],
+    demands: Demands,
+    block_size: int = DEFAULT_BLOCK_SIZE,
+) -> tuple[Build, Insides]:
+    """No more images than is needed. The build gains a problem for each whose figures cannot be read."""
+    clashes, wanted = find_clashes(build, get_forms), demands.scope.wanted
+    if demands.limits:
+        report = kernels.report(build, get_forms, wanted, (), None, block_size)
+        return report.build, Insides(report.rows, clashes)
+    wanted.select(build.kernels if wanted else ())
+    if wanted.idle and not list_problems(build):
+        raise EquivError(f"--kernel {wanted.idle[0]!r} matches no kernel of {build.path}")
+    return build, Insides((), clashes)
+
+
+def check_build(build: Build, demands: Demands, insides: Insides) -> Check:
     found, needs, problems = survey(build), loading.find_needs(build), list_problems(build)
     gates, warnings = [], [*warn_of_suspects(build), *warn_of_no_kernels(build)]
+    gpus: list[GpuAnswer] = []
+    findings: list[Finding] = []
     if demands.compressed:
         gates.append(require_compressed(found))
     if demands.targets:
@@ -38,12 +93,36 @@ def check_build(build: Build, demands: Demands) -> Check:
         gates.append(gate)
         warnings += notices
     gates += (loading.require_loading(needs, *demand) for demand in demands.versions.items())
+    if demands.gpus:
+        gate, gpus, findings, notices = require_gpus(build, demands.gpus, demands.versions, demands.scope)
+        gates.append(gate)
+        warnings += notices
+    for limits in demands.limits:
+        gate, beyond = require_limits(build, insides.rows, limits, demands.scope)
+        gates.append(gate)
+        findings += beyond
     warnings += loading.warn_of_fallbacks(build, demands.versions)
+    warnings += _warn_of_clashes(insides.clashes)
+    for glob in demands.scope.accepted.idle:
+        message = f"--accept {shlex.quote(glob)} excuses nothing, so it can be removed"
+        warnings.append(Notice("idle-accept", message))
     floors = tuple(filter(None, (loading.get_highest(needs, runtime) for runtime in RUNTIMES)))
     return Check(
         tuple(allow_for(problems, gate) for gate in gates),
         problems,
         tuple(warnings),
         build,
-        Details(summarise(build, found), found, floors),
+        Details(summarise(build, found), found, floors, tuple(gpus), tuple(findings)),
     )
+
+
+def _warn_of_clashes(clashes: Iterable[Clash]) -> Iterator[Notice]:
+    symbols: dict[str, list[str]] = {}
+    for clash in clashes:
+        symbols.setdefault(clash.file, []).append(clash.symbol)
+    for file, found in symbols.items():
+        yield Notice(
+            "kernel-clash",
+            f"{file} holds copies of {name_kernels(found)} with different code, so link order may decide "
+            "which one runs. Compile their sources with the same macros and flags, or make the kernel static",
+        )

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from equiv.audit.contents import is_opaque, is_stub, iter_code
+from equiv.audit.findings import name_kernels
 from equiv.gpus.compression import get_cure, get_exemption
-from equiv.model import Build, Codec
+from equiv.model import Build, Codec, Image
 from equiv.ordering import natural
 from equiv.results.gates import Answer, Compression, Gate, Raw
 
@@ -44,9 +45,27 @@ def require_compressed(found: Compression) -> Gate:
 def _iter_details(found: Compression) -> Iterator[str]:
     """The cures come first, since a report may cut the list short."""
     yield from dict.fromkeys(f"cure: {line}" for raw in found.raw for line in raw.cure)
-    targets: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    containers: defaultdict[tuple[str, int], list[Image]] = defaultdict(list)
     for image, _ in found.raw:
-        targets[image.file][image.kind].add(image.target)
-    for file, kinds in targets.items():
-        listed = (f"{kind} for {', '.join(sorted(kinds[kind], key=natural))}" for kind in sorted(kinds))
-        yield f"{file}: {'; '.join(listed)}"
+        containers[image.file, image.container].append(image)
+    kernels = {
+        key: {it for image in images for it in image.outline.kernels} for key, images in containers.items()
+    }
+    holders = Counter(symbol for symbols in kernels.values() for symbol in symbols)
+    lines = []
+    for key, images in containers.items():
+        # A kernel that no other container holds tells best which source this is.
+        symbols = sorted(kernels[key], key=lambda symbol: (holders[symbol], len(symbol), symbol))
+        lines.append(
+            f"{key[0]}: {_name_images(images)}{f', with {name_kernels(symbols)}' if symbols else ''}"
+        )
+    yield from dict.fromkeys(lines)
+
+
+def _name_images(images: list[Image]) -> str:
+    targets: defaultdict[str, set[str]] = defaultdict(set)
+    for image in images:
+        targets[image.kind].add(image.target)
+    return "; ".join(
+        f"{kind} for {', '.join(sorted(targets[kind], key=natural))}" for kind in sorted(targets)
+    )

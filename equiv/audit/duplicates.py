@@ -1,7 +1,7 @@
 """What a build stores more than once: kernels under one name or several, and whole images."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from equiv.kernel_names import get_family
 from equiv.model import (
@@ -12,6 +12,7 @@ from equiv.model import (
     Forms,
     Image,
     KernelCopy,
+    Kind,
     Member,
     Owner,
     Role,
@@ -21,6 +22,8 @@ from equiv.ordering import natural
 from equiv.results.size import Clash, Copies, Repeat, Twins
 
 _EXPORTED = ("exported", 1)
+_EMPTY_KERNEL = "11EmptyKernelIvE"
+"""CUB puts this into every source that includes it. Comparing its copies would take every image apart."""
 
 
 def find_twins(build: Build, forms: Forms) -> tuple[Twins, ...]:
@@ -53,7 +56,7 @@ def find_twins(build: Build, forms: Forms) -> tuple[Twins, ...]:
 def find_copies(build: Build, forms: Forms) -> tuple[Copies, ...]:
     """Static kernels of one name may be different kernels, so only equal code and data is spare."""
     found: defaultdict[tuple[str, Owner], list[list[KernelCopy]]] = defaultdict(list)
-    for namesakes in _iter_namesakes(build, forms):
+    for namesakes in _iter_namesakes(_list_slots(build), forms):
         alike: defaultdict[tuple[str, str], list[KernelCopy]] = defaultdict(list)
         for copy in namesakes:
             alike[copy.member.code, copy.member.data].append(copy)
@@ -76,27 +79,42 @@ def _add_up(groups: list[list[KernelCopy]]) -> Copies:
     return Copies(first.member.symbol, first.image.file, most, targets, size, size - saved, bool(compressed))
 
 
-def find_clashes(build: Build, forms: Forms) -> tuple[Clash, ...]:
+def find_clashes(build: Build, get_forms: Callable[[Iterable[Image]], Forms]) -> tuple[Clash, ...]:
     """The host linker may keep one stub for such a name, and then link order decides which copy runs."""
+    slots = [_keep_rivals(images) for images in _list_slots(build, only_registered=True)]
+    forms = get_forms(image for images in slots for image in images)
     targets: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for namesakes in _iter_namesakes(build, forms, only_registered=True):
+    for namesakes in _iter_namesakes(slots, forms):
         exported = [copy for copy in namesakes if _EXPORTED in copy.member.resources]
         if len({copy.member.code for copy in exported}) > 1:
             targets[exported[0].member.symbol, exported[0].image.file].add(exported[0].image.target)
     return tuple(Clash(*key, tuple(sorted(targets[key], key=natural))) for key in sorted(targets))
 
 
-def _iter_namesakes(build: Build, forms: Forms, only_registered: bool = False) -> Iterator[list[KernelCopy]]:
-    """The copies of one kernel that one file holds for one target, where there are several."""
+def _keep_rivals(images: list[Image]) -> list[Image]:
+    """The cubins that share a kernel's name with one of other bytes."""
+    distinct = {image.content: image for image in images if image.kind == Kind.CUBIN}.values()
+    counts = Counter(symbol for image in distinct for symbol in image.outline.kernels)
+    shared = {symbol for symbol, count in counts.items() if count > 1 and _EMPTY_KERNEL not in symbol}
+    return [image for image in distinct if not shared.isdisjoint(image.outline.kernels)]
+
+
+def _list_slots(build: Build, only_registered: bool = False) -> list[list[Image]]:
+    """The images of one kind that one file holds for one target, where there are several."""
     slots: defaultdict[tuple[str, str, str], list[Image]] = defaultdict(list)
     for container in build.containers:
         # A kpack archive holds the code of many libraries.
         if container.format != Format.KPACK and (container.registered or not only_registered):
             for image in container.images:
                 slots[image.file, image.kind, image.target].append(image)
-    for images in slots.values():
+    return [images for images in slots.values() if len(images) > 1]
+
+
+def _iter_namesakes(slots: Iterable[list[Image]], forms: Forms) -> Iterator[list[KernelCopy]]:
+    """The copies of one kernel in one slot, where there are several."""
+    for images in slots:
         copies: defaultdict[Owner, list[KernelCopy]] = defaultdict(list)
-        for copy in iter_kernels(images if len(images) > 1 else (), forms):
+        for copy in iter_kernels(images, forms):
             copies[copy.owner].append(copy)
         yield from (namesakes for namesakes in copies.values() if len(namesakes) > 1)
 

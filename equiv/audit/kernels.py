@@ -67,7 +67,7 @@ def report(
             raise EquivError(f"--kernel {idle[0]!r} matches no kernel of {build.path}")
         if globs and not rows:
             raise EquivError(f"no kernel that --kernel matches was built for {', '.join(targets)}")
-    closed = sum(map(_is_closed, on_targets))
+    closed = sum(map(is_closed, on_targets))
     return KernelReport(
         replace(build, problems=problems), _sort(rows, sort), sort, block_size, bool(globs), closed
     )
@@ -81,7 +81,7 @@ def _leave_out_compiled(images: Iterable[Image], machine_code: Iterable[Image]) 
     return [image for image in images if not compiled[image.target].issuperset(image.outline.kernels)]
 
 
-def _is_closed(image: Image) -> bool:
+def is_closed(image: Image) -> bool:
     is_read = image.kind in (*_WITH_FIGURES, *_WITH_NAMES_ONLY) and not image.seal
     return not (is_read or image.outline.kernels or image.kind in WITHOUT_CODE)
 

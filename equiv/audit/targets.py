@@ -76,17 +76,19 @@ def _get_targets(*containers: Container) -> set[str]:
     return {image.target for container in containers for image in iter_code(container)}
 
 
+def is_for_one_target(file: str, containers: Sequence[Container]) -> bool:
+    processors = {target.partition(":")[0] for target in _get_targets(*containers)}
+    return len(processors) == 1 and (
+        processors.pop() in file or all(each.format in ONE_TARGET_FORMATS for each in containers)
+    )
+
+
 def _pool(files: dict[str, list[Container]]) -> dict[str, set[str]]:
     """The targets of each file. Those that are made for one target each answer for the list together."""
     pooled: dict[str, set[str]] = {}
     singles: dict[str, set[str]] = {}
     for file, containers in files.items():
-        targets = _get_targets(*containers)
-        processors = {target.partition(":")[0] for target in targets}
-        is_single = len(processors) == 1 and (
-            processors.pop() in file or all(each.format in ONE_TARGET_FORMATS for each in containers)
-        )
-        (singles if is_single else pooled)[file] = targets
+        (singles if is_for_one_target(file, containers) else pooled)[file] = _get_targets(*containers)
     if singles:
         first, *rest = singles
         name = f"the files for one target each ({first} and {len(rest)} more)" if rest else first

@@ -25,7 +25,7 @@ _COMMANDS = {
     "extract": "write every image, inflated, into a folder",
     "snapshot": "write a baseline that compare takes in place of a build",
     "show": "show what changed in one kernel",
-    "check": "check one build: compressed, targets, loader floor",
+    "check": "check one build: GPUs, drivers, compression, limits on kernels",
     "size": "show where the bytes go",
 }
 _STATUSES = {Answer.PASSED: 0, Answer.FAILED: 1, Answer.UNKNOWN: 2}

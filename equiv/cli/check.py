@@ -3,11 +3,17 @@ import os
 
 from equiv import api
 from equiv.cli import options, terminal
-from equiv.errors import EquivError
+from equiv.errors import EquivError, UnknownGpu
 from equiv.output import require_not_inputs, write_atomically
-from equiv.results.gates import Answer
+from equiv.results.check import Check
+from equiv.results.gates import Answer, Gate
 
 _LARGEST_STAMP = 1024
+_KERNEL_GATES = {
+    "--gpus": "every kernel runs on these GPUs, such as 'A100,RTX 4090,sm_120,MI300X'",
+    "--at-most": "no kernel uses more than this, such as registers=168,stack=0,spills=0,shared=48K",
+    "--at-least": "every kernel reaches this, such as occupancy=50%%",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     gates.add_argument("--cuda-driver", metavar="VERSION", help="it loads on this driver, such as 550")
     gates.add_argument("--rocm", metavar="VERSION", help="it loads on this ROCm release, such as 6.2")
+    for flag, meaning in _KERNEL_GATES.items():
+        gates.add_argument(flag, action="append", default=[], metavar="LIST", help=meaning)
+    options.add_kernel_options(parser)
     options.add_common(parser)
 
 
@@ -32,19 +41,36 @@ def run(arguments: argparse.Namespace) -> Answer:
         require_not_inputs([arguments.stamp], [arguments.path])
         # Before the work, so that no crash or interruption leaves an earlier pass standing.
         _remove_stamp(arguments.stamp)
+    try:
+        result = _check(arguments)
+    except UnknownGpu as error:
+        # A script that takes its list from a cluster can meet a GPU that is newer than this release.
+        if arguments.format == "json":
+            result = Check.without_reading(arguments.path, Gate("gpus", Answer.UNKNOWN, str(error)))
+            terminal.print_report(terminal.render("check", "json", result, arguments.verbose))
+        raise
+    terminal.print_report(terminal.render("check", arguments.format, result, arguments.verbose))
+    if result.passed and arguments.stamp is not None:
+        write_atomically(arguments.stamp, b"")
+    return result.answer
+
+
+def _check(arguments: argparse.Namespace) -> Check:
     with options.using_options(arguments) as common:
-        result = api.check(
+        return api.check(
             arguments.path,
             compressed=arguments.compressed,
             targets=arguments.targets,
             cuda_driver=arguments.cuda_driver,
             rocm=arguments.rocm,
+            gpus=arguments.gpus,
+            at_most=arguments.at_most,
+            at_least=arguments.at_least,
+            accept=arguments.accept,
+            kernel=arguments.kernel,
+            block_size=arguments.block_size,
             **common,
         )
-    terminal.print_report(terminal.render("check", arguments.format, result, arguments.verbose))
-    if result.passed and arguments.stamp is not None:
-        write_atomically(arguments.stamp, b"")
-    return result.answer
 
 
 def _remove_stamp(path: str) -> None:

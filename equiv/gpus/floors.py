@@ -94,6 +94,8 @@ LATE_GENERIC_MEMBERS = {
     processor: Floor(ROCM, f"gfx11-generic on {processor}", "6.4.3") for processor in ("gfx1152", "gfx1153")
 }
 """HIP 6.4.3 does not yet count these among the members of their generic target."""
+SPIRV_BESIDE_GENERIC = Floor(ROCM, f"{SPIRV_TARGET} beside a generic target", "6.4.3")
+"""HIP 6.4.3 ignores SPIR-V in a bundle that holds any generic image."""
 
 FLOORS = (
     *(OLD_TOOLKIT, *TOOLKITS.values(), ZSTD, NESTED_FATBIN, CONCAT),

@@ -16,6 +16,8 @@ _OTHER_NAME = re.compile(
 )
 ONE_TARGET_FORMATS = (Format.BARE, Format.KPACK)
 """Builds write a file of these formats for each target."""
+ONE_TARGET_CONTAINERS = (Format.BARE, Format.OFFLOAD_BINARY, Format.SYCL)
+"""A file may hold one of these for each target, and its host code or runtime chooses among them."""
 
 
 class Wanted(NamedTuple):

@@ -19,6 +19,11 @@ class Check:
     details: "Details" = field(repr=False)
     """For the reports. It is not part of the stable interface."""
 
+    @classmethod
+    def without_reading(cls, path: str, gate: Gate) -> "Check":
+        details = Details(Stored(0, 0, (), 0, 0, {}, ()), Compression(0, (), {}), (), (), ())
+        return cls((gate,), (), (), Build(path, ()), details)
+
     @property
     def answer(self) -> Answer:
         return Answer.UNKNOWN if self.problems else get_worst_answer(gate.answer for gate in self.gates)
@@ -36,3 +41,46 @@ class Details(NamedTuple):
     compression: Compression
     floors: tuple[Floor, ...]
     """The highest for each runtime."""
+    gpus: tuple["GpuAnswer", ...]
+    findings: tuple["Finding", ...]
+    """In the order of the last of their gate's details."""
+
+
+class Chosen(NamedTuple):
+    """One sort of image that a GPU would run."""
+
+    kind: str
+    target: str
+    compiled_at_load: bool
+    kernels: int
+
+
+class GpuAnswer(NamedTuple):
+    gpu: str
+    target: str
+    answer: Answer
+    message: str
+    """Follows the GPU's name in a sentence."""
+    images: tuple[Chosen, ...]
+
+
+class Reading(NamedTuple):
+    figure: str
+    target: str
+    value: float | None
+
+
+class Finding(NamedTuple):
+    """A kernel that does not, or may not, pass a gate."""
+
+    gate: str
+    kernel: str
+    answer: Answer
+    is_accepted: bool
+    message: str
+    files: tuple[str, ...]
+    gpus: tuple[str, ...] = ()
+    figures: tuple[Reading, ...] = ()
+
+    def describe(self, name: str) -> str:
+        return f"{name}{' (accepted)' if self.is_accepted else ''}: {self.message}"

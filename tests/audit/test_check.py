@@ -10,7 +10,7 @@ import jsonschema
 import pytest
 
 import equiv
-from equiv.audit.check import check_build, parse_demands
+from equiv.audit.check import Insides, check_build, parse_demands
 from equiv.gpus import floors
 from tests.support import CASES, GOLDEN, ROOT, run_equiv
 from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair
@@ -37,7 +37,7 @@ def check_edited(path, edit, compressed=False, targets=(), cuda_driver=None, roc
     build = equiv.scan(GOLDEN / path)
     containers = tuple(replace(each, images=tuple(edit(each))) for each in build.containers)
     demands = parse_demands(compressed, targets, cuda_driver, rocm)
-    return check_build(replace(build, containers=containers), demands)
+    return check_build(replace(build, containers=containers), demands, Insides())
 
 
 def with_outline(image, **fields):

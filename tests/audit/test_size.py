@@ -204,7 +204,7 @@ def test_only_equal_copies_in_one_file_are_spare(tmp_path):
 def test_only_an_exported_name_with_other_code_clashes():
     with start_run() as run:
         (build,), get_forms = load(run, [COPIES])
-        clashes = find_clashes(build, get_forms(build.images))
+        clashes = find_clashes(build, get_forms)
     assert clashes == (("_Z5scaleILi5EEvPf", "libcopies.so", ("sm_80",)),)
 
 

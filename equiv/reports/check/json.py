@@ -1,11 +1,12 @@
 """The gates on one build, for scripts. Its keys are a promise: see `equiv/schemas/check.json`."""
 
+from equiv.demangling import demangle
 from equiv.reports import json_parts
 from equiv.results.check import Check
 
 
 def render(result: Check) -> str:
-    build, (stored, compression, floors) = result.build, result.details
+    build, (stored, compression, floors, gpus, findings) = result.build, result.details
     document = {
         "passed": result.passed,
         "answer": result.answer.name.lower(),
@@ -28,6 +29,24 @@ def render(result: Check) -> str:
             for image, cure in compression.raw
         ],
         "exempt": compression.exempt,
+        "gpus": [
+            gpu._asdict() | {"answer": gpu.answer.name.lower(), "images": [it._asdict() for it in gpu.images]}
+            for gpu in gpus
+        ],
+        "findings": [
+            {
+                "gate": finding.gate,
+                "kernel": finding.kernel,
+                "name": demangle(finding.kernel),
+                "answer": finding.answer.name.lower(),
+                "accepted": finding.is_accepted,
+                "message": finding.message,
+                "files": finding.files,
+                "gpus": finding.gpus,
+                "figures": [reading._asdict() for reading in finding.figures],
+            }
+            for finding in findings
+        ],
         **json_parts.describe_omissions(build),
     }
     return json_parts.dump(document)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from equiv.demangling import get_short_name
+from equiv.kernel_names import shorten_apart
 from equiv.model import Floor, Kind
 from equiv.reports.build_summary import (
     advise_on_unlinked,
@@ -27,6 +29,7 @@ from equiv.results.check import Check
 from equiv.results.gates import Gate
 
 _MOST_DETAILS = 10
+_NAME_WIDTH = 60
 
 
 def render(result: Check, verbose: bool) -> Screen:
@@ -38,7 +41,7 @@ def render(result: Check, verbose: bool) -> Screen:
     for gate in result.gates:
         # The name of a package would take up most of every line.
         details = tuple(detail.removeprefix(f"{build.root_file}!") for detail in gate.details)
-        screen += _iter_gate(gate._replace(details=details), verbose)
+        screen += _iter_gate(gate._replace(details=details), result, verbose)
     screen.append("")
     for fact in _iter_facts(result):
         screen += iter_labelled(fact)
@@ -54,9 +57,18 @@ def _get_headline(result: Check) -> str:
     return f"{found}; {count(len(result.problems), 'problem')}" if result.problems else found
 
 
-def _iter_gate(gate: Gate, verbose: bool) -> Iterator[Line]:
+def _iter_gate(gate: Gate, result: Check, verbose: bool) -> Iterator[Line]:
     yield [f"  --{gate.name} ", Styled(gate.answer, ANSWER_STYLES[gate.answer]), f": {gate.message}"]
-    yield from iter_details(gate.details, _MOST_DETAILS, WIDTH + 2, verbose)
+    findings = [finding for finding in result.details.findings if finding.gate == gate.name]
+    if verbose or not (findings or gate.name == "gpus"):
+        yield from iter_details(gate.details, _MOST_DETAILS, WIDTH + 2, verbose)
+        return
+    notes = gate.details[: len(gate.details) - len(findings)]
+    names = [get_short_name(finding.kernel) for finding in findings[:_MOST_DETAILS]]
+    labels = shorten_apart(names, _NAME_WIDTH)
+    lines = [finding.describe(labels[name]) for finding, name in zip(findings, names, strict=False)]
+    details = (*notes, *lines, *gate.details[len(notes) + len(lines) :])
+    yield from iter_details(details, len(notes) + _MOST_DETAILS, WIDTH + 2, verbose)
 
 
 def _iter_facts(result: Check) -> Iterator[Fact]:
@@ -69,7 +81,9 @@ def _iter_facts(result: Check) -> Iterator[Fact]:
     yield from iter_warnings(result.warnings)
     if not result.gates and result.passed:
         yield Fact("note", "the device code is there and intact; nothing more was asked")
-        yield Fact("next", "add --compressed, --targets, --cuda-driver or --rocm")
+        yield Fact(
+            "next", "add --compressed, --targets, --gpus, --cuda-driver, --rocm, --at-most or --at-least"
+        )
     # LTO-IR has a target and a codec, which is all that a gate asks.
     sealed = [image for image in build.images if image.seal and image.kind != Kind.LTO_IR]
     yield from (Fact("next", hint) for hint in advise_on_unlinked(sealed, build))

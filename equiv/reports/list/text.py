@@ -1,7 +1,9 @@
 """One build's images, for `list`, `extract` and `snapshot`."""
 
 from collections.abc import Iterator
+from itertools import islice
 
+from equiv.demangling import demangle_all
 from equiv.model import Build, Codec, Container, Image
 from equiv.reports.build_summary import count_contents, count_kinds, describe_empty, iter_footnotes
 from equiv.reports.screen import Line, Screen, Style, Styled, tabulate
@@ -41,10 +43,15 @@ def _iter_table(build: Build, verbose: bool) -> Iterator[Line]:
     titles, *lines = tabulate(rows, "<<<<>>><")
     yield Styled(titles, Style.FAINT)
     file = None
-    for image, line in zip(build.images, lines, strict=True):
-        if image.file != file:
-            yield Styled(file := image.file, Style.STRONG)
-        yield line
+    names = demangle_all(build.kernels if verbose else ())
+    remaining = iter(lines)
+    for container in filter(lambda each: each.images, build.containers):
+        if container.file != file:
+            yield Styled(file := container.file, Style.STRONG)
+        yield from islice(remaining, len(container.images))
+        if verbose:
+            kernels = {names[symbol] for image in container.images for symbol in image.outline.kernels}
+            yield from (f"    kernel {name}" for name in sorted(kernels))
     if any(image.storage.joint for image in build.images):
         yield Styled("  ~ is an image's estimated share of what was compressed as one", Style.FAINT)
     yield ""

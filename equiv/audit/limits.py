@@ -1,0 +1,225 @@
+"""The gates on kernels' figures: `--at-most` and `--at-least`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from equiv.audit.findings import Scope, make_gate, name_files
+from equiv.audit.kernels import is_closed
+from equiv.errors import EquivError
+from equiv.gpus.kinds import WITH_FIGURES
+from equiv.gpus.targets import AMD, INTEL, NVIDIA, get_vendor
+from equiv.model import Build
+from equiv.ordering import natural
+from equiv.results.check import Finding, Reading
+from equiv.results.gates import Answer, Gate, get_worst_answer
+from equiv.results.kernels import KernelRow
+
+AT_MOST, AT_LEAST = "at-most", "at-least"
+
+_OCCUPANCY = "occupancy"
+_SIZES = ("stack", "local", "shared", "code", "parameters")
+_FIGURES = ("registers", "scalar_registers", "spills", "barriers", *_SIZES, _OCCUPANCY)
+_SYNONYMS = {"vgprs": "registers", "sgprs": "scalar_registers"}
+_VENDORS_WITHOUT = {"scalar_registers": (NVIDIA, INTEL), "barriers": (AMD,)}
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
+
+_SEPARATOR = re.compile(r"[,;]|\s+(?=[A-Za-z_-]+\s*=)")
+_NUMBER = r"([0-9]{1,12}(?:\.[0-9]{1,20})?|\.[0-9]{1,20})"
+_SIZE = re.compile(rf"{_NUMBER}\s*(?:([km])i?)?b?")
+_SHARE = re.compile(rf"{_NUMBER}\s*(%?)")
+
+
+class Limit(NamedTuple):
+    gate: str
+    figure: str
+    value: float
+
+    def __str__(self) -> str:
+        return f"{self.figure}={_format(self.figure, self.value).replace(',', '')}"
+
+    def allows(self, value: float) -> bool:
+        return value <= self.value if self.gate == AT_MOST else value >= self.value
+
+
+def parse_limits(gate: str, items: Iterable[str]) -> tuple[Limit, ...]:
+    limits: list[Limit] = []
+    for item in items:
+        limits += (_parse(gate, text) for text in list(filter(str.strip, _SEPARATOR.split(item))) or [item])
+    return tuple(dict.fromkeys(limits))
+
+
+def _parse(gate: str, text: str) -> Limit:
+    name, equals, value = (part.strip() for part in text.lower().partition("="))
+    if not equals:
+        example = "registers=168,shared=48K" if gate == AT_MOST else "occupancy=50%"
+        raise EquivError(f"--{gate} takes FIGURE=VALUE, such as {example}, not {text!r}")
+    figure = _SYNONYMS.get(name, name.replace("-", "_"))
+    if figure not in _FIGURES:
+        raise EquivError(f"--{gate} does not know the figure {name!r}; the figures are {', '.join(_FIGURES)}")
+    if figure == _OCCUPANCY:
+        if (found := _SHARE.fullmatch(value)) and (number := Fraction(found[1])) <= 100:
+            return Limit(gate, figure, float(number / 100 if found[2] or number > 1 else number))
+        expected = "a share such as 50% or 0.5"
+    else:
+        found = _SIZE.fullmatch(value) if figure in _SIZES or value.isdigit() else None
+        if found and (found[2] or value.rstrip("b ").isdigit()):
+            return Limit(gate, figure, int(Fraction(found[1]) * _UNITS[found[2] or ""]))
+        expected = "a number of bytes such as 0, 512 or 48K" if figure in _SIZES else "a whole number"
+    raise EquivError(f"--{gate} takes {expected} for {figure}, not {value!r}")
+
+
+class _Fault(NamedTuple):
+    answer: Answer
+    figure: str
+    value: float | None
+    words: str
+    """What stands before the targets."""
+    note: str = ""
+
+
+def require_limits(
+    build: Build, rows: Sequence[KernelRow], limits: Sequence[Limit], scope: Scope
+) -> tuple[Gate, list[Finding]]:
+    """The limits are all of one gate."""
+    name, asked = limits[0].gate, ", ".join(map(str, limits))
+    measured = {(row.symbol, _get_vendor(row)) for row in rows if row.has_figures}
+    faults: defaultdict[str, list[tuple[KernelRow, _Fault]]] = defaultdict(list)
+    judged: set[Limit] = set()
+    for row in rows:
+        if row.has_figures:
+            for limit in limits:
+                if _get_vendor(row) not in _VENDORS_WITHOUT.get(limit.figure, ()):
+                    judged.add(limit)
+                    if fault := _judge(row, limit):
+                        faults[row.symbol].append((row, fault))
+        elif (row.symbol, _get_vendor(row)) not in measured:
+            fault = _Fault(Answer.UNKNOWN, "", None, f"has no figures, since it is only {row.kind}")
+            faults[row.symbol].append((row, fault))
+    accepted = scope.accept(faults)
+    worst_first = sorted(
+        faults, key=lambda symbol: -max(_weigh(fault, limits) for _, fault in faults[symbol])
+    )
+    findings = [_make_finding(name, symbol, faults[symbol], symbol in accepted) for symbol in worst_first]
+
+    notes = list(_iter_unopened(build))
+    if not measured:
+        notes.append(
+            "only machine code has figures: add a real target, such as -arch=sm_90, and link the code"
+        )
+    else:
+        notes += (f"no kernel here has the figure {it.figure}" for it in limits if it not in judged)
+    counted = [each.answer for each in findings if not each.is_accepted]
+    answer = get_worst_answer([*counted, *[Answer.UNKNOWN] * bool(notes)])
+    total = len({row.symbol for row in rows})
+    message = _sum_up(asked, counted, len(accepted), total) if measured else "there are no figures to judge"
+    if fallbacks := sorted({row.kind for row in rows if not row.has_figures} | _list_closed_kinds(build)):
+        message += f" (not judged: {', '.join(fallbacks)})"
+    notes += dict.fromkeys(
+        fault.note
+        for symbol in worst_first
+        if symbol not in accepted
+        for _, fault in faults[symbol]
+        if fault.note
+    )
+    return make_gate(name, answer, message, notes, findings)
+
+
+def _get_vendor(row: KernelRow) -> str:
+    """An Intel archive names its devices by number."""
+    return get_vendor(row.target) or INTEL
+
+
+def _judge(row: KernelRow, limit: Limit) -> _Fault | None:
+    figures, figure = row.figures, limit.figure
+    value = (row.occupancy and row.occupancy.share) if figure == _OCCUPANCY else getattr(figures, figure)
+    if figure == "spills" and value is None and _get_vendor(row) == NVIDIA:
+        return _judge_hidden_spills(row, limit)
+    if value is None:
+        note = "a figure is missing for some targets, and in a snapshot of format 1, which can be taken again"
+        return _Fault(Answer.UNKNOWN, figure, None, f"{figure} is not known", note)
+    words = f"{figure} {_format(figure, value)}"
+    is_open_ended = figure == "stack" and figures.dynamic_stack
+    if is_open_ended and limit.allows(value) == (limit.gate == AT_MOST):
+        note = (
+            "a dynamic stack comes from recursion, indirect calls or alloca, and the file does not bound it"
+        )
+        return _Fault(Answer.UNKNOWN, figure, value, f"{words} plus a dynamic stack", note)
+    if limit.allows(value):
+        return None
+    if figure == _OCCUPANCY and row.occupancy and row.occupancy.limit:
+        words += f" (limited by {row.occupancy.limit})"
+    note = ""
+    if figure == "shared" and figures.reserved_shared:
+        note = f"from sm_90, shared includes the {figures.reserved_shared:,} bytes that the driver reserves"
+    return _Fault(Answer.FAILED, figure, value, words, note)
+
+
+def _judge_hidden_spills(row: KernelRow, limit: Limit) -> _Fault | None:
+    """The bytes that a cubin spills are at most those of its frame."""
+    frame = (row.figures.stack or 0) + (row.figures.local or 0)
+    if limit.gate == AT_MOST and limit.allows(frame) and not row.figures.dynamic_stack:
+        return None
+    words = (
+        "may spill into a dynamic stack" if row.figures.dynamic_stack else f"may spill up to {frame:,} bytes"
+    )
+    note = (
+        "a cubin does not tell spills from other uses of its stack frame: nvcc -Xptxas=-v does, and "
+        "--at-most stack=0 forbids both"
+    )
+    return _Fault(Answer.UNKNOWN, limit.figure, None, words, note)
+
+
+def _format(figure: str, value: float) -> str:
+    return f"{value * 100:.3g}%" if figure == _OCCUPANCY else f"{value:,}"
+
+
+def _weigh(fault: _Fault, limits: Sequence[Limit]) -> float:
+    """How far beyond its limit, as a share of that."""
+    if fault.value is None:
+        return 0
+    return max(abs(fault.value - it.value) / (it.value or 1) for it in limits if it.figure == fault.figure)
+
+
+def _make_finding(
+    gate: str, symbol: str, faults: Sequence[tuple[KernelRow, _Fault]], is_accepted: bool
+) -> Finding:
+    targets: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    ordered = sorted(faults, key=lambda pair: (pair[1].figure, natural(pair[0].target)))
+    for row, fault in ordered:
+        targets[fault.words][row.target] = None
+    message = "; ".join(f"{words} on {', '.join(found)}" for words, found in targets.items())
+    files = tuple(dict.fromkeys(file for row, _ in faults for file in row.files))
+    readings = dict.fromkeys(Reading(it.figure, row.target, it.value) for row, it in ordered if it.figure)
+    answer = get_worst_answer(fault.answer for _, fault in faults)
+    return Finding(gate, symbol, answer, is_accepted, message, files, figures=tuple(readings))
+
+
+def _list_closed_kinds(build: Build) -> set[str]:
+    return {image.kind for image in build.images if is_closed(image)}
+
+
+def _iter_unopened(build: Build) -> Iterator[str]:
+    """Images whose kernels are not even named, with no machine code beside them to stand for them."""
+    files: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for container in build.containers:
+        if not any(image.kind in WITH_FIGURES for image in container.images):
+            for image in filter(is_closed, container.images):
+                files[image.kind][image.file] = None
+    for kind, found in files.items():
+        yield f"the {kind} {name_files(list(found))} cannot be taken apart; --skip-kind {kind} leaves it out"
+
+
+def _sum_up(asked: str, answers: Sequence[Answer], accepted: int, total: int) -> str:
+    failed, unknown = answers.count(Answer.FAILED), answers.count(Answer.UNKNOWN)
+    among = f"of {total:,} kernel{'s' * (total > 1)}"
+    if failed:
+        parts = [f"{failed:,} {among} {'does' if failed == 1 else 'do'} not meet {asked}"]
+        parts += [f"{unknown:,} more may not"] if unknown else []
+    elif unknown:
+        parts = [f"{unknown:,} {among} may not meet {asked}"]
+    else:
+        parts = [f"{total - accepted:,} {among} {'meets' if total - accepted == 1 else 'meet'} {asked}"]
+    return "; ".join([*parts, f"--accept excuses {accepted:,}"] if accepted else parts)
