@@ -67,6 +67,18 @@ class Cost(NamedTuple):
     occupancy: Occupancy | None
 
 
+class Frame(NamedTuple):
+    """The stack frame of a device function, in bytes."""
+
+    symbol: str
+    old: int
+    new: int
+
+    @property
+    def growth(self) -> int:
+        return self.new - self.old
+
+
 class Site(NamedTuple):
     """What became of one copy of a kernel on one target."""
 
@@ -86,6 +98,8 @@ class Site(NamedTuple):
     is_dropped: bool = False
     """The whole build lost what the kernel lost here, which is then said once and not of each kernel."""
     doubt: Doubt | None = None
+    frame: Frame | None = None
+    """What grew, if the kernel has a dynamic stack and its own figures therefore do not show it."""
 
 
 class KernelReview(NamedTuple):

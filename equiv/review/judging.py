@@ -21,9 +21,10 @@ from equiv.results.review import (
     Question,
     Rename,
     Review,
+    Site,
 )
 from equiv.results.tracks import Track
-from equiv.review import notes
+from equiv.review import frames, kept_files, notes
 from equiv.review.copies import GetForms
 from equiv.review.kernel_sites import SiteFinder
 from equiv.review.other_code import Found, iter_other_changes
@@ -48,11 +49,16 @@ def judge(
     if not (old.images and new.images):
         pairs, tracks = [], []
     finder = SiteFinder(old, new, pairs, get_forms, question.block_size)
-    groups = finder.group(track for track in tracks if track.latest.owner.role is Role.KERNEL)
+    kernel_tracks = [track for track in tracks if track.latest.owner.role is Role.KERNEL]
+    groups = finder.group(kernel_tracks)
     sites = defaultdict(list, {symbol: finder.list_sites(symbol, group) for symbol, group in groups.items()})
     for pair in pairs:
         for symbol, site in finder.iter_device_sites(pair) if pair.verdict is Verdict.DIFFERING else ():
             sites[symbol].append(site)
+    losses = list(kept_files.iter_losses(files, kernel_tracks, finder, get_forms, question.block_size))
+    _add_losses(sites, (loss for loss in losses if loss.is_certain))
+    growths = frames.list_growths(tracks, old.targets)
+    _add_frames(sites, frames.iter_sites(growths, finder))
     kernels = [
         review_kernel(symbol, groups.get(symbol, []), each, finder, question.fail_on)
         for symbol, each in sites.items()
@@ -71,7 +77,8 @@ def judge(
         *notes.iter_idle(accept.idle),
         *notes.iter_unjudged(unjudged if Finding.OCCUPANCY in question.fail_on else []),
         *notes.iter_lost_ptx(kernels),
-        *notes.iter_grown_functions(tracks if Finding.STACK in question.fail_on else []),
+        *notes.iter_grown_functions(growths if Finding.STACK in question.fail_on else [], kernels),
+        *notes.iter_crosswise(losses, kernels, question.fail_on),
     )
     details = Details(
         question, tuple(kernels), others, tuple(_iter_dropped(kernels, question)), notices, not unjudged
@@ -91,6 +98,34 @@ def judge(
         new,
         details,
     )
+
+
+def _add_losses(sites: defaultdict[str, list[Site]], losses: Iterable[kept_files.Loss]) -> None:
+    """Each takes the place of the site that saw the same copy come or go, unless that says as much."""
+    found: defaultdict[str, dict[object, Site]] = defaultdict(dict)
+    for symbol, site, _ in losses:
+        found[symbol][_identify(site)] = site
+    for symbol, waiting in found.items():
+        for index, site in enumerate(sites[symbol]):
+            loss = None if site.old and site.new else waiting.pop(_identify(site), None)
+            if loss and Finding.TARGET not in site.findings:
+                sites[symbol][index] = loss._replace(findings=loss.findings | site.findings)
+        sites[symbol] += waiting.values()
+
+
+def _add_frames(sites: defaultdict[str, list[Site]], grown: Iterable[tuple[str, Site]]) -> None:
+    for symbol, site in grown:
+        own = next((each for each in sites[symbol] if _identify(each) == _identify(site)), None)
+        if own is None:
+            sites[symbol].append(site)
+        elif Finding.STACK not in own.findings:
+            sites[symbol][sites[symbol].index(own)] = own._replace(
+                findings=own.findings | site.findings, stack_growth=site.stack_growth, frame=site.frame
+            )
+
+
+def _identify(site: Site) -> object:
+    return site.kind, site.target, site.new is None, site.new or site.old
 
 
 def _iter_dropped(kernels: Iterable[KernelReview], question: Question) -> Iterator[DroppedTarget]:

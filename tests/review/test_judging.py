@@ -1,78 +1,17 @@
 """What fails a review, what passes, and what is not known."""
 
-import hashlib
 import pickle
 
 import pytest
 
 import equiv
-from equiv import snapshot
-from equiv.model import Build, Codec, Container, Form, Image, Member, Outline, Owner, Role, Storage
+from equiv.model import Role
+from tests.review.builds import kernel, list_warnings, write_build
 from tests.support import CASES, get_sides, make_sides, run_equiv
 from tests.support.code import CHANGED, NEW, OLD
 from tests.support.made_up_builds import write_pair
 
 ALL = "stack,occupancy,target,registers,shared,removed,code"
-
-
-def kernel(code="a", role=Role.KERNEL, metadata="", **figures):
-    return role, code, metadata, {name.replace("_", " "): figure for name, figure in figures.items()}
-
-
-def write_build(path, files, has_launch_figures=True):
-    """`files` has for each file its images by target, and for each image its members by name."""
-    containers, forms = [], {}
-    for file, targets in files.items():
-        images = []
-        for label, described in targets.items():
-            target, _, kind = label.partition(" ")
-            members = {}
-            for name, (role, code, metadata, figures) in described.items():
-                resources = tuple(sorted((figures if kind else {"registers": 32} | figures).items()))
-                digests = [digest(code)[:16], "", digest((metadata, resources))[:16]]
-                members[Owner(role, name)] = Member(name, *digests, 128, resources)
-            whole = digest((label, members))
-            outline = Outline(tuple(owner.name for owner in members if owner.role is Role.KERNEL))
-            storage = Storage(Codec.NONE, 100)
-            images.append(
-                Image(
-                    file,
-                    0,
-                    kind or "cubin",
-                    target,
-                    storage,
-                    size=100,
-                    sha256=whole,
-                    content=whole,
-                    outline=outline,
-                )
-            )
-            forms[images[-1].identity] = Form(
-                1, whole, members, {}, {}, {}, has_launch_figures=has_launch_figures
-            )
-        containers.append(Container(file, 0, "fatbin", None, 100 * len(images), tuple(images)))
-    path.write_bytes(snapshot.write(Build(str(path), tuple(containers)), forms))
-    return path
-
-
-def digest(value):
-    return hashlib.sha256(repr(value).encode()).hexdigest()
-
-
-@pytest.fixture
-def review(tmp_path):
-    def run(old, new, **options):
-        """A side is its files, or the images of its one file."""
-        sides = [side if "." in next(iter(side)) else {"lib.so": side} for side in (old, new)]
-        return equiv.review(
-            *map(write_build, (tmp_path / "old.json", tmp_path / "new.json"), sides), **options
-        )
-
-    return run
-
-
-def list_warnings(result):
-    return [warning.code for warning in result.details.warnings]
 
 
 @pytest.mark.parametrize(
@@ -182,6 +121,29 @@ def test_a_changed_function_counts_as_code_and_needs_figures_too(review):
     assert not review(*sides, fail_on="code")
     assert not review(*sides, fail_on="code", kernel="k")
     assert review(*sides, fail_on="code", accept="callee")
+
+
+def calling(frame, name="callee", **figures):
+    function = kernel(frame, Role.FUNCTION, stack=frame)
+    return {"sm_80": {"k": kernel(**figures), "plain": kernel("p"), name: function}}
+
+
+@pytest.mark.parametrize("name", ["callee", "renamed"])
+@pytest.mark.parametrize("code", ["a", "edited"])
+def test_a_functions_frame_counts_against_a_kernel_with_a_dynamic_stack(review, name, code):
+    sides = calling(32, dynamic_stack=1), calling(1032, name, code=code, dynamic_stack=1)
+    result = review(*sides)
+    assert (result.passed, result.worse) == (False, {"k"})
+    assert [site.frame for site in result.details.kernels[0].sites] == [(name, 32, 1032)]
+    assert ["linked file" in warning.message for warning in result.details.warnings] == [False]
+    assert review(*reversed(sides))
+    assert review(*sides, accept="k")
+    assert review(*sides, fail_on="occupancy")
+
+
+def test_a_functions_frame_is_a_warning_beside_other_kernels(review):
+    result = review(calling(32), calling(1032))
+    assert (result.passed, list_warnings(result)) == (True, ["function-stack"])
 
 
 @pytest.mark.parametrize(("registers", "answer"), [(40, "not known"), (32, "passed"), (24, "passed")])
