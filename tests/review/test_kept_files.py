@@ -52,7 +52,7 @@ def test_a_kernel_that_left_is_not_held_against_one_that_came(review):
 @pytest.mark.parametrize("is_snapshot", [False, True])
 @pytest.mark.parametrize("is_linked", [False, True])
 def test_a_stale_file_does_not_hide_a_lost_target(tmp_path, is_snapshot, is_linked):
-    both, one = (next(side.iterdir()).read_bytes() for side in get_sides("cuda-missing-arch"))
+    one, both = (next(side.iterdir()).read_bytes() for side in get_sides("cuda-missing-arch"))
     loaded, stale = ("libx.so.1.1", "libx.so.1.0") if is_linked else ("libx.so.1.0", "libx.bak")
     old, new = make_sides(tmp_path, {"libx.so.1.0": both}, {loaded: one, stale: both})
     if is_linked:
