@@ -74,7 +74,7 @@ def compare_in(
 
     # A misspelt target should not cost a whole run.
     parse_targets(targets)
-    builds, get_forms = load(run, [left, right], is_comparison=True)
+    builds, get_forms = load(run, [left, right], is_comparison=True, needs_forms=not subset)
 
     def match_and_follow(old: Build, new: Build) -> Matched:
         with log.timed("matching"):

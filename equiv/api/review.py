@@ -66,7 +66,7 @@ def review(
                 warnings = (*matched.warnings, *idle)
                 return judge(*sides, matched.files, tracks, get_forms, matched.problems, warnings, question)
 
-        builds, get_forms = load(run, [old, new], is_comparison=True)
+        builds, get_forms = load(run, [old, new], is_comparison=True, needs_forms=not subset)
         result = answer(builds)
         marked = run.watch.mark_changed(builds)
         return result if marked is builds else answer(marked)

@@ -16,9 +16,12 @@ from equiv.snapshot import files
 from equiv.sources.tree import is_within
 
 
-def load(run: Run, sides: Sequence[Path], is_comparison: bool = False) -> tuple[list[Build], FormCache]:
+def load(
+    run: Run, sides: Sequence[Path], is_comparison: bool = False, needs_forms: bool = False
+) -> tuple[list[Build], FormCache]:
     """One build, or two whose images can be held against each other, and what takes those apart.
 
+    `needs_forms` says that the caller will take apart all of one build, or all in which two differ.
     A caller that reads images again ends with `run.watch.mark_changed`.
     """
     paths = [os.fsdecode(side) for side in sides]
@@ -31,7 +34,7 @@ def load(run: Run, sides: Sequence[Path], is_comparison: bool = False) -> tuple[
             files.read(path, run.size_limit) if files.is_snapshot(path, run.size_limit) else path
             for path in paths
         ]
-    return read_builds(run, stored, is_comparison)
+    return read_builds(run, stored, is_comparison, needs_forms)
 
 
 def _require_apart(left: str, right: str) -> None:

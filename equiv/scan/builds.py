@@ -8,8 +8,9 @@ from equiv.images import KIND_NAMES
 from equiv.model import SEARCH_VERSION, Build, Forms, Kind, Problem
 from equiv.scan import path_maps
 from equiv.scan.changed_files import get_stamp, sort_notes
-from equiv.scan.equal_images import read_by_bytes, read_by_sha256
+from equiv.scan.equal_images import read_images
 from equiv.scan.find_containers import find_containers
+from equiv.scan.foresight import Foresight, foresee
 from equiv.scan.form_cache import FormCache
 from equiv.scan.run_context import Run
 from equiv.scan.skip_unselected import skip_kinds, skip_paths
@@ -18,7 +19,7 @@ SKIPPABLE_KINDS = (*KIND_NAMES, Kind.HCF, Kind.LTO_OBJECT, Kind.METADATA, Kind.U
 
 
 def read_builds(
-    run: Run, sides: Sequence[str | tuple[Build, Forms | None]], is_comparison: bool
+    run: Run, sides: Sequence[str | tuple[Build, Forms | None]], is_comparison: bool, needs_forms: bool
 ) -> tuple[list[Build], FormCache]:
     """A side is a path, or what a snapshot holds. One that cannot be used has no forms."""
     for kind in run.selection.skip_kinds:
@@ -37,17 +38,17 @@ def read_builds(
         skip_kinds(replace(_require_code(build) if is_comparison else build, path_map=path_map), selections)
         for build in find_containers(run, paths, selections, search_version)
     ]
-    live = iter(
-        read_by_bytes(run, *found) if len(found) == 2 else [read_by_sha256(run, each) for each in found]
-    )
+    stored_forms = {identity: form for _, forms in stored for identity, form in (forms or {}).items()}
+    get_forms = FormCache(run, stored_forms, path_map)
+    foresight = foresee([*found, *(build for build, _ in stored)]) if needs_forms and found else Foresight()
+    live = iter(read_images(run, found, foresight, get_forms))
     builds = [
         sort_notes(
             next(live) if isinstance(side, str) else skip_kinds(skip_paths(side[0], selections), selections)
         )
         for side in sides
     ]
-    stored_forms = {identity: form for _, forms in stored for identity, form in (forms or {}).items()}
-    return run.watch.mark_changed(builds), FormCache(run, stored_forms, path_map)
+    return run.watch.mark_changed(builds), get_forms
 
 
 def _require_code(build: Build) -> Build:

@@ -6,23 +6,39 @@ SHA-256, which would cost a comparison half its speed.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from operator import attrgetter
 from typing import NamedTuple, cast
 
 from equiv.binary.span import round_up
 from equiv.errors import ContentError
 from equiv.images import get_kind
-from equiv.model import UNKNOWN, Build, Container, Image, Kind, Location, Outline, Problem
+from equiv.model import (
+    UNKNOWN,
+    Attributes,
+    Build,
+    Container,
+    Form,
+    Image,
+    Kind,
+    Location,
+    Outline,
+    Problem,
+    Sealed,
+)
 from equiv.scan.batches import get_unit, group_by_unit, make_batches
+from equiv.scan.foresight import PADDING, Foresight
+from equiv.scan.form_cache import FormCache, Recipe, get_cost, is_worth_workers
 from equiv.scan.image_bytes import Loader, get_fingerprint, get_sha256, make_token
 from equiv.scan.run_context import Run
 
-_PADDING = 8
 _BATCH_SIZE = 8 << 20
+# A quarter of the work holds the GIL, so that more threads mostly wait for it.
+_MOST_THREADS = 2
+_SIZE_WORTH_WORKERS = 300_000_000
 
 
 class _Source(NamedTuple):
@@ -53,15 +69,49 @@ _Reading = _Facts | ContentError
 _Pair = tuple[_Source, _Source | None]
 
 
-def read_by_sha256(run: Run, build: Build) -> Build:
-    pairs: list[_Pair] = [(source, None) for source in _list_sources(build)]
-    return _apply(build, _read_pairs(run, pairs, use_sha256=True), use_sha256=True)
+class _Task(NamedTuple):
+    pairs: list[_Pair]
+    foreseen: Mapping[_Source, Image]
+    """To be taken apart too, unless the two of a pair are equal."""
 
 
-def read_by_bytes(run: Run, left: Build, right: Build) -> tuple[Build, Build]:
-    readings = _read_pairs(run, _guess_pairs(_list_sources(left), _list_sources(right)), use_sha256=False)
-    readings = _settle_lookalikes(run, readings)
-    return _apply(left, readings, use_sha256=False), _apply(right, readings, use_sha256=False)
+def read_images(run: Run, builds: Sequence[Build], foresight: Foresight, forms: FormCache) -> list[Build]:
+    """`builds` are the live ones, at most two. What is taken apart on the way is left with `forms`."""
+    sources = [_list_sources(build) for build in builds]
+    use_sha256 = len(builds) < 2
+    pairs: list[_Pair] = (
+        [(source, None) for side in sources for source in side] if use_sha256 else _guess_pairs(*sources)
+    )
+    size = sum(leader.location.size for leader, _ in pairs)
+    in_processes = is_worth_workers(foresight.sure) or (
+        run.jobs > _MOST_THREADS and size > _SIZE_WORTH_WORKERS
+    )
+    chosen = set(map(id, chain(*foresight))) if in_processes else set()
+    foreseen = {
+        _get_source(image, build): image for build in builds for image in build.images if id(image) in chosen
+    }
+    tasks = _make_tasks(pairs, foreseen)
+    reader = partial(_read_batch, forms.recipe, use_sha256, {})
+    readings: dict[_Source, _Reading] = {}
+    made: dict[tuple[Location | None, str, Attributes], Form | Sealed] = {}
+    for task, batch in zip(
+        tasks,
+        run.map_in_processes("reading images", reader, tasks, is_worth_it=len(tasks) > 1)
+        if in_processes
+        else run.map_in_threads("reading images", reader, tasks),
+        strict=True,
+    ):
+        for source, (reading, form) in zip(_iter_sources(task.pairs), batch, strict=True):
+            readings[source] = reading
+            if form:
+                made[source.location, source.kind, foreseen[source].attributes] = form
+    if not use_sha256:
+        readings = _settle_lookalikes(run, readings)
+    read = [_apply(build, readings, use_sha256) for build in builds]
+    for image in (image for build in read for image in build.images) if made else ():
+        if form := made.get((image.location, image.kind, image.attributes)):
+            forms.foreseen[image.identity] = form
+    return read
 
 
 def _get_source(image: Image, build: Build) -> _Source:
@@ -80,35 +130,41 @@ def _guess_pairs(left: dict[_Source, str], right: dict[_Source, str]) -> list[_P
     for side, (sources, others) in enumerate(((left, right), (right, left))):
         for source, target in sources.items():
             if source not in others:
-                size = round_up(source.location.size, _PADDING)
+                size = round_up(source.location.size, PADDING)
                 candidates[source.kind, source.is_sealed, target, size][side].append(source)
     for sides in candidates.values():
         for pair in zip_longest(*sides):
             # The one that costs more to inflate leads, and a task inflates its leaders' group once.
-            leader, *follower = sorted(filter(None, pair), key=_get_cost, reverse=True)
+            leader, *follower = sorted(filter(None, pair), key=_get_inflated_size, reverse=True)
             pairs.append((leader, follower[0] if follower else None))
     return pairs
 
 
-def _get_cost(source: _Source) -> int:
+def _get_inflated_size(source: _Source) -> int:
     return get_unit(source.location).size if source.location.steps else 0
 
 
-def _read_pairs(run: Run, pairs: Iterable[_Pair], use_sha256: bool) -> dict[_Source, _Reading]:
+def _iter_sources(pairs: Iterable[_Pair]) -> Iterator[_Source]:
+    return filter(None, chain.from_iterable(pairs))
+
+
+def _make_tasks(pairs: Iterable[_Pair], foreseen: Mapping[_Source, Image]) -> list[_Task]:
+    def choose(pairs: list[_Pair]) -> dict[_Source, Image]:
+        return {each: foreseen[each] for each in _iter_sources(pairs) if each in foreseen} if foreseen else {}
+
     units = group_by_unit((pair[0].location, pair) for pair in pairs)
-    in_order = sorted(units, key=attrgetter("path", "stored"))
-    tasks = make_batches(((unit.size, units[unit]) for unit in in_order), _BATCH_SIZE)
-    reader = partial(_read_batch, run.size_limit, use_sha256, {})
-    readings = run.map_in_threads("reading images", reader, tasks)
-    return {source: reading for batch in readings for source, reading in batch.items()}
+    weighed = (
+        (unit.size + sum(map(get_cost, choose(units[unit]).values())), units[unit])
+        for unit in sorted(units, key=attrgetter("path", "stored"))
+    )
+    return [_Task(batch, choose(batch)) for batch in make_batches(weighed, _BATCH_SIZE)]
 
 
 def _read_batch(
-    size_limit: int,
-    use_sha256: bool,
-    kernel_lists: dict[tuple[str, ...], tuple[str, ...]],
-    pairs: list[_Pair],
-) -> dict[_Source, _Reading]:
+    recipe: Recipe, use_sha256: bool, kernel_lists: dict[tuple[str, ...], tuple[str, ...]], task: _Task
+) -> list[tuple[_Reading, Form | Sealed | None]]:
+    """For each source of each pair, in order."""
+
     def learn(source: _Source, stored: bytes, data: memoryview) -> _Facts:
         digest = get_sha256(data) if use_sha256 else get_fingerprint(data)
         target, outline = _get_outline(source, stored)
@@ -116,29 +172,38 @@ def _read_batch(
         kernels = kernel_lists.setdefault(outline.kernels, outline.kernels)
         return _Facts(len(data), digest, target, outline._replace(kernels=kernels))
 
-    readings: dict[_Source, _Reading] = {}
-    with Loader(size_limit) as loader:
-        for leader, follower in pairs:
+    def take_apart(source: _Source, stored: bytes, reading: _Reading) -> Form | Sealed | None:
+        if source not in task.foreseen or isinstance(reading, ContentError):
+            return None
+        return recipe.take_apart(task.foreseen[source], partial(get_kind(source.kind).trim, stored))
+
+    results: list[tuple[_Reading, Form | Sealed | None]] = []
+    ours: _Reading
+    theirs: _Reading
+    with Loader(recipe.size_limit) as loader:
+        for leader, follower in task.pairs:
             stored = other_stored = b""
             data = other = memoryview(stored)
             try:
                 stored = loader.load(leader.location)
                 data = leader.view(stored)
-                readings[leader] = learn(leader, stored, data)
+                ours = learn(leader, stored, data)
             except ContentError as error:
-                readings[leader] = error.with_traceback(None)
-            if follower:
-                try:
-                    is_text = not follower.is_sealed and get_kind(follower.kind).is_text
-                    other_stored = loader.load_like(follower.location, stored, is_text)
-                    other = data if other_stored is stored else follower.view(other_stored)
-                    is_equal = isinstance(readings[leader], _Facts) and _is_equal(data, other)
-                    readings[follower] = (
-                        readings[leader] if is_equal else learn(follower, other_stored, other)
-                    )
-                except ContentError as error:
-                    readings[follower] = error.with_traceback(None)
-    return readings
+                ours = error.with_traceback(None)
+            if not follower:
+                results.append((ours, take_apart(leader, stored, ours)))
+                continue
+            try:
+                is_text = not follower.is_sealed and get_kind(follower.kind).is_text
+                other_stored = loader.load_like(follower.location, stored, is_text)
+                other = data if other_stored is stored else follower.view(other_stored)
+                is_equal = isinstance(ours, _Facts) and _is_equal(data, other)
+                theirs = ours if is_equal else learn(follower, other_stored, other)
+            except ContentError as error:
+                theirs = error.with_traceback(None)
+            results.append((ours, None if theirs is ours else take_apart(leader, stored, ours)))
+            results.append((theirs, None if theirs is ours else take_apart(follower, other_stored, theirs)))
+    return results
 
 
 def _is_equal(one: memoryview, other: memoryview) -> bool:

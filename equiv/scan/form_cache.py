@@ -1,8 +1,9 @@
 """Takes images apart, each distinct one once, on all cores where that pays."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from equiv.binary import elf
 from equiv.errors import ContentError, Unreadable
@@ -20,16 +21,39 @@ _MOST_RATIO = 1000
 _SHARE_OF_THE_LIMIT = 512
 
 
+class Recipe(NamedTuple):
+    """All that a form depends on, beside its image."""
+
+    size_limit: int
+    versions: Mapping[str, int]
+    path_map: PathMap
+
+    def take_apart(self, image: Image, load: Callable[[], bytes]) -> Form | Sealed:
+        from equiv.images.forms import get_form
+
+        try:
+            data = load()
+            if _is_bomb(data, image.storage.stored_size, self.size_limit):
+                return Sealed("limit", f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
+            return get_form(image.kind, data, image.attributes, self.versions.get(image.kind), self.path_map)
+        except ContentError as error:
+            return Sealed(error.code if isinstance(error, Unreadable) else "sealed", error.message)
+        except MemoryError:
+            return Sealed("limit", "there is not enough memory to take it apart")
+
+
 class FormCache:
     def __init__(self, run: Run, stored: Forms | None = None, path_map: PathMap = ()) -> None:
         """`stored` are a snapshot's forms. Live images are then read in the same versions."""
         self._run = run
-        self._path_map = path_map
         self._forms: dict[Identity, Form | Sealed] = {}
-        self._versions: dict[str, int] = {}
+        self.foreseen: dict[Identity, Form | Sealed] = {}
+        """Made while the images were read. Pairing uses every form that it is given, so these wait."""
+        versions: dict[str, int] = {}
+        self.recipe = Recipe(run.size_limit, versions, path_map)
         for identity, form in (stored or {}).items():
             if isinstance(form, Form) and form.version in get_kind(identity.kind).forms:
-                self._versions[identity.kind] = form.version
+                versions[identity.kind] = form.version
             elif isinstance(form, Form):
                 reason = f"this equiv lacks version {form.version} of the {identity.kind} form"
                 form = Sealed("outdated-snapshot", f"{reason}: take the snapshot again")
@@ -43,12 +67,14 @@ class FormCache:
                 continue
             if image.seal or not get_kind(image.kind).forms or image.location is None:
                 self._forms[identity] = Sealed("sealed", explain_seal(image.seal) or "its kind has no reader")
+            elif identity in self.foreseen:
+                self._forms[identity] = self.foreseen[identity]
             else:
                 located.append((image.location, replace(image, outline=Outline())))
         units = group_by_unit(located).values()
-        costs = [sum(_COST_OF_AN_IMAGE + (image.size or 0) for image in unit) for unit in units]
+        costs = [sum(map(get_cost, unit)) for unit in units]
         tasks = make_batches(zip(costs, units, strict=True), _BATCH_COST)
-        take_apart = partial(_take_batch_apart, self._run.size_limit, self._versions, self._path_map)
+        take_apart = partial(_take_batch_apart, self.recipe)
         is_worth_it = sum(costs) > _COST_WORTH_WORKERS and len(tasks) > 1
         results = self._run.map_in_processes("taking images apart", take_apart, tasks, is_worth_it)
         for task, forms in zip(tasks, results, strict=True):
@@ -59,24 +85,18 @@ class FormCache:
         return self._forms
 
 
-def _take_batch_apart(
-    size_limit: int, versions: Mapping[str, int], path_map: PathMap, images: list[Image]
-) -> list[Form | Sealed]:
-    from equiv.images.forms import get_form
+def get_cost(image: Image) -> int:
+    """Of taking it apart."""
+    return _COST_OF_AN_IMAGE + (image.location.size if image.location else 0)
 
-    def take_apart(image: Image) -> Form | Sealed:
-        try:
-            data = loader.load_image(image)
-            if _is_bomb(data, image.storage.stored_size, size_limit):
-                return Sealed("limit", f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
-            return get_form(image.kind, data, image.attributes, versions.get(image.kind), path_map)
-        except ContentError as error:
-            return Sealed(error.code if isinstance(error, Unreadable) else "sealed", error.message)
-        except MemoryError:
-            return Sealed("limit", "there is not enough memory to take it apart")
 
-    with Loader(size_limit) as loader:
-        return list(map(take_apart, images))
+def is_worth_workers(images: Iterable[Image]) -> bool:
+    return sum(map(get_cost, images)) > _COST_WORTH_WORKERS
+
+
+def _take_batch_apart(recipe: Recipe, images: list[Image]) -> list[Form | Sealed]:
+    with Loader(recipe.size_limit) as loader:
+        return [recipe.take_apart(image, partial(loader.load_image, image)) for image in images]
 
 
 def _is_bomb(data: bytes, stored_size: int, size_limit: int) -> bool:

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import IO, TypeVar, cast
 
 from equiv.errors import EquivError
+from equiv.scan import replies
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -67,6 +68,7 @@ class Worker:
         for pipe in (self._requests, self._replies):
             with suppress(OSError):
                 pipe.close()
+        replies.forget_names()
 
 
 def serve() -> None:
@@ -76,17 +78,17 @@ def serve() -> None:
     # Tasks make many small records and few cycles, so collecting between tasks is enough.
     gc.disable()
     # Under PYTHONUNBUFFERED, `sys.stdout.buffer` drops the rest of a write that Ctrl-Z has cut short.
-    replies = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+    pipe = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
     while True:
         function, task = pickle.load(sys.stdin.buffer)
         gc.freeze()
         try:
-            reply = pickle.dumps((function(task), None))
+            reply = replies.dump((function(task), None))
         except MemoryError:
             reply = pickle.dumps((None, MemoryError()))
         except Exception:
             reply = pickle.dumps((None, RuntimeError(f"in a worker process:\n{traceback.format_exc()}")))
         # Pickled twice, so that the pipe is read in one piece and a cut reply is never half believed.
-        pickle.dump(reply, replies)
-        replies.flush()
+        pickle.dump(reply, pipe)
+        pipe.flush()
         gc.collect()

@@ -1,0 +1,76 @@
+"""Images are taken apart while they are first inflated, which must save work and change no result."""
+
+import pickle
+from collections import Counter
+
+import pytest
+
+import equiv
+from equiv import api
+from equiv.api.options import start_run
+from equiv.api.sides import load
+from equiv.images.forms import get_form
+from equiv.model import Codec
+from equiv.scan import equal_images, form_cache, image_bytes, replies
+from equiv.scan.image_bytes import Loader
+from scripts.samples.containers import iter_entries, pack_fatbin
+from tests.support import get_sides, make_tree, read_golden, run_equiv
+
+CASES = ("cuda-stack-frame", "cuda-one-constant-one-arch", "tree-meson-stale-so", "hip-cuid-moves-text")
+OLD, NEW = (
+    pack_fatbin(iter_entries(read_golden(f"cuda-stack-frame/{side}/frame.fatbin")), Codec.ZSTD)
+    for side in ("left", "right")
+)
+
+
+def foresee_always(monkeypatch):
+    monkeypatch.setattr(form_cache, "_COST_WORTH_WORKERS", -1)
+    monkeypatch.setattr(equal_images, "_BATCH_SIZE", 1)
+
+
+@pytest.mark.parametrize("command", ["compare", "review"])
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("is_snapshot", [False, True], ids=["build", "snapshot"])
+def test_it_changes_no_report(command, case, is_snapshot, tmp_path, monkeypatch):
+    left, right = get_sides(case)
+    if is_snapshot:
+        api.take_snapshot(left, left := tmp_path / "gpu.json")
+    arguments = (command, left, right, "--format", "json", "--jobs")
+    expected = run_equiv(*arguments, 1)
+    foresee_always(monkeypatch)
+    assert [run_equiv(*arguments, jobs) for jobs in (1, 2)] == [expected] * 2
+
+
+def test_an_image_that_differs_is_inflated_once(tmp_path, monkeypatch):
+    foresee_always(monkeypatch)
+    inflated, inflate = Counter(), image_bytes.inflate
+
+    def count(codec, stored, *rest):
+        inflated[stored] += 1
+        return inflate(codec, stored, *rest)
+
+    monkeypatch.setattr(image_bytes, "inflate", count)
+    sides = make_tree(tmp_path / "old", {"k": OLD}), make_tree(tmp_path / "new", {"k": NEW})
+    assert equiv.compare(*sides, jobs=1).changed_kernels
+    assert set(inflated.values()) == {1}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"k": OLD}, {"k": pack_fatbin(iter_entries(OLD))}, {"k": OLD, "added": NEW}],
+    ids=["same", "raw", "one more file"],
+)
+def test_equal_and_surplus_images_are_left_whole(files, tmp_path, monkeypatch):
+    foresee_always(monkeypatch)
+    sides = make_tree(tmp_path / "old", {"k": OLD}), make_tree(tmp_path / "new", files)
+    with start_run(jobs=1) as run:
+        assert not load(run, sides, is_comparison=True, needs_forms=True)[1].foreseen
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_reply_arrives_as_it_was_sent(case):
+    with start_run() as run, Loader(run.size_limit) as loader:
+        images = load(run, get_sides(case)[:1])[0][0].images
+        sent = [(get_form(image.kind, loader.load_image(image)), image.outline) for image in images]
+    assert any(form.members for form, _ in sent)
+    assert repr(pickle.loads(replies.dump(sent))) == repr(sent)
