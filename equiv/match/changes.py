@@ -10,6 +10,7 @@ from equiv.ordering import natural
 from equiv.results.comparison import (
     Change,
     CopyTrack,
+    FileSite,
     Finding,
     ModuleChange,
     ResourceChange,
@@ -29,8 +30,8 @@ _Sets = tuple[set[str], set[str]]
 class Changes:
     def __init__(self) -> None:
         self.findings: list[Finding] = []
-        self._members: defaultdict[tuple[Role, str], tuple[set[Site], set[str], set[str]]] = defaultdict(
-            lambda: (set(), set(), set())
+        self._members: defaultdict[tuple[Role, str], tuple[set[Site], list[FileSite]]] = defaultdict(
+            lambda: (set(), [])
         )
         self._module: defaultdict[ModulePart, _Sets] = defaultdict(lambda: (set(), set()))
         self._targets: defaultdict[tuple[str, Side], _Sets] = defaultdict(lambda: (set(), set()))
@@ -58,10 +59,9 @@ class Changes:
                 # One copy more or fewer is worth a word only where nothing else is said of the kernel.
                 key = first.owner.role, site.target, symbol
                 named = old_symbols.get(key) if track.how is How.COPY else None
-                sites, files, destinations = self._members[first.owner.role, named or symbol]
+                sites, file_sites = self._members[first.owner.role, named or symbol]
                 sites.update(() if named else (site,))
-                files.update(at.file.name for at in places)
-                destinations.add(moved_to)
+                file_sites.append(FileSite(site, (file.name, places[-1].file.name), moved_to))
 
     def add_module(self, file: str, target: str, parts: Iterable[ModulePart]) -> None:
         for part in parts:
@@ -78,15 +78,17 @@ class Changes:
             self._kept_devices.add((target, side))
 
     def iter_members(self) -> Iterator[Change]:
-        targets = {site.target for sites, _, _ in self._members.values() for site in sites}
+        targets = {site.target for sites, _ in self._members.values() for site in sites}
         ranks = {target: rank for rank, target in enumerate(sorted(targets, key=natural))}
 
         def get_order(site: Site) -> tuple[object, ...]:
             return ranks[site.target], site._replace(categories=frozenset()), sorted(site.categories)
 
-        for (role, symbol), (sites, files, destinations) in sorted(self._members.items()):
-            ordered, moved_to = sorted(sites, key=get_order), sorted(destinations - {""})
-            yield Change(role, symbol, tuple(ordered), tuple(sorted(files)), tuple(moved_to))
+        for (role, symbol), (sites, file_sites) in sorted(self._members.items()):
+            ordered = sorted(sites, key=get_order)
+            files = sorted({file for each in file_sites for file in each.files})
+            moved_to = sorted({each.moved_to for each in file_sites} - {""})
+            yield Change(role, symbol, tuple(ordered), tuple(files), tuple(moved_to), tuple(file_sites))
 
     def iter_module(self) -> Iterator[ModuleChange]:
         for part, (targets, files) in sorted(self._module.items()):

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import TypeVar
 
 from equiv.model import Build, Container, Problem, Side, Verdict
-from equiv.results.comparison import Change, Comparison, ModuleChange, TargetChange
+from equiv.results.comparison import Change, Comparison, FileSite, ModuleChange, TargetChange
 
-Difference = TypeVar("Difference", Change, ModuleChange, TargetChange)
+Difference = TypeVar("Difference", ModuleChange, TargetChange)
 
 
 def split_by_file(result: Comparison) -> tuple[list[Comparison], list[Problem]]:
     """One comparison for each of `result.details.files`, and the problems that belong to none of them."""
-    changes = _group_by_file(result.details.changes)
+    changes = _split_changes(result.details.changes)
     module_changes = _group_by_file(result.details.module_changes)
     target_changes = _group_by_file(result.details.target_changes)
     containers: defaultdict[tuple[Side, str | None], list[Container]] = defaultdict(list)
@@ -26,14 +26,10 @@ def split_by_file(result: Comparison) -> tuple[list[Comparison], list[Problem]]:
     comparisons = []
     for pair in result.details.files:
         problems = (*unclaimed.pop((Side.LEFT, pair.left), ()), *unclaimed.pop((Side.RIGHT, pair.right), ()))
-        slots = {(it.image.kind, it.image.target) for it in pair.images if it.verdict is Verdict.DIFFERING}
-        targets = {target for _, target in slots}
+        targets = {it.image.target for it in pair.images if it.verdict is Verdict.DIFFERING}
         details = result.details._replace(
             files=(pair,),
-            changes=tuple(
-                change._replace(sites=tuple(it for it in change.sites if (it.kind, it.target) in slots))
-                for change in changes[pair.name]
-            ),
+            changes=tuple(changes[pair.name]),
             module_changes=tuple(
                 change._replace(targets=tuple(filter(targets.__contains__, change.targets)))
                 for change in module_changes[pair.name]
@@ -47,6 +43,23 @@ def split_by_file(result: Comparison) -> tuple[list[Comparison], list[Problem]]:
             replace(result, verdict=verdict, problems=problems, left=left, right=right, details=details)
         )
     return comparisons, [problem for problems in unclaimed.values() for problem in problems]
+
+
+def _split_changes(changes: Iterable[Change]) -> defaultdict[str, list[Change]]:
+    """A kernel that many files hold may have other figures in each, and each file gets only its own."""
+    groups: defaultdict[str, list[Change]] = defaultdict(list)
+    for change in changes:
+        by_file: defaultdict[str, list[FileSite]] = defaultdict(list)
+        for each in change.file_sites:
+            for file in each.files:
+                by_file[file].append(each)
+        ranks = {site: rank for rank, site in enumerate(change.sites)}
+        for file, own in by_file.items():
+            found = dict.fromkeys(each.site for each in own)
+            sites = sorted(filter(ranks.__contains__, found), key=ranks.__getitem__) or found
+            moved_to = sorted({each.moved_to for each in own} - {""})
+            groups[file].append(Change(change.role, change.symbol, tuple(sites), (file,), tuple(moved_to)))
+    return groups
 
 
 def _group_by_file(differences: Iterable[Difference]) -> defaultdict[str, list[Difference]]:

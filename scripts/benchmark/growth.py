@@ -1,8 +1,10 @@
 """How the time of each command and format grows when its input is ten times as large."""
 
 import subprocess
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -11,7 +13,7 @@ from scripts.benchmark.measure import measure_cpu, run_equiv
 
 COLUMNS = ("Input", "Command", "CPU time", "At ten times the size", "Growth")
 MOST_GROWTH = 12
-_TRIES = 3
+_MOST_ROUNDS = 3
 _FEWEST = 2
 """The time for so few counts as start-up. It includes whatever the command imports only when needed."""
 
@@ -38,13 +40,13 @@ _CASES = (
         for line, status in (
             (f"check NEW {_GATES}", 1),
             ("size OLD NEW", 0),
-            ("list NEW", 0),
             ("extract NEW -o OUT", 0),
             ("snapshot NEW -o OUT", 0),
             (f"show SNAPSHOT NEW {inputs.KERNEL}", 1),
         )
         for name in ("text", "json")
     ),
+    *(Case(inputs.unpaired_files, 1000, f"list NEW --format {name}", 0) for name in ("text", "json")),
     Case(inputs.changed_files, 200, f"show OLD NEW {inputs.KERNEL}"),
     Case(inputs.unpaired_files, 1000, f"show SNAPSHOT NEW {inputs.KERNEL}"),
     Case(inputs.variants, 1000, "review OLD NEW"),
@@ -62,19 +64,13 @@ def iter_rows(root: Path) -> Iterator[tuple[tuple[str, ...], bool]]:
 
 
 def measure_case(case: Case, root: Path, scratch: Path) -> tuple[tuple[str, ...], bool]:
-    """A busy machine only ever adds time, so the least of several runs counts.
-
-    The largest input is run again only while the row misses, since a further run could only lower it.
-    """
-
-    def run(count: int) -> float:
-        return _run(case, case.make(root, count), scratch)
-
-    start, small = (min(run(count) for _ in range(_TRIES)) for count in (_FEWEST, case.count))
-    small -= start
-    large = float("inf")
-    for _ in range(_TRIES):
-        large = min(large, run(10 * case.count) - start)
+    """By medians. A short run is noisy, so it is made more often, and a row that misses gets more rounds."""
+    few, some, many = _FEWEST, case.count, 10 * case.count
+    times: defaultdict[int, list[float]] = defaultdict(list)
+    for _ in range(_MOST_ROUNDS):
+        for count in (few, some, some, many, some, few):
+            times[count].append(_run(case, case.make(root, count), scratch))
+        small, large = (median(times[count]) - median(times[few]) for count in (some, many))
         if is_met := large <= MOST_GROWTH * small:
             break
     name = f"{case.count:,} {case.make.__name__.replace('_', ' ')}"
