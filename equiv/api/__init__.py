@@ -14,6 +14,8 @@ from equiv.api.options import CompareOptions as CompareOptions
 from equiv.api.options import Options as Options
 from equiv.api.options import Path as Path
 from equiv.api.options import ReviewOptions as ReviewOptions
+from equiv.api.page import compare_with_page as compare_with_page
+from equiv.api.page import review_with_page as review_with_page
 from equiv.api.review import assert_not_worse as assert_not_worse
 from equiv.api.review import review as review
 from equiv.api.scan import scan as scan

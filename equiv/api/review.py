@@ -1,7 +1,7 @@
 """`equiv review`: the code changed, but did any kernel get worse?"""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Unpack
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from equiv import log
 from equiv.api.options import (
@@ -16,9 +16,13 @@ from equiv.api.options import (
 )
 from equiv.errors import EquivError
 from equiv.model import DEFAULT_BLOCK_SIZE, Build
+from equiv.scan.run_context import Run
 
 if TYPE_CHECKING:
-    from equiv.results.review import Finding, Review
+    from equiv.results.comparison import FilePair
+    from equiv.results.review import Finding, Question, Review
+    from equiv.results.tracks import Track
+    from equiv.scan.form_cache import FormCache
 
 
 def review(
@@ -37,39 +41,57 @@ def review(
 
     Bad content becomes a problem in the result. Only a bad call raises `EquivError`.
     """
+    question = make_question(fail_on, accept, kernel, block_size, subset)
+    with start_run(path_map, **options) as run:
+        return review_in(run, old, new, question).result
+
+
+class Reviewed(NamedTuple):
+    """A review with what it was made from, whose images can be loaded for as long as the run lasts."""
+
+    result: "Review"
+    files: "Sequence[FilePair]"
+    tracks: "Sequence[Track]"
+    get_forms: "FormCache"
+
+
+def make_question(
+    fail_on: Iterable[str] | None, accept: Iterable[str], kernel: Iterable[str], block_size: int, subset: bool
+) -> "Question":
+    from equiv.results.review import Question
+
+    require_block_size(block_size)
+    return Question(_parse_fail_on(fail_on), list_strings(accept), list_strings(kernel), block_size, subset)
+
+
+def review_in(run: Run, old: Path, new: Path, question: "Question") -> Reviewed:
     from equiv.api.sides import load
     from equiv.images.restated_attributes import is_always_restated
     from equiv.match import match
     from equiv.results.gates import Notice
-    from equiv.results.review import Question
     from equiv.review.judging import judge
     from equiv.review.tracks import follow_copies
     from equiv.scan.skip_unselected import iter_idle_globs
 
-    require_block_size(block_size)
-    question = Question(
-        _parse_fail_on(fail_on), list_strings(accept), list_strings(kernel), block_size, subset
-    )
-    with start_run(path_map, **options) as run:
+    def answer(builds: list[Build]) -> Reviewed:
+        with log.timed("matching"):
+            matched = match(builds[0], builds[1], get_forms, question.subset, is_always_restated)
+        sides = matched.left, matched.right
+        with log.timed("following kernels"):
+            tracks = follow_copies(*sides, matched.files, get_forms, question.block_size)
+        idle = (
+            Notice("idle-include", f"--include {glob} matches no file with device code")
+            for glob in iter_idle_globs(*sides)
+        )
+        with log.timed("judging"):
+            warnings = (*matched.warnings, *idle)
+            result = judge(*sides, matched.files, tracks, get_forms, matched.problems, warnings, question)
+        return Reviewed(result, matched.files, tracks, get_forms)
 
-        def answer(builds: list[Build]) -> "Review":
-            with log.timed("matching"):
-                matched = match(builds[0], builds[1], get_forms, subset, is_always_restated)
-            sides = matched.left, matched.right
-            with log.timed("following kernels"):
-                tracks = follow_copies(*sides, matched.files, get_forms, block_size)
-            idle = (
-                Notice("idle-include", f"--include {glob} matches no file with device code")
-                for glob in iter_idle_globs(*sides)
-            )
-            with log.timed("judging"):
-                warnings = (*matched.warnings, *idle)
-                return judge(*sides, matched.files, tracks, get_forms, matched.problems, warnings, question)
-
-        builds, get_forms = load(run, [old, new], is_comparison=True, needs_forms=not subset)
-        result = answer(builds)
-        marked = run.watch.mark_changed(builds)
-        return result if marked is builds else answer(marked)
+    builds, get_forms = load(run, [old, new], is_comparison=True, needs_forms=not question.subset)
+    reviewed = answer(builds)
+    marked = run.watch.mark_changed(builds)
+    return reviewed if marked is builds else answer(marked)
 
 
 def assert_not_worse(old: Path, new: Path, **options: Unpack[ReviewOptions]) -> "Review":

@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     reports = report_files.Reports("compare", arguments, [arguments.left, arguments.right])
     with options.using_options(arguments) as common:
-        result = api.compare(
+        compare = api.compare_with_page if reports.wants_page else api.compare
+        found = compare(
             arguments.left,
             arguments.right,
             subset=arguments.subset,
@@ -38,5 +39,4 @@ def run(arguments: argparse.Namespace) -> Answer:
             path_map=arguments.path_map,
             **common,
         )
-    reports.give(result, result.left, result.right)
-    return result.answer
+    return reports.give(found)

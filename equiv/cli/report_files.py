@@ -4,11 +4,18 @@ import argparse
 import os
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from equiv.cli import terminal
 from equiv.errors import EquivError
 from equiv.model import Build
 from equiv.output import iter_inputs, require_not_inputs, write_atomically
+from equiv.results.comparison import Comparison
+from equiv.results.gates import Answer
+
+if TYPE_CHECKING:
+    from equiv.results.page import Page
+    from equiv.results.review import Review
 
 _TITLES = {"json": "JSON", "markdown": "Markdown", "junit": "JUnit XML", "html": "an HTML page"}
 # GitHub drops the whole summary of a step if it is any larger.
@@ -33,18 +40,31 @@ class Reports:
         _require_own_files(self._files)
         require_not_inputs(self._files.values(), inputs)
 
-    def give(self, result: object, *builds: Build) -> None:
+    @property
+    def wants_page(self) -> bool:
+        """Its diffs are made while the builds are open, and cost time that no other report needs."""
+        return "html" in (*self._files, self._arguments.format)
+
+    def give(self, found: "Comparison | Review | Page") -> Answer:
         """One report that cannot be written costs neither the others nor the verdict."""
+        # A page is a tuple, and the two results are not.
+        result = found.result if isinstance(found, tuple) else found
+        builds = (result.left, result.right) if isinstance(result, Comparison) else (result.old, result.new)
         errors = []
         for name, path in self._files.items():
             try:
-                self._write(name, path, result, builds)
+                self._write(name, path, found if name == "html" else result, builds)
             except EquivError as error:
                 errors.append(str(error))
         arguments = self._arguments
-        terminal.print_report(terminal.render(self._command, arguments.format, result, arguments.verbose))
+        printed = found if arguments.format == "html" else result
+        terminal.print_report(self._render(arguments.format, printed, arguments.verbose))
         if errors:
             raise EquivError("; ".join(errors))
+        return result.answer
+
+    def _render(self, name: str, result: object, verbose: bool = False) -> Any:
+        return terminal.render("page" if name == "html" else self._command, name, result, verbose)
 
     def _write(self, name: str, path: str, result: object, builds: Sequence[Build]) -> None:
         summary = os.environ.get("GITHUB_STEP_SUMMARY")
@@ -53,7 +73,7 @@ class Reports:
             return
         if os.path.isfile(path):
             require_not_inputs([path], [file for build in builds for file in iter_inputs(build)])
-        write_atomically(path, terminal.render(self._command, name, result).encode())
+        write_atomically(path, self._render(name, result).encode())
 
     def _append_to_summary(self, name: str, path: str, result: object) -> None:
         """In place, since other commands write there too and in a container the file is a mount."""
@@ -69,7 +89,7 @@ class Reports:
                     markdown = import_module(f"equiv.reports.{self._command}.markdown")
                     report = markdown.render(result, min(room, MOST_BYTES))
                 else:
-                    report = terminal.render(self._command, name, result)
+                    report = self._render(name, result)
                 if len(content := report.encode()) > room:
                     raise EquivError(
                         f"cannot write {path}: it would pass 1 MiB, and GitHub would drop all of it"

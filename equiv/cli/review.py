@@ -4,7 +4,7 @@ from equiv import api
 from equiv.cli import options, report_files
 from equiv.results.gates import Answer
 
-_FORMATS = ("markdown", "junit")
+_FORMATS = ("markdown", "junit", "html")
 _FAIL_ON = (
     "stack: a larger stack frame, more local memory or more spills. occupancy: lower theoretical occupancy. "
     "target: a lost target, or lost machine code for it. registers, shared: more of them. removed: a kernel "
@@ -28,7 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Answer:
     reports = report_files.Reports("review", arguments, [arguments.old, arguments.new])
     with options.using_options(arguments) as common:
-        result = api.review(
+        review = api.review_with_page if reports.wants_page else api.review
+        found = review(
             arguments.old,
             arguments.new,
             fail_on=arguments.fail_on or None,
@@ -39,5 +40,4 @@ def run(arguments: argparse.Namespace) -> Answer:
             path_map=arguments.path_map,
             **common,
         )
-    reports.give(result, result.old, result.new)
-    return result.answer
+    return reports.give(found)

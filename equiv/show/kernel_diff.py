@@ -139,28 +139,40 @@ def _list_doubts(pairs: Sequence[tuple[str, ImagePair]], holders: set[int], get_
     return doubts
 
 
-def _read_changed(
-    findings: Iterable[Finding], load_image: LoadImage, path_map: PathMap, doubts: list[str]
-) -> list[tuple[Place, KernelParts, KernelParts]]:
+def make_reader(
+    load_image: LoadImage, path_map: PathMap
+) -> Callable[[KernelCopy, KernelCopy], tuple[KernelParts, KernelParts]]:
+    """It gives the parts of the two ends of a track, and keeps the last two images that it took apart."""
+
     @lru_cache(maxsize=2)
-    def read(image: Image) -> tuple[bytes, FormWriter]:
+    def read_image(image: Image) -> tuple[bytes, FormWriter]:
         data = load_image(image)
         writer = take_apart(image.kind, data, image.attributes, path_map=path_map)
         return data if image.kind == Kind.SPIRV else data[: elf.HEADER.size], writer
 
-    known: dict[object, list[KernelParts]] = {}
+    def read(old: KernelCopy, new: KernelCopy) -> tuple[KernelParts, KernelParts]:
+        sides = read_image(old.image), read_image(new.image)
+        return _get_kernel_parts(old, *sides), _get_kernel_parts(new, *sides[::-1])
+
+    return read
+
+
+def _read_changed(
+    findings: Iterable[Finding], load_image: LoadImage, path_map: PathMap, doubts: list[str]
+) -> list[tuple[Place, KernelParts, KernelParts]]:
+    read = make_reader(load_image, path_map)
+    known: dict[object, tuple[KernelParts, KernelParts]] = {}
     changed = []
     for (old, new, _), site, file, _ in findings:
         if old and new and site.categories:
             place = Place(site.kind, site.target, file)
             try:
                 if (key := (old.image.identity, old.owner, new.image.identity, new.owner)) not in known:
-                    sides = read(old.image), read(new.image)
-                    known[key] = [_get_kernel_parts(old, *sides), _get_kernel_parts(new, *sides[::-1])]
+                    known[key] = read(old, new)
             except (Unreadable, ContentError) as error:
                 doubts.append(f"the {site.kind} for {site.target} in {file} cannot be read: {error.message}")
             else:
-                changed.append((place, known[key][0], known[key][1]))
+                changed.append((place, *known[key]))
     return changed
 
 

@@ -1,129 +1,428 @@
-"""The HTML report in headless Chromium."""
+"""The HTML page in headless Chromium, in light and dark, on a small pair and on one of cuSPARSE's size.
 
+EQUIV_LARGE_PAIR may name a folder with `left` and `right`, such as the benchmark's cusparse_releases, to take
+the place of the made-up large pair. Its page is kept in EQUIV_LARGE_PAGE, if that names a file.
+"""
+
+import hashlib
+import json
 import os
+import re
+import shlex
+from pathlib import Path
 
 import pytest
-from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 
 from equiv.reports.screen import printable
-from scripts.toolchains import get_tool
+from scripts import toolchains
+from scripts.browser import set_screen, start_browser
 from tests.support import get_sides, run_equiv
-from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
+from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair
 
-FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--window-size=1280,1000"),
-    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-)
+MOST_ROWS = 50
+MOST_ELEMENTS_IN_THE_PLOT = 10_000
+LARGEST_PAGE = 10_000_000
+TARGETS = ("sm_80", "sm_90")
+
+
+def write_template_pair(folder, number):
+    """Of every 10 kernels, one spills on sm_90 alone, one stops spilling, and one takes more registers."""
+
+    def name(index):
+        return f"library::detail::sparse_product<library::config<256u, {index}u, true>, library::plus<float>>"
+
+    def describe(index, target, is_new):
+        stack = {0: (16 + index) * (is_new and target == "sm_90"), 1: 32 * (not is_new)}.get(index % 10, 0)
+        registers = 24 + index % 90 + (1 + index % 7) * (is_new and index % 10 == 2)
+        resources = {"registers": registers, "stack": stack, "shared": 1024}
+        return {"code": json.dumps([index, resources]), "resources": resources}
+
+    for side, is_new in (("left", False), ("right", True)):
+        images = {}
+        for target in TARGETS:
+            kernels = {name(index): describe(index, target, is_new) for index in range(number)}
+            digest = hashlib.sha256(json.dumps([target, kernels]).encode()).hexdigest()
+            form = {"version": 1, "digest": digest, "members": {"kernel": kernels}}
+            images[target] = {"kind": "cubin", "target": target, "size": 9000, "sha256": digest, "form": form}
+        uses = [{"image": target, "codec": "zstd", "stored_size": 1000} for target in TARGETS]
+        files = {"libk.so": [{"format": "fatbin", "stored_size": 2100, "images": uses}]}
+        snapshot = {"equiv_snapshot": 1, "files": files, "images": images}
+        (folder / side).write_text(json.dumps(snapshot | {"problems": [], "root_file": "", "selections": []}))
+    return folder / "left", folder / "right"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def with_disassemblers():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", toolchains.environment()["PATH"])
+        yield
 
 
 @pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = str(get_tool("chromium"))
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in (*FLAGS, *["--no-sandbox"] * is_root):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(str(get_tool("chromedriver")))) as driver:
+def chromium():
+    with start_browser() as driver:
         yield driver
 
 
-@pytest.fixture
-def visit(browser, tmp_path):
-    def open_report(left, right):
-        run_equiv("compare", left, right, "--html", tmp_path / "report.html")
-        browser.get((tmp_path / "report.html").as_uri())
+class Tab:
+    def __init__(self, driver, scheme):
+        self.driver, self.scheme = driver, scheme
+        self.resize(1280)
 
-    yield open_report
+    def resize(self, width):
+        set_screen(self.driver, width, 900, self.scheme)
+
+    def open(self, address):
+        self.driver.get("about:blank")
+        self.driver.get(address.as_uri() if isinstance(address, Path) else address)
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def read(self, selector, expression="element.textContent"):
+        script = f"return [...document.querySelectorAll(arguments[0])].map((element) => {expression})"
+        return self.driver.execute_script(script, selector)
+
+    def read_table(self, selector):
+        rows = self.read(selector, "[...element.cells].map((cell) => cell.textContent)")
+        return {first: rest for first, *rest in rows}
+
+    def choose(self, selector, value):
+        Select(self.find(selector)).select_by_value(value)
+
+    def press(self, *keys):
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def tab_to(self, selector):
+        for _ in range(60):
+            self.press(Keys.TAB)
+            assert self.read(":focus-visible", "getComputedStyle(element).outlineStyle") == ["solid"]
+            if self.read(f"{selector}:focus"):
+                return
+        pytest.fail(f"Tab does not lead to {selector}")
+
+    def get_view(self):
+        controls = self.read("#controls input, #controls select", "element.value")
+        return controls, self.read("#rows li"), self.read("#detail h2, #place"), self.read("#outcomes button")
+
+    def go_back_to(self, view):
+        self.driver.back()
+        WebDriverWait(self.driver, 30, 0.05).until(lambda _: self.get_view() == view)
+
+
+@pytest.fixture(params=["light", "dark"])
+def tab(request, chromium):
+    yield Tab(chromium, request.param)
     # An error in the script is logged, and so is any request, since the page's policy refuses them all.
-    assert browser.get_log("browser") == []
+    assert chromium.get_log("browser") == []
 
 
-def find(browser, selector):
-    return browser.find_element(By.CSS_SELECTOR, selector)
+@pytest.fixture
+def visit(tab, tmp_path):
+    def open_page(*arguments):
+        run_equiv(*arguments, "--html", tmp_path / "page.html")
+        tab.open(tmp_path / "page.html")
+
+    return open_page
 
 
-def read(browser, selector, expression="element.textContent"):
-    script = f"return [...document.querySelectorAll(arguments[0])].map((element) => {expression})"
-    return browser.execute_script(script, selector)
-
-
-def read_grid(browser):
-    marks = read(browser, ".kernel", "[...element.cells].slice(1).map((cell) => cell.textContent).join('')")
-    return dict(zip(read(browser, ".kernel th span"), marks, strict=True))
-
-
-def test_a_grown_stack_frame(browser, visit):
-    visit(*reversed(get_sides("cuda-stack-frame")))
-    assert find(browser, "h1").text.startswith("DIFFERING 1 of 2 kernels changed")
-    assert list(read_grid(browser).items()) == [("pick", "C"), ("other", "\N{MIDDLE DOT}")]
-    assert "stack frame or spills grew" in find(browser, ".kernel").text
-    find(browser, ".kernel button").click()
-    assert "sm_86 cubin: code changed: stack frame 32 -> 256 bytes" in find(browser, ".detail").text
-    find(browser, ".kernel button").click()
-    assert read(browser, ".detail") == []
-
-
-def test_the_bars_are_to_scale(browser, visit, tmp_path):
-    visit(*write_pair(tmp_path, ["k"], targets=["sm_100", "sm_90"]))
-    assert read(browser, "#sizes th") == ["sm_90", "sm_100"]
-    assert read(browser, "#sizes .number") == ["1.0 kB", "2.0 kB"] * 2
-    widths = read(browser, "#sizes rect", "element.getBoundingClientRect().width")
-    assert widths[1] > 100
-    assert widths == pytest.approx([widths[1] / 2, widths[1]] * 2, abs=1)
-
-
-def test_a_target_and_a_state_narrow_together(browser, visit):
-    visit(*get_sides("cuda-one-constant-one-arch"))
-    changed = {name: marks for name, marks in read_grid(browser).items() if "C" in marks}
-    [marks] = changed.values()
-    find(browser, "#states .CODE").click()
-    assert read_grid(browser) == changed
-    for position, mark in enumerate(marks):
-        Select(find(browser, "#column")).select_by_value(str(position))
-        assert read_grid(browser) == (changed if mark == "C" else {})
-
-
-def test_tens_of_thousands_of_kernels(browser, visit, tmp_path):
-    names = [f"gemm<{number}, {'half' if number % 2 else 'float'}>" for number in range(30_000)]
-    visit(*write_pair(tmp_path, names[-3:], names[:-3], targets=["sm_80", "sm_90"]))
-    assert find(browser, "#count").text == "30000 kernels, the first 200 shown"
-    assert list(read_grid(browser))[:3] == names[-3:]
-    find(browser, "#more").click()
-    assert len(read_grid(browser)) == 400
-    find(browser, "#search").send_keys("HALF <2999")
-    assert set(read_grid(browser)) == {names[2999], *names[29_991::2]}
-    assert not find(browser, "#more").is_displayed()
-    find(browser, "#states .CODE").click()
-    assert read_grid(browser) == {names[-3]: "CC", names[-1]: "CC"}
-    assert find(browser, "#count").text == "2 of 30000 kernels"
-
-
-@pytest.mark.parametrize("name", HOSTILE_NAMES, ids=range(len(HOSTILE_NAMES)))
-def test_names_stay_text(browser, visit, tmp_path, name):
-    visit(*write_hostile_pair(tmp_path, name))
-    find(browser, ".kernel button").click()
-    assert read(browser, ".detail code") == [printable(name)] * 3
-    assert read(browser, "#column option")[1] == f"{printable(name)} cubin"
-    assert browser.title.startswith("equiv did not pass")
-    assert read(browser, "script, img", "element.tagName") == ["SCRIPT", "SCRIPT"]
-
-
-def test_no_kernel_is_known(browser, visit):
-    visit(*get_sides("cuda-lto-only-change"))
-    assert not find(browser, "#viewer").is_displayed()
-    assert "No row stands for" in find(browser, "#kernels").text
-
-
-def test_the_colours_follow_the_system(browser, visit):
-    visit(*get_sides("cuda-size-vs-none"))
-    brightness = {}
-    for scheme in ("dark", "light"):
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-        [brightness[scheme]] = read(
-            browser, "body", r"+getComputedStyle(element).backgroundColor.match(/\d+/)[0]"
+@pytest.fixture(scope="module", params=["small", "large"])
+def review_page(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pair")
+    path = folder / "page.html"
+    if request.param == "large" and (real := os.environ.get("EQUIV_LARGE_PAIR")):
+        sides, path = (
+            (Path(real, "left"), Path(real, "right")),
+            Path(os.environ.get("EQUIV_LARGE_PAGE", path)),
         )
-    assert brightness["dark"] < 64 < 192 < brightness["light"]
+    else:
+        sides = write_template_pair(folder, 6657 if request.param == "large" else 30)
+    if not path.exists():
+        run_equiv("review", *sides, "--html", path)
+    return path.absolute()
+
+
+@pytest.fixture
+def page(tab, review_page):
+    tab.open(review_page)
+    return tab
+
+
+def to_number(text):
+    return int(re.sub(r"[^\d-]", "", text))
+
+
+def get_counts(tab):
+    return list(map(int, tab.read("#outcomes b")))
+
+
+@pytest.mark.parametrize(
+    ("command", "case"), [("compare", "cuda-stack-frame"), ("review", "hip-review-occupancy")]
+)
+def test_a_diff_is_that_of_show(tab, visit, command, case):
+    visit(command, *get_sides(case))
+    tab.find("#rows a").click()
+    shown = run_equiv(*shlex.split(tab.find("#command").text)[1:]).out
+    diffs = tab.read(".diff", "[...element.querySelectorAll('span')].map((line) => line.textContent)")
+    assert re.search("nvdisasm|llvm-objdump", tab.find("#detail h3").text)
+    assert {line[0] for line in diffs[0]} >= set("@+-")
+    for lines in diffs:
+        assert "\n".join(line.rstrip() for line in lines) in shown
+
+
+def test_the_worst_kernel_has_a_diff_or_the_command(page, review_page):
+    assert review_page.stat().st_size < LARGEST_PAGE
+    # A new kernel has nothing to be held against.
+    if "build only" in page.find("#place").text:
+        page.find("#rows li:nth-child(2) a").click()
+    command = page.find("#command").text
+    if "OLD_BUILD NEW_BUILD" in command:
+        assert "A snapshot holds no code" in page.find("#detail").text
+    else:
+        assert page.read(".diff .added")
+    assert re.fullmatch(r"equiv show .* --target sm_\d+", command)
+
+
+def test_a_kernel_beyond_the_budget_gives_a_command_that_works(tab, visit, monkeypatch):
+    monkeypatch.setattr("equiv.show.many_diffs.MOST_WORK", 0)
+    visit("review", *get_sides("hip-review-occupancy"), "--path-map", "a b=c")
+    assert not tab.read(".diff")
+    words = shlex.split(tab.find("#command").text)
+    assert words[-2:] == ["--path-map", "a b=c"]
+    assert run_equiv(*words[1:]).out.startswith("CHANGED")
+
+
+def test_the_address_holds_the_state_and_back_undoes_a_step(page):
+    views = [page.get_view()]
+    for step in (
+        lambda: page.choose("#trend", "worse"),
+        lambda: page.choose("#target", "sm_90"),
+        lambda: page.find("#q").send_keys("e 1"),
+        lambda: page.find("#rows li:nth-child(2) a, #rows li:only-child a").click(),
+    ):
+        step()
+        views.append(page.get_view())
+    address = page.driver.current_url
+    assert "kernel=" in address
+    for view in reversed(views[:-1]):
+        page.go_back_to(view)
+    page.open(address)
+    assert page.get_view() == views[-1] != views[0]
+
+
+def test_all_figures_show_at_once(page):
+    page.choose("#sort", "registers-change")
+    page.find("#rows a").click()
+    figures = page.read_table("#figures tbody tr")
+    assert figures.keys() >= {"registers", "stack frame", "shared memory", "local memory"}
+    assert int(figures["registers"][0]) < int(figures["registers"][1])
+    assert "registers" in page.read(".differs th")
+    assert "local memory" not in page.read(".differs th")
+    assert all(page.read("#figures td", "element.checkVisibility()"))
+
+
+def test_a_key_draws_a_bounded_amount(page):
+    total = sum(get_counts(page))
+    for key in "e 12":
+        page.find("#q").send_keys(key)
+        assert 0 < len(page.read("#rows li")) <= MOST_ROWS
+        assert len(page.read("#plot *", "0")) <= MOST_ELEMENTS_IN_THE_PLOT
+    assert page.find("#count").text.startswith(f"{sum(get_counts(page))} of {total} kernels")
+
+
+def test_the_next_page_has_the_next_kernels(page):
+    first = page.read("#rows code")
+    if sum(get_counts(page)) <= MOST_ROWS:
+        assert not page.find("#next").is_displayed()
+        return
+    page.tab_to("#next")
+    page.press(Keys.ENTER)
+    assert set(first).isdisjoint(page.read("#rows code"))
+    assert page.read("#next:focus")
+    page.find("#previous").click()
+    assert page.read("#rows code") == first
+
+
+def test_worse_better_and_sorting(page):
+    page.choose("#trend", "worse")
+    assert (
+        {"more stack or spills"}
+        <= set(page.read("#rows .outcome"))
+        <= {"more stack or spills", "lower occupancy"}
+    )
+    page.choose("#trend", "better")
+    assert "better" in page.read("#rows .outcome")
+    assert not {"more stack or spills", "lower occupancy"} & set(page.read("#rows .outcome"))
+    page.choose("#trend", "")
+    for way, get_key in (("change", lambda old, new: new - old), ("value", lambda old, new: new)):
+        page.choose("#sort", f"registers-{way}")
+        found = [re.search(r": registers (\d+)(?: → (\d+))?", note) for note in page.read("#rows .note")]
+        keys = [get_key(int(each[1]), int(each[2] or each[1])) for each in found]
+        assert keys == sorted(keys, reverse=True)
+
+
+def test_one_target_has_its_own_labels(page):
+    page.find("#rows li:nth-child(2) a").click()
+    worst = page.read("#rows a", "element.id")[1].removeprefix("row ")
+    labels = page.read("#sites button", "[element.textContent.match(/sm_\\w+/)[0], element.title]")
+    by_target = dict(reversed(labels))
+    assert len(set(by_target.values())) > 1
+    for target, label in by_target.items():
+        page.driver.execute_script(
+            "location.hash = new URLSearchParams(arguments[0])", {"q": worst, "target": target}
+        )
+        WebDriverWait(page.driver, 30, 0.05).until(lambda _, it=target: it in page.find("#place").text)
+        assert page.read("#rows .outcome")[0] == label
+
+
+def test_long_names_show_the_part_that_differs(page):
+    labels = page.read("#rows code")
+    assert len(set(labels)) == len(labels)
+    assert any("…" in label for label in labels)
+    marks = page.read(
+        "#rows code:has(mark)", "[element.textContent, element.querySelector('mark').textContent]"
+    )
+    assert marks
+    assert all(len(mark) < len(label) for label, mark in marks)
+    assert not any(page.read("#rows code", "element.scrollWidth > element.clientWidth"))
+
+
+def assert_savings_add_up(tab):
+    for side in (1, 2):
+        rows = tab.read_table(f"#savings .columns > :nth-child({side}) :is(tbody, tfoot) tr")
+        *parts, total = ([to_number(cell) for cell in cells] for cells in rows.values())
+        assert [sum(column) for column in zip(*parts, strict=True)] == total
+        assert all(size - stored == saved for size, stored, saved in parts)
+        assert "sm_90" in rows
+
+
+def test_savings_add_up(page):
+    assert_savings_add_up(page)
+
+
+@pytest.mark.parametrize(
+    ("case", "is_estimate"), [("cuda-concat-vs-none", True), ("cuda-size-vs-none", False)]
+)
+def test_estimates_are_marked(tab, visit, case, is_estimate):
+    visit("compare", *get_sides(case))
+    assert_savings_add_up(tab)
+    left, right = (tab.read_table(f"#savings .columns > :nth-child({side}) tr") for side in (1, 2))
+    assert (
+        left["sm_80"][2].startswith("~") == ("~ is an estimate" in tab.find("#savings").text) == is_estimate
+    )
+    assert to_number(left["total"][2]) > 0 == to_number(right["total"][2])
+
+
+def test_each_kernel_is_counted_once_as_in_the_text_report(page):
+    headline = page.read("#no-script pre")[0].strip().partition("\n")[0]
+    claims = [
+        each
+        for each in re.split("[;,] |  ", headline)
+        if re.match(r"\d+ (?!problem|variable|device|section)", each)
+    ]
+    counts = get_counts(page)
+    assert counts == [int(claim.split()[0]) for claim in claims]
+    assert page.find("#count").text.startswith(f"{sum(counts)} kernels")
+    page.find("#outcomes button").click()
+    assert page.find("#count").text.startswith(f"{counts[0]} of {sum(counts)} kernels")
+
+
+def test_a_comparison_counts_as_its_text_report(tab, visit, tmp_path):
+    sides = write_template_pair(tmp_path, 30)
+    visit("compare", *sides)
+    assert tab.read("#outcomes button") == [
+        "3 more stack or spills",
+        "6 code changed",
+        "21 unchanged itself, in a differing image",
+    ]
+    assert "9 of 30 kernels changed" in run_equiv("compare", *sides).out
+    tab.choose("#trend", "better")
+    assert len(tab.read("#rows li")) == 3
+
+
+def test_a_point_leads_to_its_kernel(page):
+    page.choose("#figure", "stack")
+    # The last is drawn on top.
+    point = page.find("#plot a.good:nth-last-child(1 of .good)")
+    label, change = page.driver.execute_script("return arguments[0].textContent", point).split("\n")[:2]
+    page.driver.execute_script(
+        "arguments[0].dispatchEvent(new MouseEvent('click', {bubbles: true, cancelable: true}))", point
+    )
+    assert page.read("#detail h2") == page.read("#rows [aria-current=true] code") == [label]
+    assert " → ".join(page.read_table("#figures tr")["stack frame"]) in change
+    page.find("#plot a:last-child path").click()
+    assert page.read("#place .outcome")[0] in ("more stack or spills", "lower occupancy")
+
+
+def test_the_keyboard_alone(page):
+    page.tab_to("#outcomes button")
+    page.press(Keys.ENTER)
+    assert page.read("#outcomes :focus", "element.ariaPressed") == ["true"]
+    page.tab_to("#rows a")
+    page.press(Keys.DOWN, Keys.ENTER)
+    assert page.read("#rows :focus code") == page.read("#detail h2") == page.read("#rows code")[1:2]
+    page.tab_to("#sites button:nth-child(2)")
+    page.press(Keys.SPACE)
+    assert page.read("#sites :focus", "element.ariaPressed") == ["true"]
+    page.press(Keys.ESCAPE)
+    assert page.read("#rows :focus code") == page.read("#detail h2")
+
+
+def test_a_narrow_window(page):
+    def assert_it_fits():
+        assert page.read("html, #savings .wide", "element.scrollWidth - element.clientWidth") == [0, 0, 0]
+
+    page.resize(400)
+    assert_it_fits()
+    page.tab_to("#rows a")
+    page.press(Keys.DOWN)
+    label = page.read("#rows :focus code")
+    page.press(Keys.ENTER)
+    assert page.read("#detail:focus h2") == label
+    assert 0 <= page.read("#detail h2", "element.getBoundingClientRect().top")[0] < 900
+    assert not page.find("#rows").is_displayed()
+    assert_it_fits()
+    page.press(Keys.TAB, Keys.ENTER)
+    assert page.read("#rows :focus code") == label
+
+
+def test_the_colours_follow_the_system(page):
+    [brightness] = page.read("body", r"+getComputedStyle(element).backgroundColor.match(/\d+/)[0]")
+    assert brightness < 64 if page.scheme == "dark" else brightness > 192
+
+
+def test_names_stay_text(tab, visit, tmp_path):
+    for name in HOSTILE_NAMES:
+        visit("review", *write_hostile_pair(tmp_path, name))
+        tab.driver.execute_script("document.querySelector('#rows a').click()")
+        tab.open(tab.driver.current_url)
+        assert printable(name) in tab.read(".open #detail :is(h2, dd)")
+        assert tab.read("#place code") == [printable(name)]
+        assert tab.read("#target option")[1] == printable(name)
+        assert tab.driver.title.startswith("equiv did not pass")
+        assert tab.read("script, img", "element.tagName") == ["SCRIPT", "SCRIPT"]
+
+
+def test_an_address_that_fits_nothing_does_no_harm(tab, review_page):
+    tab.open(f"{review_page.as_uri()}#kernel=<b>&sort=x-constructor&page=-3&site=9&figure=%ff&q=<img>")
+    assert tab.find("#detail").text == "No kernel fits these filters."
+    assert not tab.read("#rows li, img")
+
+
+def test_no_kernel_is_known(tab, visit):
+    visit("compare", *get_sides("cuda-lto-only-change"))
+    assert not tab.find("#kernels").is_displayed()
+    assert "no row below stands for" in tab.find("header").text
+
+
+def test_without_scripts_the_text_report_shows(tab, visit):
+    tab.driver.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": True})
+    try:
+        visit("review", *get_sides("hip-review-occupancy"))
+        assert "occupancy 100% -> 25%" in tab.find("#no-script").text
+    finally:
+        tab.driver.execute_cdp_cmd("Emulation.setScriptExecutionDisabled", {"value": False})

@@ -1,6 +1,5 @@
-"""The Markdown, JUnit and HTML reports. Markdown is read back by GitHub's own parser."""
+"""The Markdown and JUnit reports. Markdown is read back by GitHub's own parser."""
 
-import json
 import re
 import shutil
 from dataclasses import replace
@@ -14,15 +13,12 @@ import pytest
 import equiv
 from equiv.model import Verdict
 from equiv.reports.compare import differences, facts, junit, markdown
-from equiv.reports.compare import html as comparison_html
-from equiv.reports.compare.kernel_grid import State, make_grid
 from equiv.reports.screen import printable
 from equiv.results.gates import Answer, Gate
 from tests.support import CASES, get_sides, run_equiv
 from tests.support.made_up_builds import HOSTILE_NAMES, write_hostile_pair, write_pair
 
 COMMENT_LIMIT = 65_536
-EQUAL = State.IDENTICAL | State.NORMALISED
 hostile = pytest.mark.parametrize("name", HOSTILE_NAMES, ids=range(len(HOSTILE_NAMES)))
 
 
@@ -74,16 +70,6 @@ def with_gates(result, *gates):
     return replace(result, details=result.details._replace(storage=storage))
 
 
-def get_cells(result):
-    grid = make_grid(result)
-    return {
-        (row.symbol, *column): State(cell)
-        for row in grid.rows
-        for column, cell in zip(grid.columns, row.cells, strict=True)
-        if cell
-    }
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_every_format_tells_the_same(case):
     result = compare(case)
@@ -94,9 +80,9 @@ def test_every_format_tells_the_same(case):
         for text in (section.title, section.items[0].name)
     ]
     said += [fact.text for fact in facts.iter_facts(result) if len(fact.text) < 500]
-    for page in (read_markdown(markdown.render(result)), Page(comparison_html.render(result))):
-        assert [text for text in said if text not in page.get_text()] == []
-        assert ("equiv passed" in page.get_text()) == result.passed
+    page = read_markdown(markdown.render(result))
+    assert [text for text in said if text not in page.get_text()] == []
+    assert ("equiv passed" in page.get_text()) == result.passed
 
     cases = read_cases(result)
     tags = {Verdict.DIFFERING: "failure", Verdict.INCONCLUSIVE: "error"}
@@ -104,12 +90,6 @@ def test_every_format_tells_the_same(case):
     assert [outcome.tag for (group, _), outcome in cases.items() if group == "equiv.files"] == [
         tags.get(pair.verdict, "system-out") for pair in result.details.files
     ]
-
-    cells = get_cells(result)
-    own = State.CODE | State.DATA | State.METADATA | State.ADDED | State.REMOVED
-    assert {symbol for (symbol, *_), state in cells.items() if state & own} == result.changed_kernels
-    assert {symbol for symbol, *_ in cells} >= result.left.kernels
-    assert not result.passed or all(state in EQUAL for state in cells.values())
 
 
 @hostile
@@ -127,15 +107,6 @@ def test_names_stay_text_in_markdown(tmp_path, name):
 def test_names_stay_text_in_junit(tmp_path, name):
     cases = read_cases(equiv.compare(*write_hostile_pair(tmp_path, name)))
     assert f"\n  {printable(name)}\n" in cases["equiv.files", printable(name)].text
-
-
-@hostile
-def test_names_stay_text_in_html(tmp_path, name):
-    page = Page(comparison_html.render(equiv.compare(*write_hostile_pair(tmp_path, name))))
-    harmless = Page(comparison_html.render(equiv.compare(*write_hostile_pair(tmp_path, "harmless.name"))))
-    assert page.tags == harmless.tags
-    assert printable(name) in page.get_texts("code")
-    assert json.loads(page.get_texts("script")[0])["rows"][0][0] == printable(name)
 
 
 @hostile
@@ -173,9 +144,9 @@ def test_a_gate_shows_though_the_builds_are_equal(answer, tag):
     cases = read_cases(result)
     assert cases["equiv", "verdict"].tag == cases["equiv.gates", "--targets (2)"].tag == tag
     assert cases["equiv.gates", "--targets"].tag == "system-out"
-    for page in (read_markdown(markdown.render(result)), Page(comparison_html.render(result))):
-        for text in ("equiv did not pass", answer.upper(), "one is missing", "k.o: sm_90"):
-            assert text in page.get_text()
+    page = read_markdown(markdown.render(result))
+    for text in ("equiv did not pass", answer.upper(), "one is missing", "k.o: sm_90"):
+        assert text in page.get_text()
 
 
 def test_nothing_compared_is_not_green(tmp_path):
@@ -183,8 +154,8 @@ def test_nothing_compared_is_not_green(tmp_path):
         (tmp_path / side).mkdir()
     result = equiv.compare(tmp_path / "left", tmp_path / "right")
     assert {outcome.tag for outcome in read_cases(result).values()} == {"error"}
-    for page in (read_markdown(markdown.render(result)), Page(comparison_html.render(result))):
-        assert "no device code was found" in page.get_text()
+    page = read_markdown(markdown.render(result))
+    assert "no device code was found" in page.get_text()
 
 
 def test_a_problem_outside_the_pairs_is_an_error(tmp_path):
@@ -202,23 +173,6 @@ def test_each_junit_case_tells_of_its_own_file(tmp_path):
     assert outcomes["cuda-stack-frame"].get("message").startswith("1 of 2 kernels changed")
     for case, word in (("cuda-stack-frame", "pick"), ("cuda-lto-only-change", "ltoir")):
         assert {name for name, outcome in outcomes.items() if word in outcome.text} == {"verdict", case}
-
-
-def test_the_grid_never_calls_a_kernel_equal_whose_data_changed():
-    states = set(get_cells(compare("cuda-constant-initialiser")).values())
-    assert states == {State.BYSTANDER}
-
-
-def test_the_grid_shows_a_dropped_target():
-    result = compare("cuda-missing-arch")
-    cells = get_cells(result)
-    lone = {target for (_, target, _), state in cells.items() if state in State.LEFT_ONLY | State.RIGHT_ONLY}
-    assert lone == result.changed_targets != set()
-
-
-def test_the_page_owns_up_to_images_without_a_row():
-    page = Page(comparison_html.render(compare("cuda-lto-only-change")))
-    assert "No row stands for" in page.get_text()
 
 
 def test_one_run_writes_every_report(tmp_path):

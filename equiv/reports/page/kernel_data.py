@@ -1,0 +1,202 @@
+"""The kernels, their figures and their diffs, as the JSON that the page's script draws from.
+
+A large build has a hundred thousand sites, so they are rows of numbers, and each value is written once.
+"""
+
+import shlex
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+from equiv.model import describe_path_map
+from equiv.ordering import natural
+from equiv.reports.build_summary import describe_selections
+from equiv.reports.compare.differences import name_symbols
+from equiv.reports.page.labels import label_apart
+from equiv.reports.screen import printable
+from equiv.reports.words import count, name_some, name_target
+from equiv.results.comparison import Comparison
+from equiv.results.page import MOST_LINES, CompareOutcome, Page, Site, Trend
+from equiv.results.review import Outcome
+from equiv.results.show import CodeChange, Depth, PartDiff
+
+Value = TypeVar("Value", bound=Hashable)
+
+# Each has its words and its colour.
+_COMPARED = {
+    CompareOutcome.STACK: ("more stack or spills", "bad"),
+    CompareOutcome.OCCUPANCY: ("lower occupancy", "bad"),
+    CompareOutcome.FIGURES: ("same code, other figures", "changed"),
+    CompareOutcome.CODE: ("code changed", "changed"),
+    CompareOutcome.DATA: ("data changed", "changed"),
+    CompareOutcome.METADATA: ("only metadata changed", "changed"),
+    CompareOutcome.REMOVED: ("removed", "changed"),
+    CompareOutcome.ADDED: ("added", "changed"),
+    CompareOutcome.RENAMED: ("renamed", "changed"),
+    CompareOutcome.MOVED: ("moved", "changed"),
+    CompareOutcome.UNPROVEN: ("unproven", "warning"),
+    CompareOutcome.LEFT_ONLY: ("in an image only on the left", "warning"),
+    CompareOutcome.RIGHT_ONLY: ("in an image only on the right", "warning"),
+    CompareOutcome.UNCHANGED: ("unchanged itself, in a differing image", "calm"),
+    CompareOutcome.NORMALISED: ("normalised-identical", "good"),
+    CompareOutcome.IDENTICAL: ("identical", "good"),
+}
+_REVIEWED = {
+    Outcome.STACK: ("more stack or spills", "bad"),
+    Outcome.OCCUPANCY: ("lower occupancy", "bad"),
+    Outcome.TARGET: ("lost a target", "bad"),
+    Outcome.REGISTERS: ("more registers", "bad"),
+    Outcome.SHARED: ("more shared memory", "bad"),
+    Outcome.CODE: ("other code", "bad"),
+    Outcome.NOT_JUDGED: ("cannot be judged", "warning"),
+    Outcome.BETTER: ("better", "good"),
+    Outcome.CHANGED: ("changed with no loss", "changed"),
+    Outcome.RENAMED: ("renamed", "changed"),
+    Outcome.EXTENDED: ("gained a target or variant", "changed"),
+    Outcome.MOVED: ("moved", "changed"),
+    Outcome.ADDED: ("added", "changed"),
+    Outcome.REMOVED: ("removed", "changed"),
+    Outcome.METADATA: ("other metadata only", "calm"),
+    Outcome.UNCHANGED: ("unchanged", "calm"),
+}
+# The words and the unit of a figure, in the order of their weight. Any other follows under its own name.
+_FIGURES = {
+    "stack": ("stack frame", " B"),
+    "local": ("local memory", " B"),
+    "spills": ("spills", ""),
+    "occupancy": ("occupancy", "%"),
+    "registers": ("registers", ""),
+    "shared": ("shared memory", " B"),
+    "launch bound": ("launch bound", ""),
+    "scalar registers": ("scalar registers", ""),
+    "code": ("code size", " B"),
+    "constant": ("constant memory", " B"),
+    "parameters": ("parameters", " B"),
+}
+_DEPTHS = {
+    Depth.UNKNOWN: "Other instructions. Only a disassembler can tell whether it is more than scheduling.",
+    Depth.SCHEDULING: "Only scheduling: the same instructions, in another order or with other waits.",
+    Depth.OPERANDS: "The same opcodes with other operands.",
+}
+_MOST_OPCODES = 3
+
+
+class _Table(Generic[Value]):
+    def __init__(self) -> None:
+        self.values: dict[Value, int] = {}
+
+    def number(self, value: Value) -> int:
+        return self.values.setdefault(value, len(self.values))
+
+
+def encode(page: Page) -> dict[str, Any]:
+    outcomes: dict[Any, tuple[str, str]] = _COMPARED if isinstance(page.result, Comparison) else _REVIEWED
+    ranks = {outcome: rank for rank, outcome in enumerate(outcomes)}
+    trends = {trend: rank for rank, trend in enumerate(Trend)}
+    places, costs = _Table[tuple[str, str, str]](), _Table[tuple[tuple[str, float], ...] | None]()
+    diffs = {key: number for number, key in enumerate(page.diffs, 1)}
+    pieces = _Table[str]()
+
+    def encode_name(name: str) -> list[int]:
+        """Most template arguments occur in many names."""
+        return list(map(pieces.number, printable(name).split(", ")))
+
+    def encode_site(site: Site) -> list[float]:
+        """If its ends differ, the number of its diff comes last, or 0 if that was left out."""
+        row: list[float] = [
+            places.number((site.target, site.kind, site.file)),
+            ranks[site.outcome],
+            trends[site.trend],
+        ]
+        row += [round(site.weight), *map(costs.number, site.measure)]
+        return row if site.change is None else [*row, diffs.get(site.change, 0)]
+
+    names = name_symbols(each for kernel in page.kernels for each in (kernel.symbol, *kernel.other_symbols))
+    labels = label_apart(names[kernel.symbol] for kernel in page.kernels)
+    kernels = [
+        (
+            printable(kernel.symbol),
+            encode_name(names[kernel.symbol]),
+            encode_name(labels[names[kernel.symbol]]),
+            ranks[kernel.outcome],
+            trends[kernel.trend],
+            int(kernel.is_accepted),
+            [encode_name(names[symbol]) for symbol in kernel.other_symbols],
+            list(map(encode_site, kernel.sites)),
+        )
+        for kernel in page.kernels
+    ]
+    present = {name for cost in costs.values for name, _ in cost or ()}
+    figures = [*filter(present.__contains__, _FIGURES), *sorted(present - set(_FIGURES))]
+    return {
+        "outcomes": [(outcome, *words) for outcome, words in outcomes.items()],
+        "trends": list(trends),
+        "targets": [
+            (printable(target), printable(name_target(target)))
+            for target in sorted({target for target, _, _ in places.values}, key=natural)
+        ],
+        "figures": [(name, *_FIGURES.get(name, (printable(name), ""))) for name in figures],
+        "places": [list(map(printable, place)) for place in places.values],
+        "costs": [None if cost is None else _spread(dict(cost), figures) for cost in costs.values],
+        "pieces": list(pieces.values),
+        "kernels": kernels,
+        "diffs": [list(map(_encode_diff, parts)) for parts in page.diffs.values()],
+        "show": list(map(printable, _get_show_command(page))),
+        "hasSnapshot": any(build.is_snapshot for build in page.builds),
+        "notices": list(map(printable, page.notices)),
+    }
+
+
+def _spread(cost: dict[str, float], figures: Sequence[str]) -> str:
+    """A string, in which a figure that the image lacks takes no more room than its comma."""
+    return ",".join(f"{cost[name]:.12g}" if name in cost else "" for name in figures).rstrip(",")
+
+
+def _get_show_command(page: Page) -> tuple[str, str]:
+    """What stands before the kernel and its target, and what stands after them."""
+    result, (old, new) = page.result, page.builds
+    subset = result.details.subset if isinstance(result, Comparison) else result.details.question.subset
+    paths = ["OLD_BUILD" if old.is_snapshot else old.path, "NEW_BUILD" if new.is_snapshot else new.path]
+    options = (
+        "--subset" * subset,
+        describe_selections(old.selections[:1]),
+        describe_path_map(tuple(dict.fromkeys(old.path_map + new.path_map))),
+    )
+    return shlex.join(["equiv", "show", *paths]), " ".join(filter(None, options))
+
+
+def _encode_diff(diff: PartDiff) -> dict[str, Any]:
+    lines = list(_iter_lines(diff))
+    notation = f" ({diff.notation})" if diff.notation else ""
+    return {
+        "title": printable(f"{diff.category}: {diff.name}{notation}"),
+        "notes": list(map(printable, _iter_notes(diff))),
+        "text": "\n".join(map(printable, lines[:MOST_LINES])),
+        "rest": len(lines[MOST_LINES:]),
+    }
+
+
+def _iter_lines(diff: PartDiff) -> Iterator[str]:
+    for hunk in diff.hunks:
+        left, right = (f"{lines.start + bool(lines)},{len(lines)}" for lines in (hunk.left, hunk.right))
+        yield f"@@ -{left} +{right} @@" + ("" if hunk.offset is None else f" offset {hunk.offset:#x}")
+        yield from hunk.lines
+
+
+def _iter_notes(diff: PartDiff) -> Iterator[str]:
+    if diff.change:
+        yield _summarise(diff.change)
+    if diff.is_renamed:
+        yield "Labels and virtual registers are renamed, so that they match on both sides."
+    if diff.reencoded:
+        number = count(diff.reencoded, "unmarked instruction")
+        yield f"The encoding of {number} differs too, in bits that are not printed."
+
+
+def _summarise(change: CodeChange) -> str:
+    if change.depth is not Depth.OPCODES:
+        return _DEPTHS[change.depth]
+    return " ".join(
+        f"{verb}: {name_some([f'{number} {opcode}' for opcode, number in opcodes], _MOST_OPCODES)}."
+        for verb, opcodes in (("New opcodes", change.came), ("Gone", change.went))
+        if opcodes
+    )

@@ -1,0 +1,100 @@
+"""The diffs of many kernels, the first ones first, until a budget is spent.
+
+The budget counts work and never reads a clock, so the same builds and tools always give the same diffs.
+"""
+
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from itertools import chain, islice
+
+from equiv.errors import ContentError, Unreadable
+from equiv.model import Identity, KernelCopy, Kind, PathMap
+from equiv.results.page import MOST_LINES
+from equiv.results.show import PartDiff
+from equiv.show.disassemblers import Disassemblers
+from equiv.show.kernel_diff import make_reader
+from equiv.show.lookup import LoadImage
+from equiv.show.part_diff import KernelParts, diff_parts
+
+Ends = tuple[KernelCopy, KernelCopy]
+_Map = Callable[..., Iterable[list[PartDiff]]]
+
+# A unit of work is about a microsecond of one core.
+MOST_WORK = 7_000_000
+MOST_CHARACTERS = 2_000_000
+_WORK_OF_A_DIFF = 1000
+_WORK_OF_A_KERNEL_BYTE = 3
+_IMAGE_BYTES_IN_A_UNIT: Mapping[str, int] = {Kind.CUBIN: 100, Kind.AMDGPU: 20, Kind.PTX: 10}
+"""The other kinds are read token by token, at about one."""
+_WORK_OF_A_START: Mapping[str, tuple[str, int]] = {
+    Kind.CUBIN: ("nvdisasm", 350_000),
+    Kind.AMDGPU: ("llvm-objdump", 30_000),
+    Kind.SPIRV: ("spirv-dis", 30_000),
+}
+_BATCH = 8
+"""Fixed, so that the number of threads does not decide where the diffs stop."""
+
+
+def diff_the_first(
+    changes: Mapping[int, Ends], load_image: LoadImage, path_map: PathMap, map_in_threads: _Map
+) -> tuple[dict[int, tuple[PartDiff, ...]], tuple[str, ...]]:
+    """The diffs under the keys of `changes`, and what is to be said of the disassemblers."""
+    chosen = _choose(changes)
+    parts = _read_parts(chosen, load_image, path_map)
+    tools = Disassemblers()
+
+    def diff(key: int) -> list[PartDiff]:
+        image = chosen[key][1].image
+        return diff_parts(image.kind, image.target, *parts[key], tools)
+
+    keys = [key for key in chosen if key in parts]
+    diffs: dict[int, tuple[PartDiff, ...]] = {}
+    room = MOST_CHARACTERS
+    batches = (map_in_threads(diff, keys[start : start + _BATCH]) for start in range(0, len(keys), _BATCH))
+    for key, found in zip(keys, chain.from_iterable(batches), strict=True):
+        told = {each.category for each in found if not each.is_secondary}
+        kept = tuple(each for each in found if not (each.is_secondary and each.category in told))
+        room -= sum(map(_count_characters, kept))
+        if room < 0:
+            break
+        diffs[key] = kept
+    return diffs, tools.notices
+
+
+def _choose(changes: Mapping[int, Ends]) -> dict[int, Ends]:
+    """One that is too large for the whole budget does not keep out those after it."""
+    starts = {kind: work for kind, (tool, work) in _WORK_OF_A_START.items() if shutil.which(tool)}
+    chosen = {}
+    read: set[tuple[Identity, ...]] = set()
+    left = MOST_WORK
+    for key, ends in changes.items():
+        kind, images = ends[1].image.kind, tuple(end.image.identity for end in ends)
+        work = _WORK_OF_A_DIFF + _WORK_OF_A_KERNEL_BYTE * sum(end.member.size for end in ends)
+        if ends[0].member.code != ends[1].member.code:
+            work += len(ends) * starts.get(kind, 0)
+        if images not in read:
+            work += sum(end.image.counted_size for end in ends) // _IMAGE_BYTES_IN_A_UNIT.get(kind, 1)
+        if work <= left:
+            chosen[key] = ends
+            read.add(images)
+            left -= work
+        elif work <= MOST_WORK:
+            break
+    return chosen
+
+
+def _read_parts(
+    chosen: Mapping[int, Ends], load_image: LoadImage, path_map: PathMap
+) -> dict[int, tuple[KernelParts, KernelParts]]:
+    """Image by image, so that each pair is taken apart once. `equiv show` says why one cannot be read."""
+    read = make_reader(load_image, path_map)
+    parts = {}
+    for key in sorted(chosen, key=lambda key: [end.image.identity for end in chosen[key]]):
+        with suppress(Unreadable, ContentError):
+            parts[key] = read(*chosen[key])
+    return parts
+
+
+def _count_characters(diff: PartDiff) -> int:
+    return sum(map(len, islice((line for hunk in diff.hunks for line in hunk.lines), MOST_LINES)))
