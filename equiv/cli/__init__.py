@@ -21,12 +21,12 @@ _COMMANDS = {
     "compare": "say whether two builds carry the same device code",
     "review": "say whether any kernel got worse from one build to the next",
     "kernels": "list what each kernel costs: registers, stack, shared memory, occupancy",
-    "list": "list every image, and how it is stored",
-    "extract": "write every image, inflated, into a folder",
-    "snapshot": "write a baseline that compare takes in place of a build",
+    "list": "list every piece of device code (image), and how it is stored",
+    "extract": "write every image, decompressed, into a folder",
+    "snapshot": "write a small baseline file that stands for a build in compare and review",
     "show": "show what changed in one kernel",
     "check": "check one build: GPUs, drivers, compression, limits on kernels",
-    "size": "show where the bytes go",
+    "size": "show what takes up the space, by target, file and kernel",
 }
 _STATUSES = {Answer.PASSED: 0, Answer.FAILED: 1, Answer.UNKNOWN: 2}
 _TROUBLE = _STATUSES[Answer.UNKNOWN]
@@ -42,7 +42,7 @@ class _Terminated(KeyboardInterrupt):
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """It echoes arguments, and a shell's glob can make those of any file's name."""
-        super().error(printable(message))
+        self.exit(_TROUBLE, f"{self.prog}: error: {printable(message)}\nSee `{self.prog} --help`.\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -106,7 +106,7 @@ def _run(arguments: list[str]) -> int:
     parser = _Parser(
         prog="equiv",
         description="Prove that two GPU builds carry the same device code.",
-        epilog="Exit status: 0 passed, 1 differing or a gate failed, 2 no proof either way or a usage error.",
+        epilog="Exit status: 0 passed, 1 failed, 2 could not tell, or a usage error.",
         **habits,
     )
     parser.add_argument("--version", action="version", version=f"equiv {__version__}")
@@ -121,7 +121,10 @@ def _run(arguments: list[str]) -> int:
             command.set_defaults(run=module.run)
     if not arguments:
         parser.exit(_TROUBLE, parser.format_help())
-    parsed = parser.parse_args(arguments)
+    parsed, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        # argparse would point to the list of commands, and not to this command's options.
+        commands.choices.get(arguments[0], parser).error(f"unrecognized arguments: {' '.join(unknown)}")
     with _showing_log():
         return _STATUSES[parsed.run(parsed)]
 

@@ -15,21 +15,25 @@ _SIZE = re.compile(r"([0-9]{1,18}) ?([kmgt]?)(?:i?b)?", re.IGNORECASE)
 
 def add_common(parser: argparse.ArgumentParser) -> None:
     narrowing = parser.add_argument_group("what is looked at (each can be repeated)")
-    narrowing.add_argument("--include", action="append", default=[], metavar="GLOB", help="only these paths")
-    narrowing.add_argument("--exclude", action="append", default=[], metavar="GLOB", help="not these paths")
-    add_list(narrowing, "--skip-kind", "KIND", "such as ltoir or ptx")
+    narrowing.add_argument(
+        "--include", action="append", default=[], metavar="GLOB", help="read only the paths that match"
+    )
+    narrowing.add_argument(
+        "--exclude", action="append", default=[], metavar="GLOB", help="leave out the paths that match"
+    )
+    add_list(narrowing, "--skip-kind", "KIND", "leave out this kind of image, such as ltoir or ptx")
     resources = parser.add_argument_group("resources")
     resources.add_argument("-j", "--jobs", type=int, metavar="N", help="cores to use (default: all)")
     resources.add_argument(
         "--max-size",
         type=_parse_size,
         metavar="SIZE",
-        help="the most that one payload or package member may inflate to (default: 4G)",
+        help="the largest decompressed size of one image or file (default: 4G)",
     )
 
 
 def add_subset(parser: argparse.ArgumentParser, left: str = "LEFT", right: str = "RIGHT") -> None:
-    parser.add_argument("--subset", action="store_true", help=f"{right} may hold files that {left} lacks")
+    parser.add_argument("--subset", action="store_true", help=f"ignore the files that only {right} has")
 
 
 def add_path_map(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +42,8 @@ def add_path_map(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="OLD=NEW",
-        help="read the folder OLD as NEW in the strings that assert and __FILE__ leave (can be repeated)",
+        help="for builds of two checkouts: take the folder OLD for NEW in the source paths that assert "
+        "and __FILE__ put into device code (can be repeated)",
     )
 
 
@@ -75,7 +80,9 @@ def add_format(parser: argparse.ArgumentParser, *others: str) -> None:
     parser.add_argument(
         "--format", choices=("text", "json", *others), default="text", help="what to print (default: text)"
     )
-    parser.add_argument("-v", "--verbose", action="store_true", help="cut no list and no name short")
+    parser.add_argument(
+        "-v", "--verbose", action="store_true", help="print every list and every name in full"
+    )
 
 
 @contextmanager

@@ -2,20 +2,22 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from equiv.model import Build, Image, Kind, Problem, Selection, Skip, SkipReason
-from equiv.reports.screen import Fact, Line, Style, Styled
+from equiv.model import Build, Image, Problem, Selection, Skip, SkipReason
+from equiv.reports.problems import CHECK_THE_PATH, TO_DO, advise, explain
+from equiv.reports.problems import advise_on_unlinked as advise_on_unlinked
+from equiv.reports.screen import Fact, Line, Style, Styled, iter_labelled
 from equiv.reports.words import count, name_rest
 from equiv.results.gates import Notice, Stored
 
 _MOST_PROBLEMS = 8
-_HOST_LTO_KINDS = (Kind.LTO_OBJECT, Kind.HCF)
+_SINGULARS = {SkipReason.NOT_IN_SNAPSHOT: "file with code that the snapshot does not cover"}
 _PLURALS = {
     SkipReason.NOT_INCLUDED: "paths not included",
     SkipReason.KIND: "images of skipped kinds",
     SkipReason.SUBSET: "files outside the subset",
-    SkipReason.NOT_IN_SNAPSHOT: "files that the snapshot's release could not read",
+    SkipReason.NOT_IN_SNAPSHOT: "files with code that the snapshot does not cover",
 }
 
 
@@ -36,7 +38,7 @@ def count_compressed(stored: Stored) -> str:
 
 def describe_empty(build: Build, verbose: bool) -> list[Line]:
     return [
-        Styled(f"no device code was found in {build.path}", Style.WARNING),
+        Styled(f"no device code was {'read' if build.problems else 'found'} in {build.path}", Style.WARNING),
         *iter_footnotes(build, verbose),
     ]
 
@@ -49,7 +51,7 @@ def describe_problem(problem: Problem) -> tuple[str, str]:
     """Where, and what."""
     side = f"{problem.side}: " if problem.side else ""
     offset = "" if problem.offset is None else f" at offset {problem.offset}"
-    return f"{side}{problem.file}{offset}", problem.message
+    return f"{side}{problem.file}{offset}", explain(problem)
 
 
 def describe_selections(selections: Iterable[Selection]) -> str:
@@ -65,39 +67,18 @@ def describe_selections(selections: Iterable[Selection]) -> str:
     )
 
 
-def advise_on_unlinked(unproven: Sequence[Image], build: Build) -> Iterator[str]:
-    """Only a link turns these into code that can be read, so leaving them out must leave some."""
-    objects = [image for image in unproven if image.kind in _HOST_LTO_KINDS]
-    has_lto_ir = any(image.kind == Kind.LTO_IR for image in unproven)
-    if not (objects or has_lto_ir):
-        return
-    has_other_code = any(
-        image.kind not in (Kind.LTO_IR, *_HOST_LTO_KINDS)
-        and not image.outline.empty
-        and not (objects and image.file.endswith(".o"))
-        for image in build.images
-    )
-    if not has_other_code or not all(image.file.endswith(".o") for image in objects):
-        # A link by nvcc keeps the LTO-IR of its inputs beside the machine code.
-        option = ", with --skip-kind ltoir" if has_lto_ir else ""
-        yield f"only a link makes this code readable: name the linked library or program instead{option}"
-        return
-    if has_lto_ir:
-        yield "--skip-kind ltoir leaves LTO-IR out, where the linked outputs hold the same code"
-    if objects:
-        yield "--exclude '*.o' leaves such objects out, where the linked outputs hold the same code"
+def _count_reason(number: int, reason: SkipReason) -> str:
+    return count(number, _SINGULARS.get(reason, reason), _PLURALS.get(reason, ""))
 
 
 def count_skips(skipped: Iterable[Skip]) -> str:
     reasons = Counter(skip.reason for skip in skipped)
-    return ", ".join(
-        count(reasons[reason], reason, _PLURALS.get(reason, "")) for reason in SkipReason if reasons[reason]
-    )
+    return ", ".join(_count_reason(reasons[reason], reason) for reason in SkipReason if reasons[reason])
 
 
 def list_skips(skipped: Iterable[Skip]) -> list[str]:
     return [
-        f"{file}: {reason if repeats == 1 else count(repeats, reason, _PLURALS.get(reason, ''))}"
+        f"{file}: {_SINGULARS.get(reason, reason) if repeats == 1 else _count_reason(repeats, reason)}"
         for (file, reason), repeats in Counter(skipped).items()
     ]
 
@@ -114,3 +95,7 @@ def iter_footnotes(build: Build, verbose: bool) -> Iterator[Line]:
         yield [Styled("  problem      ", Style.BAD), ": ".join(describe_problem(problem))]
     if rest := len(build.problems) - len(shown):
         yield f"               {name_rest(rest)}"
+    if build.problems or build.images:
+        yield from (line for fact in advise(build.problems, build) for line in iter_labelled(fact))
+    else:
+        yield from iter_labelled(Fact(TO_DO, CHECK_THE_PATH))

@@ -1,14 +1,13 @@
 """What the Markdown of `compare` and `review` shares: text that stays text, and a size that fits a comment.
 
 Backslashes would stop markup, but not the mentions, issue references, emoji and links that a forge finds
-in the rendered text. Only a code span stops those, so all but plain words go into one.
+in the rendered text. Only a code span stops those, so each name, flag or path gets one of its own.
 """
 
 import re
-from collections.abc import Callable
-from itertools import groupby
+from collections.abc import Callable, Iterable
 
-from equiv.reports.screen import printable
+from equiv.reports.screen import Fact, printable
 from equiv.reports.words import cut
 
 # A comment holds 65,536 characters. The rest is for what a bot writes around the report.
@@ -17,9 +16,16 @@ MOST_BYTES = 64_000
 _LONGEST_TEXT = 500
 _LONGEST_FENCE = 80
 _PLAIN_WORD = re.compile(
-    r"\(?(?:[A-Za-z]+(?:[-'][A-Za-z]+)*[.?]?|[0-9]+(?:\.[0-9]+)*x?)\)?[,;:]?|->|\(?sm_[0-9]+[a-z]?\)?[,;:]?"
+    r"[A-Za-z]+(?:[-'][A-Za-z]+)*|[0-9]+(?:\.[0-9]+)*[x%]?|->|[A-Z]+[0-9]+|sm_[0-9]+[a-z]?|gfx[0-9a-f]+"
 )
-_PUNCTUATED = re.compile(r"(.+?)([,;:]?)")
+_VALUE = r"(?:'[^']*'|\S+)"
+# What must stay in one piece though it has spaces: a command, a quoted value, and a flag with its value.
+_PHRASES = (
+    r"`[^`]+`",
+    r"\"[^\"]*\"",
+    rf"--(?:include|exclude|skip-kind|path-map|fail-on|accept|kernel) (?!(?:or|and|with|names)\b){_VALUE}",
+    r"-X[a-z-]+ -\S+",
+)
 _BACKTICKS = re.compile("`+")
 
 
@@ -32,15 +38,40 @@ def fit(write: Callable[[int], str], longest: int, most_bytes: int) -> str | Non
     return write(share) if share >= 0 else None
 
 
-def to_prose(text: str) -> str:
-    pieces = []
-    words = cut(printable(text), _LONGEST_TEXT).split()
-    for is_plain, run in groupby(words, lambda word: bool(_PLAIN_WORD.fullmatch(word))):
-        phrase = " ".join(run)
-        if not is_plain and (punctuated := _PUNCTUATED.fullmatch(phrase)):
-            phrase = to_code(punctuated[1]) + punctuated[2]
-        pieces.append(phrase)
-    return " ".join(pieces)
+class Prose:
+    """Writes a sentence as Markdown. Each of `names` stays in one piece, whatever spaces it has."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        parts = {part for name in names if " " in name for part in (name, *name.split("!"))}
+        spaced = (printable(part) for part in parts if " " in part.strip())
+        self._names = sorted(spaced, key=lambda name: (-len(name), name))
+
+    def __call__(self, text: str) -> str:
+        text = cut(printable(text), _LONGEST_TEXT)
+        phrases = "|".join([*(re.escape(name) for name in self._names if name in text), *_PHRASES])
+        return " ".join(map(_write_word, re.findall(rf"\(?(?:{phrases})\S*|\S+", text)))
+
+    def write_fact(self, fact: Fact) -> str:
+        label = fact.label.capitalize() + ("" if fact.label.endswith("?") else ":")
+        return f"**{label}** {to_code(fact.text) if fact.is_command else self(fact.text)}"
+
+
+def _write_word(word: str) -> str:
+    """The punctuation of the sentence stays outside the code span, and that of the name inside."""
+    core = word.rstrip(",;:")
+    if core.endswith(".") and not core.endswith(("=.", "/.", "..")):
+        core = core[:-1]
+    core = core.removesuffix("?")
+    start = "(" * core.startswith("(")
+    core = core.removeprefix(start)
+    if core.endswith(")") and core.count(")") > core.count("("):
+        core = core[:-1]
+    if not core:
+        return to_code(word)
+    end = word[len(start) + len(core) :]
+    if re.fullmatch("`[^`]+`", core):
+        return start + to_code(core[1:-1]) + end
+    return start + (core if _PLAIN_WORD.fullmatch(core) else to_code(core)) + end
 
 
 def to_code(text: str) -> str:

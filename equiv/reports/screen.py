@@ -37,8 +37,6 @@ class Fact(NamedTuple):
     """A command, or options for one. It must stay whole, to be copied."""
     is_warning: bool = False
     always_shows_details: bool = False
-    lists_itself: bool = False
-    """Its text already names each of the details, which only explain."""
 
 
 Line = str | Styled | Sequence[str | Styled]

@@ -31,8 +31,8 @@ def test_a_failed_gate_stands_right_under_the_verdict():
 
 def test_sides_that_are_stored_alike_are_called_so(tmp_path):
     sides = [make_tree(tmp_path / side, {"a": RAW}) for side in "lr"]
-    assert "stored alike" in run_equiv("compare", *sides).out.splitlines()[1]
-    assert "stored alike" not in run_equiv("compare", *SAME).out
+    assert "stored in the same way" in run_equiv("compare", *sides).out
+    assert "stored in the same way" not in run_equiv("compare", *SAME).out
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_list_exits_2_when_there_is_nothing_or_a_problem(tmp_path):
     assert run_equiv("list", SAME[0]).status == 0
     assert run_equiv("list", tmp_path).status == 2
     outcome = run_equiv("list", make_tree(tmp_path, {"cut": RAW[:-9], "whole": RAW}))
-    assert (outcome.status, "cut at offset 0: expected" in outcome.out) == (2, True)
+    assert (outcome.status, "cut at offset 0: the file is damaged: expected" in outcome.out) == (2, True)
 
 
 def test_a_sealed_image_has_no_size_and_is_extracted_as_stored(tmp_path):

@@ -34,9 +34,9 @@ class TestSourcePaths:
         left, right = self.SIDES
         baseline = tmp_path / "gpu.json"
         run_equiv("snapshot", left, "-o", baseline)
-        assert "--path-map DIR=/src" in find_hint("take the snapshot again", baseline, right)
+        assert "--path-map DIR=/src" in find_hint("Take the snapshot again", baseline, right)
         run_equiv("snapshot", left, "-o", baseline, "--path-map", "gen-a=/src")
-        assert "--path-map DIR=/src" in find_hint("compare with", baseline, right)
+        assert "--path-map DIR=/src" in find_hint("Compare with", baseline, right)
         assert run_equiv("compare", baseline, right, "--path-map", "gen-b=/src").status == 0
 
     def test_no_path_map_is_offered_where_it_would_not_help(self):
@@ -62,7 +62,7 @@ class TestSourcePaths:
 class TestUnlinkedCode:
     def test_lto_ir_is_skipped_beside_a_linked_output(self, tmp_path):
         sides = make_sides(tmp_path, *({"k.o": each, "libk.so": LINKED} for each in LTO_OBJECTS))
-        options = find_hint("--skip-kind", *sides).split()[:2]
+        options = find_hint("This code", *sides).removesuffix(".").split()[-2:]
         assert run_equiv("compare", *sides, *options).status == 0
 
     def test_lto_ir_is_not_skipped_where_nothing_would_be_left(self):
@@ -74,26 +74,26 @@ class TestUnlinkedCode:
         [hint] = get_hints(*make_sides(tmp_path, *objects))
         assert "linked library or program" in hint
         sides = make_sides(tmp_path, *(each | {"libk.so": LINKED} for each in objects))
-        options = shlex.split(find_hint("--exclude", *sides))[:2]
+        options = shlex.split(find_hint("This code", *sides).removesuffix("."))[-2:]
         assert run_equiv("compare", *sides, *options).status == 0
 
 
 class TestLoneFiles:
     def test_subset_is_offered_for_a_file_on_the_right(self, tmp_path):
         sides = make_sides(tmp_path, {"a.so": LINKED}, {"a.so": LINKED, "stale.so": OTHER})
-        assert find_hint("a file on one side", *sides).endswith("--exclude or --subset")
+        assert find_hint("A file that only", *sides).endswith("--exclude or --subset.")
         assert equiv.compare(*sides, subset=True)
 
     def test_only_exclude_is_offered_for_a_file_on_the_left(self, tmp_path):
         sides = make_sides(tmp_path, {"a.so": LINKED, "stale.so": OTHER}, {"a.so": LINKED})
-        assert find_hint("a file on one side", *sides).endswith("use --exclude")
+        assert find_hint("A file that only", *sides).endswith("with --exclude.")
         assert equiv.compare(*sides, exclude=["stale.so"])
 
 
 def test_a_linked_folder_is_excluded(tmp_path):
     sides = make_sides(tmp_path, {"a.so": LINKED}, {"a.so": LINKED})
     (sides[0] / "deps").symlink_to(make_tree(tmp_path / "elsewhere", {"b.so": OTHER}))
-    assert find_hint("--exclude a linked folder", *sides)
+    assert find_hint("A linked folder", *sides).endswith("with --exclude.")
     assert equiv.compare(*sides, exclude=["deps"])
 
 

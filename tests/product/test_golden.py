@@ -105,15 +105,15 @@ def test_an_upgrade_changes_only_metadata():
         (
             "cuda-assert-path",
             [
-                "a source path in device data",
-                "add --path-map gen-a=gen-b",
+                "A source path in device data",
+                "rerun with   --path-map gen-a=gen-b",
                 "-Xcompiler -ffile-prefix-map=DIR=.",
             ],
         ),
         ("cuda-lto-only-change", ["linked library or program"]),
         ("cuda-blobs-exchanged-stripped", ["changed places"]),
         ("cuda-constant-initialiser", ["1 variable changed"]),
-        ("hip-diff-lds-kernel-ids", ["kernels may differ only because"]),
+        ("hip-diff-lds-kernel-ids", ["Kernels may differ only because"]),
         ("hip-cuid-moves-text", ["cuid (", "-cuid="]),
         ("sycl-aot-device-dropped", ["DIFFERING  acm-g10 (12.55.8) dropped in libk.so"]),
         ("sycl-aot-revision-order", ["the order of one device's binaries"]),

@@ -81,7 +81,7 @@ def test_every_format_tells_the_same(case):
     ]
     said += [fact.text for fact in facts.iter_facts(result) if len(fact.text) < 500]
     page = read_markdown(markdown.render(result))
-    assert [text for text in said if text not in page.get_text()] == []
+    assert [text for text in said if text.replace("`", "") not in page.get_text()] == []
     assert ("equiv passed" in page.get_text()) == result.passed
 
     cases = read_cases(result)
@@ -126,7 +126,7 @@ def test_markdown_fits_a_comment_and_says_what_was_cut(tmp_path, stem):
     page = read_markdown(report)
     listed = {text for text in page.get_texts("code") if text.startswith(stem[0])}
     assert f"Cut for lack of room: {len(names) - len(listed)} of {len(names)}." in page.get_text()
-    assert "left: broken.o" in page.get_texts("code")
+    assert "broken.o" in page.get_texts("code")
     assert report.endswith(f"{facts.HOST_CODE}\n")
 
 

@@ -172,7 +172,7 @@ def test_two_snapshots_of_format_1(tmp_path):
     sides = write_pair(tmp_path, changed=["k"])
     outcome = run_equiv("review", *sides)
     assert (outcome.status, "occupancy not judged" in outcome.out) == (2, True)
-    assert "--fail-on stack,target leaves occupancy out" in outcome.out
+    assert "To judge the rest, pass --fail-on stack,target" in outcome.out
     assert run_equiv("review", *sides, "--fail-on", "stack,target").status == 0
 
 

@@ -62,7 +62,7 @@ def test_a_stale_file_does_not_hide_a_lost_target(tmp_path, is_snapshot, is_link
         run_equiv("snapshot", old, "-o", old := tmp_path / "old.json")
     outcome = run_equiv("review", old, new)
     assert outcome.status == 1
-    assert f"no longer built for it in {'libx.so' if is_linked else loaded}\n" in outcome.out
+    assert f"no longer built for this target in {'libx.so' if is_linked else loaded}\n" in outcome.out
 
 
 @pytest.mark.parametrize("other", [holding("a"), holding("c", registers=16)], ids=["stale", "lighter"])

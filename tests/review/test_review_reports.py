@@ -48,7 +48,7 @@ def test_the_formats_agree(case, tmp_path):
 def test_the_screen_names_the_figures_and_both_compilers():
     screen = run_equiv("review", *get_sides("cuda-review-upgrade")).out
     assert screen.startswith(
-        "WORSE  1 kernel lost occupancy; 1 changed with no loss; 4 with other metadata only\n"
+        "WORSE  1 kernel lost occupancy; 1 changed with no loss; 4 changed only in metadata\n"
     )
     phrases = (
         "100% -> 75%, launch bound 256 -> 768",
@@ -108,4 +108,4 @@ def test_a_dropped_target_is_said_once():
     sides = get_sides("cuda-missing-arch")[::-1]
     screen = run_equiv("review", *sides).out
     assert screen.startswith("WORSE  sm_86 dropped; 2 kernels unchanged\n")
-    assert run_equiv("review", *sides, *get_fact(screen, "next")[-2:]).status == 0
+    assert run_equiv("review", *sides, *get_fact(screen, "what to do")[-2:]).status == 0

@@ -210,7 +210,7 @@ class TestKindOfChange:
         [
             ([MULTIPLY, ADD], "only scheduling"),
             ([ADD.replace("1;", "2;"), MULTIPLY], "the same opcodes with other operands"),
-            ([ADD, "$L__BB0_1:", ADD], "came: 1 add.s32; went: 1 mul.lo.s32"),
+            ([ADD, "$L__BB0_1:", ADD], "added: 1 add.s32; removed: 1 mul.lo.s32"),
         ],
     )
     def test_of_ptx(self, tmp_path, body, words):
@@ -290,7 +290,7 @@ class TestWhatCannotBeTold:
         status, out, _ = run_equiv("show", tmp_path / "left.json", *FRAME[1:])
         assert status == 2
         assert "stack frame 256 -> 32 bytes" in out
-        assert "a snapshot holds digests and no code" in out
+        assert "a snapshot holds no code" in out
         assert run_equiv("show", tmp_path / "left.json", FRAME[1], "other").out.startswith("UNCHANGED")
 
     def test_no_device_code(self, tmp_path):

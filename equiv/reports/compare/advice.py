@@ -6,10 +6,13 @@ from collections.abc import Iterator
 
 from equiv.demangling import demangle, get_base_name, get_short_name
 from equiv.model import Clue, Image, Kind, Role, Verdict, describe_path_map
-from equiv.reports.build_summary import advise_on_unlinked, describe_selections
+from equiv.reports import problems
+from equiv.reports.build_summary import describe_selections
+from equiv.reports.problems import TO_DO
 from equiv.reports.screen import Fact
 from equiv.results.comparison import Comparison, Pairing, Status
 
+_RERUN = "rerun with"
 _NVIDIA_KINDS = frozenset({Kind.CUBIN, Kind.PTX})
 _MAPPED_KINDS = frozenset({Kind.CUBIN, Kind.PTX, Kind.AMDGPU})
 """Those in which `--path-map` finds string literals."""
@@ -19,38 +22,33 @@ def iter_notes(result: Comparison) -> Iterator[str]:
     """Well-known causes. They explain a difference, and never excuse it."""
     details = result.details
     if result.is_only_metadata:
-        yield "metadata is not harmless: the driver reads launch bounds, options and features from it"
+        yield "Metadata is not harmless: the driver reads launch bounds, options and features from it."
     if Clue.DATA_PLACEMENT in details.clues:
-        yield "kernels may differ only because data moved: code holds the offsets of constants and globals"
+        yield "Kernels may differ only because data moved: code holds the offsets of constants and globals."
     if Clue.KERNEL_IDS in details.clues:
-        yield "kernels may differ only because the linker numbered those that share LDS in another order"
+        yield "Kernels may differ only because the linker numbered those that share LDS in another order."
     if _has_other_paths(result):
-        yield "a source path in device data differs (assert, __FILE__ or Tile IR)"
+        yield "A source path in device data differs. It was put there by assert, __FILE__ or Tile IR."
 
 
 def iter_hints(result: Comparison) -> Iterator[Fact]:
     if advice := result.details.path_map_advice:
-        yield Fact("next", f"add {describe_path_map(advice)}", is_command=True)
-    yield from (Fact("next", sentence) for sentence in _iter_sentences(result))
-    if result.changed_kernels:
-        yield Fact("next", _make_command("review", result), is_command=True)
-    yield from (Fact("next", command, is_command=True) for command in _iter_show_command(result))
-
-
-def _iter_sentences(result: Comparison) -> Iterator[str]:
+        yield Fact(_RERUN, describe_path_map(advice), is_command=True)
     if _has_other_paths(result):
-        yield from _iter_path_hints(result)
+        yield from (Fact("or" if advice else TO_DO, sentence) for sentence in _iter_path_hints(result))
     if result.verdict is Verdict.NORMALISED_IDENTICAL:
-        yield from _iter_cures(result)
-    yield from advise_on_unlinked(_list_images(result, Verdict.INCONCLUSIVE), result.left)
-    if any(problem.code == "no-device-code" and not problem.file for problem in result.problems):
-        yield "check that these are the build folders, that they were built, and that the globs match"
-    codes = {problem.code for problem in result.problems}
-    if "outside-link" in codes:
-        yield "--exclude a linked folder, or compare it in a run of its own"
-    if "reordered" in codes:
-        yield "compare the files before they are stripped, or link both sides in one order"
+        yield from (Fact("optional", cure) for cure in _iter_cures(result))
+    yield from problems.advise(result.problems, result.left, result.right)
     yield from _iter_lone_file_hints(result)
+    if result.changed_kernels:
+        yield Fact("any worse?", _make_command("review", result), is_command=True)
+    yield from (Fact("see why", command, is_command=True) for command in _iter_show_command(result))
+
+
+def list_sentences(result: Comparison) -> list[str]:
+    """The notes and the hints, for a format that has no labels."""
+    hints = (f"add {hint.text}" if hint.label == _RERUN else hint.text for hint in iter_hints(result))
+    return [*iter_notes(result), *hints]
 
 
 def _has_other_paths(result: Comparison) -> bool:
@@ -67,18 +65,18 @@ def _iter_path_hints(result: Comparison) -> Iterator[str]:
     snapshots = [build for build in (result.left, result.right) if build.is_snapshot]
     if not advice and snapshots and kinds & _MAPPED_KINDS:
         if len(snapshots) == 2:
-            yield "take each snapshot again with --path-map DIR=/src, where DIR is the checkout of its build"
+            yield "Take each snapshot again with --path-map DIR=/src, where DIR is the checkout of its build."
         elif snapshots[0].path_map:
             option = describe_path_map((("DIR", snapshots[0].path_map[0][1]),))
-            yield f"compare with {option}, where DIR is the checkout of the build"
+            yield f"Compare with {option}, where DIR is the checkout of the build."
         else:
             yield (
-                "take the snapshot again with --path-map DIR=/src, and compare with --path-map DIR=/src, "
-                "where DIR is each time the checkout of that build"
+                "Take the snapshot again with --path-map DIR=/src, and compare with --path-map DIR=/src, "
+                "where DIR is each time the checkout of that build."
             )
     if Kind.TILE_IR in kinds:
         # It records the source's absolute path, whatever -ffile-prefix-map says.
-        yield "for Tile IR, build both sides from one checkout, and name the sources by absolute paths"
+        yield "For Tile IR, build both sides from one checkout, and name the sources by absolute paths."
         return
     lead, tail = ("-Xcompiler ", "; clang needs no -Xcompiler") if kinds & _NVIDIA_KINDS else ("", "")
     folder = (
@@ -88,11 +86,11 @@ def _iter_path_hints(result: Comparison) -> Iterator[str]:
     )
     again = ", and take the snapshot again" if snapshots else ""
     yield (
-        f"to keep the folder out of device code, build each side with {lead}-ffile-prefix-map=DIR=. "
-        f"(DIR is {folder}{tail}){again}"
+        f"To keep the folder out of device code, build each side with {lead}-ffile-prefix-map=DIR=. "
+        f"(DIR is {folder}{tail}){again}."
     )
     if not advice or any(each.startswith("..") for pair in advice for each in pair):
-        yield "for two build folders of one checkout, it is enough to name the sources by absolute paths"
+        yield "For two build folders of one checkout, it is enough to name the sources by absolute paths."
 
 
 def _iter_cures(result: Comparison) -> Iterator[str]:
@@ -101,18 +99,26 @@ def _iter_cures(result: Comparison) -> Iterator[str]:
         if use.cure:
             rules[use.cure].append(name)
     for cure, names in rules.items():
-        yield f"to do without {' and '.join(names)}, build with {cure}"
+        yield f"So that {' and '.join(names)} need not be ignored, build with {cure}."
 
 
-def _iter_lone_file_hints(result: Comparison) -> Iterator[str]:
+def _iter_lone_file_hints(result: Comparison) -> Iterator[Fact]:
     files = result.details.files
     lone = [pair for pair in files if pair.verdict is Verdict.DIFFERING and pair.is_lone]
-    if lone:
-        is_surplus = len(lone) < len(files) and all(
-            pair.right and pair.pairing is Pairing.NONE for pair in lone
-        )
-        options = "--exclude or --subset" if is_surplus else "--exclude"
-        yield f"a file on one side only may be stale: rebuild from clean, or use {options}"
+    if not lone:
+        return
+    if empty := next((build for build in (result.left, result.right) if not build.images), None):
+        # A problem says better why nothing was found.
+        if not empty.problems:
+            yield problems.advise_on_empty(empty)
+        return
+    is_surplus = len(lone) < len(files) and all(pair.right and pair.pairing is Pairing.NONE for pair in lone)
+    options = "--exclude or --subset" if is_surplus else "--exclude"
+    yield Fact(
+        TO_DO,
+        "A file that only one build has may be left over from an earlier build. Rebuild in a clean folder, "
+        f"or leave the file out with {options}.",
+    )
 
 
 def _iter_show_command(result: Comparison) -> Iterator[str]:

@@ -54,6 +54,8 @@ class Section(NamedTuple):
     title: str
     items: Sequence[Item]
     is_alarming: bool = False
+    is_prose: bool = False
+    """The names of its items are phrases, in which a name from a binary may stand."""
 
 
 def get_headline(result: Comparison) -> str:
@@ -66,7 +68,7 @@ def get_headline(result: Comparison) -> str:
         if not result.problems[0].file:
             return result.problems[0].message
         unproven = count(len({problem.file for problem in result.problems}), "file")
-        return f"no difference found, but no proof for {unproven}"
+        return f"no difference was found, but {unproven} could not be proven equal"
     if result.is_only_metadata:
         headline = "only metadata changed; machine code and data are equal"
         retuned = sum(map(_is_retuned, result.details.changes))
@@ -117,6 +119,7 @@ def iter_sections(result: Comparison) -> Iterator[Section]:
         Section(
             "changed outside any kernel",
             [_describe_module(change, result) for change in result.details.module_changes],
+            is_prose=True,
         ),
         _list_problems(result),
     )
@@ -154,7 +157,9 @@ def _iter_lone_files(result: Comparison) -> Iterator[Section]:
 def _list_problems(result: Comparison) -> Section:
     problems = [problem for problem in result.problems if problem.file]
     items = [Item(place, (message,)) for place, message in map(describe_problem, problems)]
-    return Section(f"{count(len(items), 'problem')}: not read, or not proven equal", items, is_alarming=True)
+    return Section(
+        f"{count(len(items), 'problem')} in the way of a proof", items, is_alarming=True, is_prose=True
+    )
 
 
 def _iter_kernels(result: Comparison) -> Iterator[Section]:
@@ -174,7 +179,7 @@ def _iter_kernels(result: Comparison) -> Iterator[Section]:
     yield Section(f"theoretical occupancy fell in {count(len(items), 'kernel')}", items, is_alarming=True)
     rest = [change for change in kernels if not (change.growth or change.lost_occupancy)]
     items = [Item(names[change.symbol], _get_notes(change, result)) for change in rest if _is_retuned(change)]
-    yield Section(f"the same code has other figures in {count(len(items), 'kernel')}", items)
+    yield Section(f"the code is the same, but figures changed in {count(len(items), 'kernel')}", items)
     groups: defaultdict[Status | Category, list[Change]] = defaultdict(list)
     for change in rest:
         if not _is_retuned(change):

@@ -14,6 +14,7 @@ from equiv.reports.build_summary import (
     list_skips,
 )
 from equiv.reports.compare.advice import iter_hints, iter_notes
+from equiv.reports.problems import describe_sealed
 from equiv.reports.screen import Fact
 from equiv.reports.words import count, format_size, name_some
 from equiv.results.comparison import Comparison, Pairing
@@ -21,7 +22,8 @@ from equiv.results.gates import Stored
 
 HOST_CODE = "Host code is not compared."
 STORAGE_TITLES = ["side", "path", "images", "stored", "ratio"]
-STORED_ALIKE = "Both sides are stored alike: if one was to be compressed, the option did nothing."
+STORED_ALIKE = "Both builds are stored in the same way."
+SAME_BUT_FOR_NOISE = "The device code is the same, apart from details that a GPU cannot notice."
 
 _COLUMNS = {
     Verdict.IDENTICAL: "identical",
@@ -30,6 +32,13 @@ _COLUMNS = {
     Verdict.INCONCLUSIVE: "unproven",
 }
 _MOST_TARGETS = 4
+_PAIRED_BECAUSE = {
+    Pairing.VERSIONS: "only a version or a hash differs",
+    Pairing.NAME: "they have the same name",
+    Pairing.IMAGES: "they hold the same images",
+    Pairing.KERNELS: "they share kernel names",
+    Pairing.ONLY: "each is the only one",
+}
 
 
 def tabulate_images(result: Comparison) -> list[list[str]]:
@@ -82,21 +91,22 @@ def list_compilers(build: Build) -> list[str]:
 
 def iter_facts(result: Comparison) -> Iterator[Fact]:
     details = result.details
+    yield from _iter_stored_alike(result)
     yield from _iter_raw(result)
-    left, right = list_compilers(result.left), list_compilers(result.right)
-    if left != right and left and right:
-        yield Fact("compiler", f"{name_some(left, 2)} -> {name_some(right, 2)}")
-    elif left and not result.verdict.is_equivalent:
-        yield Fact("compiler", name_some(left) + (" on both sides" if right else " on the left"))
-    if details.files:
-        yield from _iter_rules(result)
+    yield from _iter_compilers(result)
+    for name, use in details.rules.items():
+        yield Fact("ignored", f"{name} ({count(use.images, 'image')}): {use.summary}")
+    if result.verdict.is_equivalent:
+        yield from describe_sealed([pair.image for file in details.files for pair in file.images])
     yield from _iter_renamed(result)
     if reordered := tuple(pair.name for pair in details.files if pair.is_reordered):
         files = count(len(reordered), "file")
-        yield Fact("reordered", f"the containers in {files}; order alone is no difference", reordered)
+        yield Fact(
+            "reordered", f"in {files}, the same code stands in another order, which does no harm", reordered
+        )
     narrowing = (describe_selections(result.left.selections), "--subset" if details.subset else "")
     if any(narrowing):
-        yield Fact("narrowed by", " ".join(narrowing).strip())
+        yield Fact("narrowed by", " ".join(narrowing).strip(), is_command=True)
     # A snapshot has the map that it was taken with, and a live side that one joined with the caller's.
     if path_map := tuple(dict.fromkeys(result.left.path_map + result.right.path_map)):
         yield Fact("mapped by", describe_path_map(path_map), is_command=True)
@@ -104,6 +114,34 @@ def iter_facts(result: Comparison) -> Iterator[Fact]:
     yield from iter_warnings(details.storage.warnings)
     yield from (Fact("note", note) for note in iter_notes(result))
     yield from iter_hints(result)
+
+
+def _iter_stored_alike(result: Comparison) -> Iterator[Fact]:
+    storage = result.details.storage
+    if not (storage.is_stored_alike and result.verdict.is_equivalent):
+        return
+    if any(gate.name == "expect-compressed" for gate in storage.gates):
+        advice = "The compression option had no effect: check that it reaches the compiler in one build only."
+        yield Fact("warning", f"{STORED_ALIKE} {advice}", is_warning=True)
+    else:
+        yield Fact("storage", STORED_ALIKE)
+
+
+def _iter_compilers(result: Comparison) -> Iterator[Fact]:
+    left, right = list_compilers(result.left), list_compilers(result.right)
+    shared = [name for name in left if name in right]
+    if left and right and shared not in (left, right):
+        yield Fact("compiler", f"{name_some(left, 2)} -> {name_some(right, 2)}")
+    elif shared:
+        # Only some images record their compiler, so one name more need not mean another toolchain.
+        side, names = (Side.RIGHT, right) if shared == left else (Side.LEFT, left)
+        versions = {name.rpartition(" ")[2] for name in shared}
+        more = [name for name in names if name.rpartition(" ")[2] not in versions]
+        if more or not result.verdict.is_equivalent:
+            rest = f", and also {name_some(more, 2)} on the {side}" if more else ""
+            yield Fact("compiler", f"{name_some(shared)} on both sides{rest}")
+    elif left and not result.verdict.is_equivalent:
+        yield Fact("compiler", f"{name_some(left)} on the left")
 
 
 def _iter_renamed(result: Comparison) -> Iterator[Fact]:
@@ -114,11 +152,13 @@ def _iter_renamed(result: Comparison) -> Iterator[Fact]:
         # A renamed package is said once, and not again for each file in it.
         levels = zip(left, right, strict=True) if len(left) == len(right) else [(left[-1], right[-1])]
         lines |= {
-            f"{ours} with {theirs}, by {pair.pairing}": None for ours, theirs in levels if ours != theirs
+            f"{ours} with {theirs}, since {_PAIRED_BECAUSE[pair.pairing]}": None
+            for ours, theirs in levels
+            if ours != theirs
         }
     if renamed:
         # Which files were taken for one is a guess, and so stays in sight.
-        text = f"{count(len(renamed), 'file')} under other paths"
+        text = f"{count(len(renamed), 'file')} with a file of another path in the other build"
         yield Fact("paired", text, tuple(lines), always_shows_details=True)
 
 
@@ -128,14 +168,7 @@ def _iter_raw(result: Comparison) -> Iterator[Fact]:
     for side, stored, other in sides:
         if stored.raw and stored.compressed * other.images > other.compressed * stored.images:
             names = dict.fromkeys(f"{image.file}: {image.kind} for {image.target}" for image in stored.raw)
-            yield Fact("still raw", f"{count_kinds(stored.raw)} on the {side}", tuple(names))
-
-
-def _iter_rules(result: Comparison) -> Iterator[Fact]:
-    rules = result.details.rules
-    uses = ", ".join(f"{name} ({count(use.images, 'image')})" for name, use in rules.items())
-    summaries = tuple(f"{name}: {use.summary}" for name, use in rules.items())
-    yield Fact("normalised", uses or "nothing", summaries, lists_itself=True)
+            yield Fact("storage", f"not compressed on the {side}: {count_kinds(stored.raw)}", tuple(names))
 
 
 def _iter_skips(result: Comparison) -> Iterator[Fact]:
@@ -143,6 +176,6 @@ def _iter_skips(result: Comparison) -> Iterator[Fact]:
     counts = {side: count_skips(skipped) for side, skipped in sides.items() if skipped}
     lines = tuple(f"{side}: {line}" for side, skipped in sides.items() for line in list_skips(skipped))
     if len(counts) == len(sides) and len(set(counts.values())) == 1:
-        yield Fact("skipped", f"{counts[Side.LEFT]} on each side", lines)
+        yield Fact("skipped", f"on each side, {counts[Side.LEFT]}", lines)
     elif counts:
-        yield Fact("skipped", "; ".join(f"{text} on the {side}" for side, text in counts.items()), lines)
+        yield Fact("skipped", "; ".join(f"on the {side}, {text}" for side, text in counts.items()), lines)

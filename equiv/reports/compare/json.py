@@ -27,7 +27,7 @@ def render(result: Comparison) -> str:
         "problems": json_parts.describe_problems(result.problems),
         "gates": json_parts.describe_gates(storage.gates),
         "warnings": json_parts.describe_warnings(storage.warnings),
-        "hints": [*advice.iter_notes(result), *(hint.text for hint in advice.iter_hints(result))],
+        "hints": advice.list_sentences(result),
         "only_metadata": result.is_only_metadata,
         "stored_alike": storage.is_stored_alike,
         "subset": details.subset,

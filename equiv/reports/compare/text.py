@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from equiv.model import Verdict
 from equiv.reports.compare import differences, facts
 from equiv.reports.compare.differences import Item, Section
 from equiv.reports.screen import (
@@ -22,6 +23,7 @@ from equiv.results.comparison import Comparison
 from equiv.results.gates import Answer, get_verdict_answer
 
 _PATH_WIDTH = 48
+_MOST_LINES = 40
 _LINES_OF_DIFFERENCES = 20
 _MOST_DETAILS = 4
 
@@ -29,9 +31,9 @@ _MOST_DETAILS = 4
 def render(result: Comparison, verbose: bool) -> Screen:
     verdict = Styled(result.verdict.upper(), ANSWER_STYLES[get_verdict_answer(result.verdict)])
     head: list[Line] = [[verdict, "  ", Styled(differences.get_headline(result), Style.STRONG)]]
-    if result.details.storage.is_stored_alike and result.verdict.is_equivalent:
-        head.append(Styled(f"  {facts.STORED_ALIKE}", Style.WARNING))
     head += _iter_gates(result, verbose)
+    if result.verdict is Verdict.NORMALISED_IDENTICAL:
+        head.append(f"  {facts.SAME_BUT_FOR_NOISE}")
     images = facts.tabulate_images(result)
     storage = [
         [side, path if verbose else cut(path, _PATH_WIDTH), *rest]
@@ -39,11 +41,13 @@ def render(result: Comparison, verbose: bool) -> Screen:
     ]
     blocks: list[Sequence[Line]] = [
         head,
-        list(_iter_differences(list(differences.iter_sections(result)), verbose)),
         tabulate(images, "<<>>>>"),
         tabulate(storage, "<<<>>"),
         [*_iter_facts(result, verbose), Styled(f"  {facts.HOST_CODE}", Style.FAINT)],
     ]
+    # A blank line follows each block.
+    room = min(_LINES_OF_DIFFERENCES, _MOST_LINES - sum(len(block) + 1 for block in blocks if block))
+    blocks.insert(1, list(_iter_differences(list(differences.iter_sections(result)), room, verbose)))
     return [line for block in blocks if block for line in ("", *block)][1:]
 
 
@@ -60,8 +64,8 @@ def _iter_details(details: Sequence[str], verbose: bool) -> Iterator[Line]:
     return iter_details(details, _MOST_DETAILS, WIDTH - 6, verbose)
 
 
-def _iter_differences(sections: Sequence[Section], verbose: bool) -> Iterator[Line]:
-    shares = [len(section.items) for section in sections] if verbose else _share_out(sections)
+def _iter_differences(sections: Sequence[Section], room: int, verbose: bool) -> Iterator[Line]:
+    shares = [len(section.items) for section in sections] if verbose else _share_out(sections, room)
     for section, share in zip(sections, shares, strict=True):
         title = Styled(f"  {section.title}", Style.BAD if section.is_alarming else Style.STRONG)
         yield [title, Styled(" (-v lists all)" if share < len(section.items) else "", Style.FAINT)]
@@ -69,15 +73,17 @@ def _iter_differences(sections: Sequence[Section], verbose: bool) -> Iterator[Li
             yield from _format_item(item, verbose)
 
 
-def _share_out(sections: Sequence[Section]) -> list[int]:
+def _share_out(sections: Sequence[Section], room: int) -> list[int]:
     """How many items of each section to show: in turns, until the room is used up."""
     shares = [0] * len(sections)
-    room = _LINES_OF_DIFFERENCES - len(sections)
+    room -= len(sections)
     for turn in range(_LINES_OF_DIFFERENCES):
         for index, section in enumerate(sections):
-            if turn < len(section.items) and (room > 0 or not turn):
-                shares[index] += 1
-                room -= len(_format_item(section.items[turn], verbose=False))
+            if shares[index] == turn < len(section.items):
+                lines = len(_format_item(section.items[turn], verbose=False))
+                if lines <= room or not turn:
+                    shares[index] += 1
+                    room -= lines
     return shares
 
 
@@ -92,7 +98,7 @@ def _format_item(item: Item, verbose: bool) -> list[str]:
 def _iter_facts(result: Comparison, verbose: bool) -> Iterator[Line]:
     for fact in facts.iter_facts(result):
         is_listed = verbose or fact.always_shows_details
-        is_pointed_to = fact.details and not (is_listed or fact.lists_itself)
+        is_pointed_to = fact.details and not is_listed
         yield from iter_labelled(
             fact._replace(text=f"{fact.text} (-v lists them)") if is_pointed_to else fact
         )

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from equiv.demangling import get_base_name, get_short_name
 from equiv.kernel_names import get_family
-from equiv.model import Build, Kind, Problem, Side, describe_path_map
+from equiv.model import Build, Problem, Side, describe_path_map
 from equiv.ordering import natural
-from equiv.reports.build_summary import advise_on_unlinked, count_skips, describe_selections, iter_warnings
+from equiv.reports.build_summary import count_skips, describe_selections, iter_warnings
+from equiv.reports.problems import TO_DO, advise, describe_sealed, explain
 from equiv.reports.review.findings import list_failing
 from equiv.reports.screen import Fact
 from equiv.reports.words import count, name_some
@@ -17,7 +18,15 @@ from equiv.results.review import Doubt, Finding, KernelReview, Outcome, Review
 SIDES = {Side.LEFT: "old", Side.RIGHT: "new"}
 _MOST_GLOBS = 3
 _LONGEST_GLOB = 60
-_UNLINKED = (Kind.LTO_IR, Kind.LTO_OBJECT, Kind.HCF)
+_LOSSES = {
+    Finding.STACK: "more stack or spills",
+    Finding.OCCUPANCY: "lower occupancy",
+    Finding.TARGET: "lost targets",
+    Finding.REGISTERS: "more registers",
+    Finding.SHARED: "more shared memory",
+    Finding.REMOVED: "removed kernels",
+    Finding.CODE: "changed code",
+}
 
 
 def list_compilers(build: Build) -> list[str]:
@@ -26,30 +35,32 @@ def list_compilers(build: Build) -> list[str]:
 
 def describe_build(build: Build) -> str:
     compilers = name_some(list_compilers(build), 2)
-    return count(len(build.kernels), "kernel") + (f", by {compilers}" if compilers else "")
+    return count(len(build.kernels), "kernel") + (f", compiled by {compilers}" if compilers else "")
 
 
 def describe_problem(problem: Problem) -> tuple[str, str]:
     """Where, and what."""
     offset = "" if problem.offset is None else f" at offset {problem.offset}"
     place = ": ".join(filter(None, (SIDES[problem.side] if problem.side else "", problem.file)))
-    return place + offset, problem.message
+    return place + offset, explain(problem)
 
 
 def iter_facts(result: Review) -> Iterator[Fact]:
     details, question = result.details, result.details.question
     if stamped := sum(kernel.outcome is Outcome.METADATA for kernel in details.kernels):
-        text = "the same code and figures, and other metadata such as a version stamp"
-        yield Fact("stamps", f"{count(stamped, 'kernel has', 'kernels have')} {text}")
+        text = "the same code and figures; only metadata differs, such as a version stamp"
+        yield Fact("metadata", f"{count(stamped, 'kernel has', 'kernels have')} {text}")
     if others := sum(other.answer is Answer.PASSED for other in details.others):
         what = count(
             others, "device function, variable or section", "device functions, variables or sections"
         )
-        yield Fact("also", f"{what} changed or came (-v lists them)")
-    yield Fact("fails on", ", ".join(question.fail_on))
+        yield Fact("also", f"{what} changed or appeared (-v lists them)")
+    yield Fact("checked for", f"{', '.join(_LOSSES[each] for each in question.fail_on)} (set with --fail-on)")
+    if result.answer is Answer.PASSED:
+        yield from describe_sealed(result.new.images)
     if any(site.new and site.new.occupancy for kernel in details.kernels for site in kernel.sites):
-        block = f"at the launch bound or else {question.block_size} threads"
-        yield Fact("occupancy", f"theoretical, {block}, and without dynamic shared memory")
+        block = f"for blocks of the launch bound ({question.block_size} threads if none)"
+        yield Fact("occupancy", f"theoretical, {block} and no dynamic shared memory")
     kernels = shlex.join(word for glob in question.kernel for word in ("--kernel", glob))
     if narrowing := " ".join(filter(None, (kernels, _describe_narrowing(result)))):
         yield Fact("narrowed by", narrowing, is_command=True)
@@ -73,7 +84,8 @@ def _describe_narrowing(result: Review) -> str:
 
 
 def iter_hints(result: Review) -> Iterator[Fact]:
-    yield from (Fact("next", sentence) for sentence in _iter_sentences(result))
+    yield from (Fact(TO_DO, sentence) for sentence in _iter_sentences(result))
+    yield from advise(result.problems, result.old, result.new)
     failing = list_failing(result)
     paired = [kernel for kernel in failing if kernel.is_code_changed]
     if paired and not (result.old.is_snapshot or result.new.is_snapshot):
@@ -85,16 +97,14 @@ def iter_hints(result: Review) -> Iterator[Fact]:
     if result.answer is not Answer.FAILED:
         return
     if any(dropped.answer is Answer.FAILED for dropped in result.details.dropped):
-        yield Fact("next", f"if the target was dropped on purpose, pass {_leave_out(result, Finding.TARGET)}")
+        yield Fact(TO_DO, f"If the target was dropped on purpose, pass {_leave_out(result, Finding.TARGET)}")
         failing = [kernel for kernel in failing if kernel.is_alarming]
     if globs := _list_globs(result, failing):
         yield Fact(
             "to accept", shlex.join(word for glob in globs for word in ("--accept", glob)), is_command=True
         )
     elif globs is None:
-        yield Fact(
-            "to accept", "add --accept with the name of each kernel or template that may stay as it is"
-        )
+        yield Fact("to accept", "Add --accept NAME for each kernel or template that may stay as it is.")
     is_whole = not (result.new.is_snapshot or result.problems or result.details.question.subset)
     # A shell's `<(...)` names a pipe.
     if result.old.is_snapshot and is_whole and not result.old.path.startswith(("/dev/", "/proc/")):
@@ -123,14 +133,14 @@ def _iter_sentences(result: Review) -> Iterator[str]:
     details = result.details
     doubts = {each.doubt for each in details.judged if each.answer is Answer.UNKNOWN and not each.is_accepted}
     if Doubt.NO_FIGURES in doubts:
-        yield "build machine code too, such as sm_90 beside compute_90, or ask only --fail-on target,removed"
-    if doubts & {Doubt.NO_LAUNCH_BOUND, Doubt.NO_OCCUPANCY_TABLE}:
-        yield f"{_leave_out(result, Finding.OCCUPANCY)} leaves occupancy out"
-    if Doubt.NOT_LOCATED in doubts:
-        yield "--skip-kind leaves a kind of image out, where the linked outputs hold the same code"
-    if any(problem.code == "sealed" for problem in result.problems):
-        yield from advise_on_unlinked(
-            [image for image in result.new.images if image.kind in _UNLINKED], result.new
+        yield (
+            "Only machine code has figures to judge. Build it too, such as sm_90 beside compute_90, "
+            "or ask for less with --fail-on target,removed"
         )
-    if any(problem.code == "no-device-code" and not problem.file for problem in result.problems):
-        yield "check that these are the build folders, that they were built, and that the globs match"
+    if doubts & {Doubt.NO_LAUNCH_BOUND, Doubt.NO_OCCUPANCY_TABLE}:
+        yield f"Occupancy is not known. To judge the rest, pass {_leave_out(result, Finding.OCCUPANCY)}"
+    if Doubt.NOT_LOCATED in doubts:
+        yield (
+            "equiv cannot tell which kernel a change in such an image belongs to. If the linked files hold "
+            "the same code, leave that kind of image out with --skip-kind KIND"
+        )

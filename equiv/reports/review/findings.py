@@ -30,7 +30,7 @@ _WORDS = {
     Outcome.TARGET: ("lost a target", "", "Lost a target"),
     Outcome.REGISTERS: ("uses more registers", "use more registers", "More registers"),
     Outcome.SHARED: ("uses more shared memory", "use more shared memory", "More shared memory"),
-    Outcome.CODE: ("has other code", "have other code", "Other code"),
+    Outcome.CODE: ("has different code", "have different code", "Different code"),
     Outcome.NOT_JUDGED: ("cannot be judged", "", "Cannot be judged"),
     Outcome.BETTER: ("better", "", "Better"),
     Outcome.CHANGED: ("changed with no loss", "", "Changed with no loss"),
@@ -39,7 +39,7 @@ _WORDS = {
     Outcome.MOVED: ("moved", "", "Moved"),
     Outcome.ADDED: ("added", "", "Added"),
     Outcome.REMOVED: ("removed", "", "Removed"),
-    Outcome.METADATA: ("with other metadata only", "", ""),
+    Outcome.METADATA: ("changed only in metadata", "", ""),
     Outcome.UNCHANGED: ("unchanged", "", ""),
 }
 _LOSSES = (Outcome.STACK, Outcome.OCCUPANCY, Outcome.TARGET, Outcome.REGISTERS, Outcome.SHARED, Outcome.CODE)
@@ -47,7 +47,7 @@ _DOUBTS = {
     Doubt.NO_FIGURES: "only machine code has figures",
     Doubt.NO_LAUNCH_BOUND: "occupancy may be lower",
     Doubt.NO_OCCUPANCY_TABLE: "no occupancy table for this target",
-    Doubt.NOT_LOCATED: "it differs, and that may be in code or data",
+    Doubt.NOT_LOCATED: "the change may be in code or data",
 }
 _ROLES = {Role.FUNCTION: "device function", Role.VARIABLE: "variable", Role.MODULE: "section or image"}
 _FIGURES = {
@@ -170,7 +170,7 @@ def describe_kernel(kernel: KernelReview, name: str, kernels: int = 1) -> Row:
         target = name_targets(
             {each.target for each in lost if each.is_kind_gone == site.is_kind_gone}, most=2
         )
-        change = "no machine code any more in" if site.is_kind_gone else "no longer built for it in"
+        change = "no machine code any more in" if site.is_kind_gone else "no longer built for this target in"
         reference = site.old.file if site.old else ""
     elif site.old is None or site.new is None:
         change = _describe_lone(kernel, site)
@@ -182,7 +182,7 @@ def describe_kernel(kernel: KernelReview, name: str, kernels: int = 1) -> Row:
         target = ""
     elif kernel.outcome is Outcome.RENAMED:
         target, reference = "", demangle(kernel.old_symbols[0])
-        change = f"{'other' if kernel.is_code_changed else 'same'} code, was"
+        change = f"{'different' if kernel.is_code_changed else 'same'} code, was"
     else:
         changes = _list_changes(site.old, site.new, _LEADING.get(kernel.outcome))
         change = ", ".join(changes) or _describe_code(site.old, site.new, site.kind)
@@ -201,7 +201,7 @@ def _describe_lone(kernel: KernelReview, site: Site) -> str:
             else "one copy fewer"
         )
     has_target = any(each.old and each.target == site.target for each in kernel.sites)
-    what = "new kernel" if kernel.is_added else "new variant" if has_target else "new here"
+    what = "new kernel" if kernel.is_added else "new variant" if has_target else "new target"
     figures = _get_figures(site.new)
     shown = [
         name
@@ -236,9 +236,9 @@ def _list_changes(old: Cost, new: Cost, leading: str | None) -> list[str]:
 
 def _describe_code(old: Cost, new: Cost, kind: str) -> str:
     if old.figures.stack is None:
-        return "other PTX" if kind == Kind.PTX else "other code"
+        return "different PTX" if kind == Kind.PTX else "different code"
     if old.figures.code == new.figures.code or None in (old.figures.code, new.figures.code):
-        return "other code, same figures"
+        return "different code, same figures"
     return f"code {old.figures.code} -> {new.figures.code} B"
 
 
@@ -254,7 +254,7 @@ def describe_dropped(dropped: DroppedTarget) -> Row:
 
 def describe_other(other: OtherChange) -> Row:
     what = "" if other.role is Role.MODULE else f"{_ROLES[other.role]}, "
-    change = "no longer built for it" if other.finding is Finding.TARGET else f"{what}changed or new"
+    change = "no longer built for this target" if other.finding is Finding.TARGET else f"{what}changed or new"
     if other.doubt and other.answer is Answer.UNKNOWN:
         change = f"{change}; {_DOUBTS[other.doubt]}" if other.finding else _DOUBTS[other.doubt]
     target = name_targets(set(other.targets), most=1)

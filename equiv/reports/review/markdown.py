@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from equiv.kernel_names import shorten_apart
-from equiv.reports.markdown_parts import MOST_BYTES, fit, to_code, to_prose
+from equiv.reports.markdown_parts import MOST_BYTES, Prose, fit, to_code
 from equiv.reports.review import facts, findings
 from equiv.reports.review.findings import Row, Section
 from equiv.reports.screen import printable
@@ -18,6 +18,7 @@ _REST = "`-v` and `--json FILE` have all."
 
 def render(result: Review, most_bytes: int = MOST_BYTES) -> str:
     """Longer than `most_bytes` only if the headline alone is."""
+    to_prose = Prose([result.old.path, result.new.path, *(problem.file for problem in result.problems)])
     headline = to_prose(findings.get_headline(result))
     heading = f"### equiv review: {findings.get_verdict(result).lower()}\n\n**{headline}**"
     sections = findings.list_sections(result, is_folded=True)
@@ -25,10 +26,10 @@ def render(result: Review, most_bytes: int = MOST_BYTES) -> str:
         f"- **{side}:** {to_code(build.path)}, {to_prose(facts.describe_build(build))}"
         for side, build in (("Old", result.old), ("New", result.new))
     )
-    footer = "\n".join(_iter_facts(result))
+    footer = "\n".join(f"- {to_prose.write_fact(fact)}" for fact in facts.iter_facts(result))
 
     def write(share: int) -> str:
-        blocks = [heading, builds, *_iter_problems(result, share)]
+        blocks = [heading, builds, *_iter_problems(result, share, to_prose)]
         blocks += (block for section in sections for block in _iter_section(section, share))
         return "\n\n".join([*blocks, footer]) + "\n"
 
@@ -36,13 +37,13 @@ def render(result: Review, most_bytes: int = MOST_BYTES) -> str:
     return fit(write, longest, most_bytes) or f"{heading}\n\nThe rest was cut for lack of room. {_REST}\n"
 
 
-def _iter_problems(result: Review, share: int) -> Iterator[str]:
+def _iter_problems(result: Review, share: int, to_prose: Prose) -> Iterator[str]:
     if not result.problems:
         return
     yield "#### Not read, and so not judged"
     described = map(facts.describe_problem, result.problems[:share])
     yield "\n".join(
-        f"- {f'{to_code(place)}: ' * bool(place)}{to_prose(message)}" for place, message in described
+        f"- {f'{to_prose(place)}: ' * bool(place)}{to_prose(message)}" for place, message in described
     )
     yield from _iter_cut(len(result.problems), share)
 
@@ -74,13 +75,7 @@ def _iter_table(rows: Sequence[Row]) -> Iterator[str]:
         change = " ".join(
             filter(None, (row.change.replace("->", "→"), reference, "(accepted)" * row.is_accepted))
         )
-        cells = (name, to_prose(row.target), change)
+        cells = (name, Prose(())(row.target), change)
         lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     if rows:
         yield "\n".join(lines)
-
-
-def _iter_facts(result: Review) -> Iterator[str]:
-    for fact in facts.iter_facts(result):
-        text = to_code(fact.text) if fact.is_command else to_prose(fact.text)
-        yield f"- **{fact.label.capitalize()}:** {text}"

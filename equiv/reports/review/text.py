@@ -80,9 +80,11 @@ def _iter_sections(sections: Sequence[Section], room: int) -> Iterator[Line]:
                 change = change.rpartition(", ")[0]
             reference = cut(printable(row.reference), max(WIDTH - len(start) - len(change) - 1, _NAME_WIDTH))
             yield start + describe_change(row._replace(change=change, reference=reference))
-    remarks = ["xN marks the worst of N instantiations."] * any(
-        row.kernels > 1 for rows in shown for row in rows
-    )
+    folded = [row.kernels for rows in shown for row in rows if row.kernels > 1]
+    remarks = [
+        f"x{number} after a name: it has {number} instantiations here, and the worst is shown."
+        for number in folded[:1]
+    ]
     if remarks or sum(map(len, shown)) < sum(len(section.rows) for section in sections):
         yield Styled(f"  {' '.join([*remarks, '-v lists every kernel.'])}", Style.FAINT)
 

@@ -8,7 +8,8 @@ from equiv.demangling import demangle
 from equiv.model import Category, Role, Verdict
 from equiv.reports.build_summary import describe_problem, describe_selections
 from equiv.reports.compare.differences import describe_figures
-from equiv.reports.screen import LABEL_WIDTH, Line, Screen, Style, Styled
+from equiv.reports.problems import advise
+from equiv.reports.screen import LABEL_WIDTH, WIDTH, Line, Screen, Style, Styled, wrap
 from equiv.reports.words import count, name_innermost, name_rest, name_some, name_targets
 from equiv.results.comparison import Status
 from equiv.results.show import Depth, Hunk, KernelDiff, KernelVerdict, PartDiff, Place, UnclearName
@@ -29,7 +30,7 @@ _DEPTHS = {
     Depth.SCHEDULING: "only scheduling: the same instructions, in another order or with other waits",
     Depth.OPERANDS: "the same opcodes with other operands",
 }
-_NO_CODE = "a snapshot holds digests and no code, so there is no diff; give two builds"
+_NO_CODE = "a snapshot holds no code, so there is no diff to show; give two builds"
 
 
 def render(result: KernelDiff, verbose: bool) -> Screen:
@@ -101,6 +102,8 @@ def _iter_facts(result: KernelDiff, verbose: bool) -> Iterator[tuple[str, str]]:
     yield from (("problem", trouble) for trouble in troubles[:most])
     if len(troubles) > most:
         yield "problem", name_rest(len(troubles) - most)
+    for fact in advise(comparison.problems, comparison.left, comparison.right):
+        yield from ((fact.label, line) for line in wrap(fact.text, WIDTH - LABEL_WIDTH - 2))
     yield from (("not decoded", notice) for notice in result.notices)
     if result.has_snapshot:
         yield "snapshot", _NO_CODE
@@ -114,14 +117,14 @@ def summarise(result: KernelDiff, most: int = _MOST_OPCODES) -> str:
     if not any(Category.CODE in site.categories for site in paired):
         return "its instructions are the same"
     if result.code_change is None:
-        return "its code changed; equiv cannot tell how deeply"
+        return "its code changed, but equiv cannot decode it to say how"
     (depth, came, went), place = result.code_change
     where = f"({place.kind} for {place.target})"
     if depth is not Depth.OPCODES:
         return f"{_DEPTHS[depth]} {where}"
     lists = (
         f"{verb}: {name_some([f'{number} {opcode}' for opcode, number in opcodes], most)}"
-        for verb, opcodes in (("came", came), ("went", went))
+        for verb, opcodes in (("added", came), ("removed", went))
         if opcodes
     )
     return f"other opcodes {where}; {'; '.join(lists)}"

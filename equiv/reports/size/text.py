@@ -23,7 +23,7 @@ _MOST_CHANGES = {**_MOST_ROWS, By.TARGET: 12, By.SECTION: 0, By.FAMILY: 8}
 _MOST_COPIES = 2
 _NAMESPACE = re.compile(r"(?:\.\.\.)?(?:\w+|\(anonymous namespace\))::")
 _TITLES = {By.FAMILY: "template family"}
-_ESTIMATE = "~ is an estimate: a share, by inflated size, of what was compressed as one"
+_ESTIMATE = "~ marks an estimate: what was compressed together is shared out by inflated size"
 
 
 class _Entry(NamedTuple):
@@ -262,7 +262,7 @@ def _iter_copies(copies: Sequence[Copies], verbose: bool) -> Iterator[Line]:
         return
     kernels = count(len({each.symbol for each in copies}), "kernel")
     spare = _describe_spare(copies)
-    yield f"  copies       {kernels} compiled into several sources of one file: {spare} is spare"
+    yield f"  copies       {kernels} compiled into several sources of one file; the extra copies take {spare}"
     groups: defaultdict[tuple[str, str], list[Copies]] = defaultdict(list)
     for each in copies:
         groups[demangle(each.symbol) if verbose else get_family(each.symbol), each.file].append(each)
@@ -290,7 +290,7 @@ def _iter_duplicates(sizes: Sizes, verbose: bool) -> Iterator[Line]:
     if twins:
         kernels = len({symbol for each in twins for symbol in each.symbols})
         spare = format_size(sum(each.spare_size for each in twins))
-        yield f"  same code    {kernels} kernels equal one of another name: {spare} inflated is spare"
+        yield f"  same code    {kernels} kernels have another's code; the extra copies take {spare} inflated"
         for each in twins if verbose else twins[:1]:
             names = ", ".join(each.families) if verbose else name_some(each.families, 2)
             targets = name_targets(set(each.targets), most=len(each.targets) if verbose else 2)
@@ -300,7 +300,8 @@ def _iter_duplicates(sizes: Sizes, verbose: bool) -> Iterator[Line]:
     if repeats:
         spare = "~" * any(each.is_estimate for each in repeats)
         spare += format_size(sum(each.spare_stored_size for each in repeats))
-        yield f"  repeated     {count(len(repeats), 'image')} stored more than once: {spare} stored is spare"
+        images = count(len(repeats), "image")
+        yield f"  repeated     {images} stored more than once; the extra copies take {spare}"
         for repeat in repeats if verbose else repeats[:1]:
             head = f"{'~' * repeat.is_estimate}{format_size(repeat.spare_stored_size)}"
             inner = [file.removeprefix(f"{sizes.build.root_file}!") for file in repeat.files]
