@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from equiv.audit.contents import is_relocatable
 from equiv.kernel_names import get_family
 from equiv.model import (
     Build,
@@ -100,13 +101,16 @@ def _keep_rivals(images: list[Image]) -> list[Image]:
 
 
 def _list_slots(build: Build, only_registered: bool = False) -> list[list[Image]]:
-    """The images of one kind that one file holds for one target, where there are several."""
-    slots: defaultdict[tuple[str, str, str], list[Image]] = defaultdict(list)
+    """The images of one kind that one file holds for one target, where there are several.
+
+    The result of a device link is no copy of its input.
+    """
+    slots: defaultdict[tuple[str, str, str, bool], list[Image]] = defaultdict(list)
     for container in build.containers:
         # A kpack archive holds the code of many libraries.
         if container.format != Format.KPACK and (container.registered or not only_registered):
             for image in container.images:
-                slots[image.file, image.kind, image.target].append(image)
+                slots[image.file, image.kind, image.target, is_relocatable(container)].append(image)
     return [images for images in slots.values() if len(images) > 1]
 
 

@@ -3,26 +3,24 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from equiv.audit import loading
-from equiv.audit.contents import is_stub, iter_code
 from equiv.audit.findings import Scope, make_gate, name_files, name_kernels
-from equiv.audit.targets import is_for_one_target
+from equiv.audit.image_sets import ImageSet, Offer, get_image_vendor, iter_image_sets
 from equiv.errors import UnknownGpu
-from equiv.gpus.amd import SPIRV_TARGET, is_generic
+from equiv.gpus.amd import is_generic
 from equiv.gpus.choice import get_fit, list_settings
-from equiv.gpus.floors import LATE_GENERIC_MEMBERS, ONE_DASH, SPIRV_BESIDE_GENERIC, get_ptx_floor, iter_floors
+from equiv.gpus.floors import GENERIC, LATE_GENERIC_MEMBERS, ONE_DASH
 from equiv.gpus.kinds import FOR_A_LINKER, MACHINE_CODE
 from equiv.gpus.products import Gpu, find_gpu, list_near_names
-from equiv.gpus.targets import AMD, NVIDIA, ONE_TARGET_CONTAINERS, get_vendor
-from equiv.model import Build, Container, Floor, Format, Image, Kind
+from equiv.gpus.runtimes import ROCM, rank
+from equiv.gpus.targets import get_vendor
+from equiv.model import Build, Kind
 from equiv.ordering import natural
 from equiv.results.check import Chosen, Finding, GpuAnswer
 from equiv.results.gates import Answer, Gate, Notice, get_worst_answer
-
-_VENDORS_OF_KINDS: dict[str, str] = {Kind.CUBIN: NVIDIA, Kind.PTX: NVIDIA, Kind.AMDGPU: AMD}
-_KINDS_THAT_NAME_KERNELS = MACHINE_CODE | {Kind.PTX, Kind.SPIRV}
 
 
 def parse_gpus(items: Iterable[str]) -> tuple[Gpu, ...]:
@@ -45,48 +43,33 @@ def _parse(name: str) -> list[Gpu]:
     )
 
 
-class _Offer(NamedTuple):
-    """All that decides whether an image is chosen. Many images have the same."""
-
-    kind: str
-    target: str
-    floors: tuple[Floor, ...]
-
-    def __str__(self) -> str:
-        if self.kind == Kind.PTX:
-            return f"{self.target.replace('sm_', 'compute_')} PTX"
-        return self.target if self.kind in MACHINE_CODE or self.target == SPIRV_TARGET else self.kind
-
-
-class _Source(NamedTuple):
-    """Images of which a GPU needs one: a fatbin, a bundle, or what was made for one target each."""
-
-    offers: dict[_Offer, list[Image]]
-    kernels: frozenset[str]
-    files: tuple[str, ...]
-
-
 class _Choice(NamedTuple):
     answer: Answer
-    offer: _Offer | None = None
+    offer: Offer | None = None
     reason: str = ""
     """Why none fits, or what the choice depends on."""
+    held: frozenset[str] = frozenset()
+    """The kernels that run."""
 
 
 def require_gpus(
     build: Build, gpus: Sequence[Gpu], versions: Mapping[str, str], scope: Scope
 ) -> tuple[Gate, list[GpuAnswer], list[Finding], list[Notice]]:
-    sources = _find_sources(build, scope)
+    sets = [
+        found._replace(kernels=kernels)
+        for found in iter_image_sets(build)
+        if (kernels := scope.narrow(found.kernels)) or not found.kernels
+    ]
     answers, lines, warnings = [], [], list[Notice]()
     faults: defaultdict[str, list[tuple[Gpu, Answer, tuple[str, ...]]]] = defaultdict(list)
     for gpu in gpus:
-        ours = sources[get_vendor(gpu.target)]
-        choices = _choose_all(gpu, ours, versions)
+        ours = [found for found in sets if found.vendor == get_vendor(gpu.target)]
+        choices = list(_choose_all(gpu, ours, versions, scope))
         answers.append(answer := _sum_up(gpu, choices, scope) if ours else _explain_absence(gpu, build))
         lines.append(f"{gpu} {answer.message}")
-        for source, choice in choices:
-            for symbol in sorted(source.kernels) if choice.answer is not Answer.PASSED else ():
-                faults[symbol].append((gpu, choice.answer, source.files))
+        for found, choice in choices:
+            for symbol in sorted(found.kernels) if choice.answer is not Answer.PASSED else ():
+                faults[symbol].append((gpu, choice.answer, found.files))
         warnings += _warn_of_absent_kernels(gpu, choices, scope)
     findings = [_make_finding(symbol, found, scope) for symbol, found in faults.items()]
     names: defaultdict[Answer, list[str]] = defaultdict(list)
@@ -98,70 +81,37 @@ def require_gpus(
     return gate, answers, findings, warnings
 
 
-def _find_sources(build: Build, scope: Scope) -> defaultdict[str, list[_Source]]:
-    files: defaultdict[str, list[Container]] = defaultdict(list)
-    for container in build.containers:
-        if not is_stub(container):
-            files[container.file].append(container)
-    groups: defaultdict[tuple[str, object], dict[_Offer, list[Image]]] = defaultdict(dict)
-    for file, containers in files.items():
-        is_single = is_for_one_target(file, containers)
-        for container in containers:
-            key: object = (file, container.index)
-            if container.format == Format.KPACK:
-                key = (Format.KPACK, container.symbol)
-            elif is_single or container.format in ONE_TARGET_CONTAINERS:
-                key = None if is_single else file
-            for image in iter_code(container):
-                if image.kind not in FOR_A_LINKER:
-                    offers = groups[_get_vendor(image), key]
-                    offers.setdefault(_make_offer(image, container), []).append(image)
-    sources: defaultdict[str, list[_Source]] = defaultdict(list)
-    for (vendor, _), offers in groups.items():
-        images = [image for found in offers.values() for image in found]
-        # An image without kernels, such as one that holds only variables, serves none.
-        offers = {offer: found for offer, found in offers.items() if any(map(_may_hold_kernels, found))}
-        named = _get_kernels(images)
-        kernels = scope.narrow(named)
-        if kernels or (offers and not named):
-            sources[vendor].append(_Source(offers, kernels, tuple(dict.fromkeys(it.file for it in images))))
-    return sources
-
-
-def _get_vendor(image: Image) -> str:
-    return get_vendor(image.target) or _VENDORS_OF_KINDS.get(image.kind, "")
-
-
-def _may_hold_kernels(image: Image) -> bool:
-    return bool(image.outline.kernels or image.seal) or image.kind not in _KINDS_THAT_NAME_KERNELS
-
-
-def _get_kernels(images: Iterable[Image]) -> frozenset[str]:
-    return frozenset().union(*(image.outline.kernels for image in images))
-
-
-def _make_offer(image: Image, container: Container) -> _Offer:
-    floors = list(iter_floors(image, container.format))
-    if image.kind == Kind.PTX:
-        floors.append(get_ptx_floor(image.outline.abi))
-    if image.target == SPIRV_TARGET and any(is_generic(each.target) for each in container.images):
-        floors.append(SPIRV_BESIDE_GENERIC)
-    return _Offer(image.kind, image.target, tuple(floors))
-
-
 def _choose_all(
-    gpu: Gpu, sources: Iterable[_Source], versions: Mapping[str, str]
-) -> list[tuple[_Source, _Choice]]:
-    known: dict[tuple[_Offer, ...], _Choice] = {}
-    choices = []
-    for source in sources:
-        if (offers := tuple(source.offers)) not in known:
-            known[offers] = _choose(gpu, offers, versions)
-        choices.append((source, known[offers]))
-    return choices
+    gpu: Gpu, sets: Iterable[ImageSet], versions: Mapping[str, str], scope: Scope
+) -> Iterator[tuple[ImageSet, _Choice]]:
+    """Kernels that the chosen image lacks fail if they are all there is, or were asked for by name."""
+    choose = cache(lambda offers: _choose(gpu, offers, versions))
+    for found in sets:
+        choice = choose(tuple(found.offers))
+        if choice.answer is Answer.FAILED and found.linked_from:
+            inputs = list(map(choose, found.linked_from))
+            if all(each.answer is Answer.PASSED for each in inputs):
+                compiled = (each for each in inputs if each.offer and each.offer.kind == Kind.PTX)
+                yield found, next(compiled, inputs[0])._replace(held=found.kernels)
+                continue
+        if choice.offer:
+            loaded = filter(partial(_fits, gpu), found.offers) if found.loads_several else [choice.offer]
+            held = found.kernels & found.get_kernels(loaded)
+            if (lacking := found.kernels - held) and (scope.wanted or not held):
+                reason = f"the image that fits, {choice.offer}, has no such kernel"
+                yield found._replace(kernels=lacking), _Choice(Answer.FAILED, None, reason)
+                if not held:
+                    continue
+                found = found._replace(kernels=held)
+            choice = choice._replace(held=held)
+        yield found, choice
 
 
-def _choose(gpu: Gpu, offers: Sequence[_Offer], versions: Mapping[str, str]) -> _Choice:
+def _fits(gpu: Gpu, offer: Offer) -> bool:
+    return any(get_fit(setting, offer.kind, offer.target) for setting in list_settings(gpu.target))
+
+
+def _choose(gpu: Gpu, offers: Sequence[Offer], versions: Mapping[str, str]) -> _Choice:
     """The name of an AMD GPU does not tell how its features are set, so every setting is tried."""
     settings = list_settings(gpu.target)
     choices = {setting: _choose_for(setting, offers, versions) for setting in settings}
@@ -179,10 +129,11 @@ def _choose(gpu: Gpu, offers: Sequence[_Offer], versions: Mapping[str, str]) -> 
     return _Choice(Answer.UNKNOWN, None, f"the code runs only with {words} (if so, ask for {spelling})")
 
 
-def _choose_for(gpu: str, offers: Sequence[_Offer], versions: Mapping[str, str]) -> _Choice:
+def _choose_for(gpu: str, offers: Sequence[Offer], versions: Mapping[str, str]) -> _Choice:
     fits = {offer: fit for offer in offers if (fit := get_fit(gpu, offer.kind, offer.target))}
     choices = []
-    for offer in sorted(fits, key=lambda offer: fits[offer].preference, reverse=True):
+    by_preference = sorted(fits, key=lambda offer: fits[offer].preference, reverse=True)
+    for offer in fits if _takes_the_first_fit(offers, versions) else by_preference:
         answer, obstacle = _judge_loading(gpu, offer, versions)
         if answer is Answer.PASSED and fits[offer].doubt:
             answer, obstacle = Answer.UNKNOWN, fits[offer].doubt
@@ -193,7 +144,14 @@ def _choose_for(gpu: str, offers: Sequence[_Offer], versions: Mapping[str, str])
     return _Choice(Answer.FAILED, None, f"there is code only for {built}")
 
 
-def _judge_loading(gpu: str, offer: _Offer, versions: Mapping[str, str]) -> tuple[Answer, str]:
+def _takes_the_first_fit(offers: Iterable[Offer], versions: Mapping[str, str]) -> bool:
+    """As HIP 6.4 does in a plain bundle that holds a generic target."""
+    return (
+        ROCM in versions and rank(versions[ROCM])[:2] == (6, 4) and any(GENERIC in it.floors for it in offers)
+    )
+
+
+def _judge_loading(gpu: str, offer: Offer, versions: Mapping[str, str]) -> tuple[Answer, str]:
     if ONE_DASH in offer.floors:
         return Answer.FAILED, f"HIP does not find the {offer} code, because of {ONE_DASH.form}"
     late = LATE_GENERIC_MEMBERS.get(gpu.partition(":")[0]) if is_generic(offer.target) else None
@@ -205,21 +163,20 @@ def _judge_loading(gpu: str, offer: _Offer, versions: Mapping[str, str]) -> tupl
     return Answer.PASSED, ""
 
 
-def _sum_up(gpu: Gpu, choices: Sequence[tuple[_Source, _Choice]], scope: Scope) -> GpuAnswer:
-    chosen: defaultdict[tuple[_Offer, str], set[str]] = defaultdict(set)
+def _sum_up(gpu: Gpu, choices: Sequence[tuple[ImageSet, _Choice]], scope: Scope) -> GpuAnswer:
+    chosen: defaultdict[tuple[Offer, str], set[str]] = defaultdict(set)
     faults: defaultdict[Answer, set[str]] = defaultdict(set)
     accepted: set[str] = set()
     reasons = Counter[str]()
-    for source, choice in choices:
+    for found, choice in choices:
         if choice.offer:
-            held = source.kernels & _get_kernels(source.offers[choice.offer])
-            chosen[choice.offer._replace(floors=()), choice.reason] |= held
+            chosen[choice.offer._replace(floors=()), choice.reason] |= choice.held
             continue
-        excused = scope.accept(source.kernels)
+        excused = scope.accept(found.kernels)
         accepted |= excused
-        if source.kernels - excused or not source.kernels:
-            faults[choice.answer] |= source.kernels - excused
-            reasons[choice.reason] += len(source.kernels)
+        if found.kernels - excused or not found.kernels:
+            faults[choice.answer] |= found.kernels - excused
+            reasons[choice.reason] += len(found.kernels)
     images = sorted(chosen, key=lambda key: -len(chosen[key]))
     is_mixed = len(images) > 1 or bool(faults or accepted)
     runs = [
@@ -237,6 +194,10 @@ def _sum_up(gpu: Gpu, choices: Sequence[tuple[_Source, _Choice]], scope: Scope) 
         parts.append(f"{verb} {amount}{', mostly' if others else ''} because {reason}")
     parts += [f"runs {' and '.join(runs)}"] if runs else []
     parts += [f"lacks code for {_count(accepted)}, which --accept excuses"] if accepted else []
+    if not faults and not runs:
+        return GpuAnswer(
+            gpu.name, gpu.target, Answer.FAILED, "cannot run any kernel, which --accept does not excuse", ()
+        )
     used = tuple(
         Chosen(it.kind, it.target, it.kind not in MACHINE_CODE, len(chosen[it, why])) for it, why in images
     )
@@ -249,7 +210,7 @@ def _count(kernels: set[str]) -> str:
 
 def _explain_absence(gpu: Gpu, build: Build) -> GpuAnswer:
     vendor = get_vendor(gpu.target)
-    kinds = {image.kind for image in build.images if _get_vendor(image) == vendor}
+    kinds = {image.kind for image in build.images if get_image_vendor(image) == vendor}
     answer, message = Answer.FAILED, f"cannot run anything, because there is no {vendor} code"
     if unlinked := ", ".join(sorted(kinds & FOR_A_LINKER)):
         message = f"cannot run anything, because the {vendor} code ({unlinked}) has yet to be linked"
@@ -270,17 +231,10 @@ def _make_finding(
 
 
 def _warn_of_absent_kernels(
-    gpu: Gpu, choices: Iterable[tuple[_Source, _Choice]], scope: Scope
+    gpu: Gpu, choices: Iterable[tuple[ImageSet, _Choice]], scope: Scope
 ) -> Iterator[Notice]:
     """No failure, since a kernel that is made for one target often has that target in its name."""
-    absent: set[str] = set()
-    for source, choice in choices:
-        if choice.offer:
-            settings = list_settings(gpu.target)
-            fitting = (
-                it for it in source.offers if any(get_fit(each, it.kind, it.target) for each in settings)
-            )
-            absent |= source.kernels - _get_kernels(image for it in fitting for image in source.offers[it])
+    absent = {symbol for found, choice in choices if choice.offer for symbol in found.kernels - choice.held}
     if absent := absent - scope.accept(absent):
         yield Notice(
             "partial-gpu",

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from equiv.audit.contents import is_relocatable
 from equiv.demangling import demangle_all
 from equiv.errors import EquivError
 from equiv.gpus.kinds import WITHOUT_CODE
@@ -48,7 +49,9 @@ def report(
         return not wanted or any(_serves(each, kind, target) for each in wanted)
 
     # The devices of an Intel archive are known only once it is taken apart.
-    on_targets = [it for it in build.images if it.kind == Kind.INTEL_ARCHIVE or is_wanted(it.kind, it.target)]
+    on_targets = [
+        it for it in _iter_linked(build) if it.kind == Kind.INTEL_ARCHIVE or is_wanted(it.kind, it.target)
+    ]
     images = [
         image
         for image in on_targets
@@ -71,6 +74,20 @@ def report(
     return KernelReport(
         replace(build, problems=problems), _sort(rows, sort), sort, block_size, bool(globs), closed
     )
+
+
+def _iter_linked(build: Build) -> Iterator[Image]:
+    """All but the input of a device link whose result, with the true figures, is in the same file."""
+    linked: defaultdict[tuple[str, str, str], set[str]] = defaultdict(set)
+    files = {container.file for container in build.containers if is_relocatable(container)}
+    for container in build.containers:
+        for image in container.images if container.file in files and not is_relocatable(container) else ():
+            linked[image.file, image.kind, image.target].update(image.outline.kernels)
+    for container in build.containers:
+        for image in container.images:
+            kernels = linked[image.file, image.kind, image.target] if is_relocatable(container) else set()
+            if kernels.isdisjoint(image.outline.kernels):
+                yield image
 
 
 def _leave_out_compiled(images: Iterable[Image], machine_code: Iterable[Image]) -> list[Image]:

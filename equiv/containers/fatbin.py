@@ -15,11 +15,11 @@ from equiv.binary.span import Span, decode_name, is_zero, round_up
 from equiv.containers.accounting import check_entry_count, seal_whole
 from equiv.containers.format import Entry, MagicFormat, Opened
 from equiv.errors import ContentError
-from equiv.model import UNKNOWN, Attributes, Codec, Format, Kind, Seal, Storage
+from equiv.model import RELOCATABLE_SECTIONS, UNKNOWN, Attributes, Codec, Format, Kind, Seal, Storage
 
 MAGIC = b"\x50\xed\x55\xba"
-# The second of each pair is the name in a PE image, cut to eight characters.
-SECTIONS = (".nv_fatbin", ".nv_fatb", "__nv_relfatbin", "__nv_rel")
+# The second is the name in a PE image, cut to eight characters.
+SECTIONS = (".nv_fatbin", ".nv_fatb", *RELOCATABLE_SECTIONS)
 _VERSION = 1
 _ENTRY_VERSION = 0x0101
 _ALIGNMENT = 8

@@ -76,6 +76,10 @@ class Identity(NamedTuple):
     attributes: Attributes
 
 
+RELOCATABLE_SECTIONS = ("__nv_relfatbin", "__nv_rel")
+"""Where nvcc puts the input of a device link, in an ELF file and in a PE image."""
+
+
 @dataclass(frozen=True, slots=True)
 class Container:
     """Images that a runtime is handed together, to choose from."""

@@ -355,3 +355,18 @@ def test_the_manual_prints_the_floor_table():
     ]
     assert dict(re.findall(r"(\d\.\d) \((\d{3})\)", page)) == floors.PTX_DRIVERS
     assert floors.PTX_SOURCE in page
+
+
+def test_a_raw_container_and_a_listed_image_are_told_by_their_kernels():
+    assert "fill<3>" in run_equiv("check", GOLDEN / "samples/libcopies.so", "--compressed").out
+    plain, verbose = (
+        run_equiv("list", GOLDEN / "samples/stir.fatbin", *flags).out for flags in ((), ("-v",))
+    )
+    assert (plain.count("heaviest"), verbose.count("heaviest(float*, int)")) == (0, 1)
+
+
+def test_copies_of_an_exported_kernel_with_different_code_are_a_warning():
+    result = equiv.check(GOLDEN / "samples/libcopies.so")
+    [warning] = result.warnings
+    assert (result.passed, warning.code) == (True, "kernel-clash")
+    assert "copies of the kernel scale<5> with different code" in warning.message

@@ -89,3 +89,40 @@ def test_size_finds_the_family_and_its_twins(tmp_path):
     assert [twins["symbols"] for twins in build["identical_kernels"]] == [
         ["_Z4fillIiEvPT_", "_Z4fillIjEvPT_"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("linkage", "codes"), [("template <int N>", ["kernel-clash"]), ("template <int N> static", [])]
+)
+def test_one_exported_name_with_different_code_is_a_warning(tmp_path, linkage, codes):
+    source = linkage + " __global__ void put(int *out) { *out = VALUE; }\nvoid RUN() { put<1><<<1, 1>>>(0); }"
+    for name, value in (("one", 1), ("two", 2), ("same", 1)):
+        compile_cuda(tmp_path, source, f"-DVALUE={value}", f"-DRUN={name}", name=name)
+    for other, expected in (("two", codes), ("same", [])):
+        run(*LINK, "one.o", f"{other}.o", "-o", "libk.so", cwd=tmp_path)
+        result = equiv.check(tmp_path / "libk.so")
+        assert (result.passed, [warning.code for warning in result.warnings]) == (True, expected)
+
+
+def test_a_recursive_kernel_meets_no_limit_on_its_stack(tmp_path):
+    source = """
+    __device__ __noinline__ int fib(int n) { return n < 2 ? n : fib(n - 1) * fib(n - 2); }
+    __global__ void recurse(int *out) { *out = fib(*out); }
+    """
+    built = compile_cuda(tmp_path, source, "-G")
+    assert equiv.check(built, at_most="registers=255")
+    assert equiv.check(built, at_most="stack=1M").answer == "not known"
+
+
+def test_a_device_link_is_no_copy_of_its_input(tmp_path):
+    compile_cuda(tmp_path, "__device__ int f(int x) { return x * 3; }", "-rdc=true", name="f")
+    source = """
+    __device__ int f(int);
+    __global__ void k(int *p) { *p = f(*p); }
+    void run() { k<<<1, 1>>>(0); }
+    """
+    compile_cuda(tmp_path, source, "-rdc=true")
+    run(*LINK, "-arch=sm_80", "-Xcompiler=-fPIC", "k.o", "f.o", "-o", "libk.so", cwd=tmp_path)
+    result = equiv.check(tmp_path / "libk.so", gpus="A100,H100")
+    assert (result.passed, result.warnings) == (True, ())
+    assert [(row.name, row.copies) for row in equiv.kernels(tmp_path / "libk.so")] == [("k(int*)", 1)]

@@ -20,5 +20,5 @@ def _summarise(result):
     return (
         (result.verdict, result.passed, result.changed_kernels, result.problems),
         [(pair.left, pair.right, pair.verdict) for pair in result.details.files],
-        result.details.storage.warnings,
+        [warning.code for warning in result.details.storage.warnings],
     )

@@ -1,0 +1,201 @@
+"""Which GPUs run a build."""
+
+import json
+import shutil
+from importlib.resources import files
+
+import jsonschema
+import pytest
+
+import equiv
+from equiv.audit.gpus import parse_gpus
+from equiv.gpus.products import find_gpu, iter_products
+from scripts.samples.containers import make_bundle, make_fatbin, make_fatbin_entry, make_kpack
+from tests.support import GOLDEN, run_equiv
+
+SCHEMA = json.loads((files("equiv") / "schemas/check.json").read_text())
+CUBIN = (GOLDEN / "samples/times-3-32-bit.cubin").read_bytes()
+CODE_OBJECT = (GOLDEN / "samples/score-stripped.co").read_bytes()
+SUFFIX_FLAGS = {"a": 1 << 20, "f": 1 << 21}
+
+
+def write_fatbin(path, names, kernels=("k",), version="8.0"):
+    """`names` are such as `sm_90a compute_80`."""
+    ptx = f".version {version}\n.target sm_50\n.address_size 64\n"
+    ptx += "".join(f".visible .entry {kernel}()\n{{\nret;\n}}\n" for kernel in kernels)
+    entries = b""
+    for name in names.split():
+        kind, _, number = name.partition("_")
+        fields = {"architecture": int(number.rstrip("af")), "flags": 0x11 | SUFFIX_FLAGS.get(number[-1], 0)}
+        payload = CUBIN if kind == "sm" else ptx.encode() + b"\0"
+        entries += make_fatbin_entry(payload, kind=2 if kind == "sm" else 1, **fields)
+    path.write_bytes(make_fatbin(entries))
+    return path
+
+
+def write_bundle(path, targets, prefix="hipv4-amdgcn-amd-amdhsa--"):
+    path.write_bytes(make_bundle(*((prefix + target, CODE_OBJECT) for target in targets.split())))
+    return path
+
+
+def ask(path, gpu, *flags):
+    """What the GPU would run, or the answer if it is no pass."""
+    report = run_equiv("check", path, "--gpus", gpu, *flags, "--format", "json").json
+    jsonschema.validate(report, SCHEMA)
+    [found] = report["gpus"]
+    if found["answer"] != "passed":
+        return found["answer"]
+    return " ".join(f"{'jit ' * each['compiled_at_load']}{each['target']}" for each in found["images"])
+
+
+@pytest.mark.parametrize(
+    ("images", "answers"),
+    [
+        ("sm_80 sm_86", {"7.5": "failed", "8.0": "sm_80", "8.7": "failed", "8.9": "sm_86", "9.0": "failed"}),
+        ("sm_87", {"Orin": "sm_87", "8.9": "failed"}),
+        ("sm_80", {"8.8": "unknown"}),
+        ("sm_90 sm_90a", {"H100": "sm_90a"}),
+        ("sm_100a", {"B200": "sm_100a", "B300": "failed"}),
+        ("sm_100f", {"B300": "sm_100f", "10.1": "failed", "Thor": "failed", "RTX 5090": "failed"}),
+        ("sm_101", {"10.1": "sm_101", "Thor": "unknown", "B300": "failed"}),
+        ("compute_101a", {"Thor": "jit sm_101a", "B300": "failed"}),
+        ("compute_90a sm_90", {"H100": "sm_90", "B200": "failed"}),
+        (
+            "compute_80 compute_100",
+            {"T4": "failed", "Orin": "jit sm_80", "H100": "jit sm_80", "12.0": "jit sm_100"},
+        ),
+        ("compute_120f", {"DGX Spark": "jit sm_120f"}),
+        ("compute_100f", {"B300": "jit sm_100f", "12.0": "failed", "MI300X": "failed"}),
+    ],
+)
+def test_what_an_nvidia_gpu_runs(tmp_path, images, answers):
+    path = write_fatbin(tmp_path / "k.fatbin", images)
+    assert {gpu: ask(path, gpu) for gpu in answers} == answers
+
+
+@pytest.mark.parametrize(
+    ("images", "answers"),
+    [
+        ("gfx1100", {"RX 7900 XTX": "gfx1100", "gfx1101": "failed", "A100": "failed"}),
+        ("gfx11-generic gfx1100", {"gfx1100": "gfx1100", "Strix Halo": "gfx11-generic", "gfx1200": "failed"}),
+        ("gfx9-generic", {"MI50": "gfx9-generic", "MI100": "failed", "MI250X": "failed"}),
+        ("gfx90a:xnack+", {"MI210": "unknown", "gfx90a:xnack+": "gfx90a:xnack+", "gfx90a:xnack-": "failed"}),
+        ("gfx90a:xnack+ gfx90a:xnack-", {"MI210": "gfx90a:xnack-", "gfx90a:xnack+": "gfx90a:xnack+"}),
+        ("gfx906:sramecc+ gfx942:sramecc+", {"MI50": "unknown", "MI300X": "gfx942:sramecc+"}),
+    ],
+)
+def test_what_an_amd_gpu_runs(tmp_path, images, answers):
+    path = write_bundle(tmp_path / "k.hsaco", images)
+    assert {gpu: ask(path, gpu) for gpu in answers} == answers
+
+
+def test_spirv_serves_any_amd_gpu_if_the_runtime_knows_it():
+    path = GOLDEN / "hip-spirv/right"
+    assert [ask(path, "MI100"), ask(path, "MI100", "--rocm", "6.3")] == ["jit amdgcnspirv", "failed"]
+
+
+def test_rocm_6_4_takes_the_first_entry_that_fits(tmp_path):
+    path = write_bundle(tmp_path / "k.hsaco", "gfx11-generic gfx1100")
+    answers = {"6.3": "gfx1100", "6.4": "gfx11-generic", "7.0": "gfx1100"}
+    assert {rocm: ask(path, "gfx1100", "--rocm", rocm) for rocm in answers} == answers
+
+
+def test_an_id_with_one_dash_serves_nothing(tmp_path):
+    path = write_bundle(tmp_path / "k.hsaco", "gfx1100", prefix="hipv4-amdgcn-amd-amdhsa-")
+    assert ask(path, "gfx1100") == "failed"
+    assert not equiv.check(path, rocm="7.2")
+
+
+def test_ptx_that_the_driver_cannot_compile_does_not_count(tmp_path):
+    path = write_fatbin(tmp_path / "k.fatbin", "compute_80", version="8.7")
+    assert [ask(path, "H100", "--cuda-driver", driver) for driver in ("565", "570")] == [
+        "failed",
+        "jit sm_80",
+    ]
+
+
+def test_every_fatbin_must_serve_and_accept_excuses(tmp_path):
+    write_fatbin(tmp_path / "a.fatbin", "compute_80", ["add"])
+    write_fatbin(tmp_path / "b.fatbin", "compute_90a", ["hopper_one", "hopper_two"])
+    status, out, _ = run_equiv("check", tmp_path, "--gpus", "A100,H100")
+    assert status == 1
+    assert "does not run on A100; runs on H100\n" in out
+    assert "cannot run 2 kernels because there is code only for compute_90a PTX" in out
+    assert "hopper_two: fails on A100 (in b.fatbin)" in out
+    assert not equiv.check(tmp_path, gpus="A100", accept="hopper_one")
+    assert not equiv.check(tmp_path, gpus="T4", accept="*")
+    assert equiv.check(tmp_path, gpus="A100", kernel="add")
+    result = equiv.check(tmp_path, gpus=["A100"], accept=["hopper_*", "add"])
+    assert (result.passed, [warning.code for warning in result.warnings]) == (True, ["idle-accept"])
+
+
+def test_an_image_that_is_chosen_and_lacks_the_kernels_does_not_serve(tmp_path):
+    old = write_fatbin(tmp_path / "old", "compute_80", []).read_bytes()[16:]
+    new = write_fatbin(tmp_path / "new", "compute_90", ["k"]).read_bytes()[16:]
+    (tmp_path / "k.fatbin").write_bytes(make_fatbin(old + new))
+    assert [ask(tmp_path / "k.fatbin", gpu) for gpu in ("A100", "H100")] == ["failed", "jit sm_90"]
+
+
+def test_files_for_one_target_each_answer_together(tmp_path):
+    write_fatbin(tmp_path / "k.sm_80.fatbin", "compute_80", ["k"])
+    write_fatbin(tmp_path / "k.sm_90.fatbin", "compute_90", ["k", "late"])
+    result = equiv.check(tmp_path, gpus="A100,H100")
+    assert (result.passed, [warning.code for warning in result.warnings]) == (True, ["partial-gpu"])
+    assert not equiv.check(tmp_path, gpus="T4")
+    assert not equiv.check(tmp_path, gpus="A100", kernel="late")
+
+
+def test_kpack_archives_answer_together_for_each_key(tmp_path):
+    for target, keys in (("gfx90a", ["a.so#0"]), ("gfx942", ["a.so#0", "a.so#1"])):
+        blobs = {(key, target): CODE_OBJECT for key in keys}
+        (tmp_path / f"{target}.kpack").write_bytes(make_kpack("none", blobs))
+    assert [ask(tmp_path, gpu) for gpu in ("MI300X", "MI250X")] == ["gfx942", "failed"]
+
+
+def test_relocatable_ptx_is_linked_again_at_load():
+    app = GOLDEN / "cuda-rdc-executable/left/app"
+    assert [ask(app, gpu) for gpu in ("A10", "H100", "A100")] == ["sm_86", "jit sm_86", "failed"]
+
+
+def test_input_for_a_linker_runs_nowhere():
+    assert ask(GOLDEN / "samples/lto-13.4-raw.fatbin", "A100") == "failed"
+
+
+def test_damage_never_passes(tmp_path):
+    whole = shutil.copy(GOLDEN / "samples/stir.fatbin", tmp_path / "whole")
+    (tmp_path / "cut").write_bytes(whole.read_bytes()[:-100])
+    assert equiv.check(tmp_path, gpus="A100").gates[0].answer == "not known"
+
+
+@pytest.mark.parametrize(
+    ("typed", "targets"),
+    [
+        ("NVIDIA GeForce RTX 4090, rtx4090,4090", ["sm_89"]),
+        ("NVIDIA A100-SXM4-80GB;Tesla V100-PCIE-16GB;NVIDIA H100 80GB HBM3", ["sm_80", "sm_70", "sm_90"]),
+        ("AMD Instinct MI300X,mi 250x,AMD Radeon RX 7900 XTX,7900xtx", ["gfx942", "gfx90a", "gfx1100"]),
+        (
+            "Quadro RTX 6000,RTX A6000,RTX 6000 Ada Generation,RTX PRO 6000 Blackwell",
+            ["sm_75", "sm_86", "sm_89", "sm_120"],
+        ),
+        ("8.0 9.0a SM_120 GFX1100", ["sm_80", "sm_90", "sm_120", "gfx1100"]),
+        ("Jetson Nano,orin nano,gb200", ["sm_53", "sm_87", "sm_100"]),
+    ],
+)
+def test_names_as_people_type_them(typed, targets):
+    assert [gpu.target for gpu in parse_gpus([typed])] == targets
+
+
+def test_each_product_is_found_by_its_own_name():
+    assert [gpu for gpu in iter_products() if find_gpu(gpu.name) != gpu or not find_gpu(gpu.target)] == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "near"),
+    [("RTX 4900", "RTX 4090"), ("RTX 6000", "RTX 6000 Ada"), ("sm_99", "sm_90"), ("", "A100")],
+)
+def test_an_unknown_gpu_is_a_usage_error(typed, near):
+    status, out, err = run_equiv("check", GOLDEN / "samples/stir.fatbin", "--gpus", typed)
+    assert (status, out, near in err) == (2, "", True)
+    report = run_equiv("check", GOLDEN / "samples/stir.fatbin", "--gpus", typed, "--format", "json").json
+    jsonschema.validate(report, SCHEMA)
+    assert (report["passed"], near in report["gates"][0]["message"]) == (False, True)
