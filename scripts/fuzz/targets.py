@@ -45,7 +45,9 @@ _KINDS = {name: get_kind(name) for name in KIND_NAMES}
 
 
 def _make_span(data: bytes) -> Span:
-    return Span.of(data, limit=_SIZE_LIMIT)
+    span = Span.of(data, limit=_SIZE_LIMIT)
+    span.allowance.grant(len(data))
+    return span
 
 
 def _open_containers(data: bytes) -> int:

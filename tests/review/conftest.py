@@ -1,7 +1,7 @@
 import pytest
 
 import equiv
-from tests.review.builds import write_build
+from tests.support.kernel_builds import write_build
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import pytest
 
 import equiv
 from equiv.model import Role
-from tests.review.builds import kernel, list_warnings, write_build
 from tests.support import CASES, get_sides, make_sides, run_equiv
 from tests.support.code import CHANGED, NEW, OLD
+from tests.support.kernel_builds import kernel, list_warnings, write_build
 from tests.support.made_up_builds import write_pair
 
 ALL = "stack,occupancy,target,registers,shared,removed,code"

@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 import equiv
-from tests.review.builds import kernel, list_warnings, write_build
 from tests.support import get_sides, make_sides, run_equiv
+from tests.support.kernel_builds import kernel, list_warnings, write_build
 
 K = {"k": kernel()}
 BOTH, ONE = {"sm_80": K, "sm_90": K}, {"sm_80": K}
