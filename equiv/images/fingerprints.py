@@ -11,12 +11,12 @@ namespace. So turning from one to the other is always a change. A name that the 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from operator import eq
 
-from equiv.binary.span import encode_name
-from equiv.images.form_writer import FormWriter
+from equiv.binary.span import decode_name, encode_name
+from equiv.images.form_writer import FormWriter, PartWithNames, Pieces
 from equiv.model import MODULE, Category, Owner
 
 _LENGTH = re.compile(rb"(?=([1-9]\d?)\D)")
@@ -35,10 +35,10 @@ class Fingerprints:
         self._owned = owned
         self._shapes = {owner: code + data for owner, (code, data, _) in owned.items()}
         self._names: dict[Owner, list[bytes]] = {}
-        for owner, positions in self._find_member_parts().items():
-            shape, names = self._number_names(owner, positions)
-            if names:
-                self._shapes[owner], self._names[owner] = shape, names
+        self._endings: dict[bytes, dict[bytes, bytes]] = {}
+        for owner, parts in writer.parts_with_names.items():
+            if owner != MODULE:
+                self._find_shape(owner, [part for part in parts if part.category is not Category.METADATA])
 
     def get_of_members(self) -> dict[Owner, bytes]:
         return {
@@ -47,15 +47,16 @@ class Fingerprints:
 
     def get_of_module(self) -> dict[tuple[Category, str], bytes]:
         """Such as the table from which a cubin's kernels read the addresses of variables."""
-        parts = defaultdict(list)
-        for position in self._writer.names_in_parts:
-            owner, category, name, _ = self._writer.parts[position]
-            if owner == MODULE:
-                parts[category, name].append(position)
-        numbered = {key: self._number_names(MODULE, positions) for key, positions in sorted(parts.items())}
-        return {
-            key: self._complete(MODULE, shape, names) for key, (shape, names) in numbered.items() if names
-        }
+        namesakes = defaultdict(list)
+        for part in self._writer.parts_with_names.get(MODULE, ()):
+            name = self._writer.get_pieces(MODULE, part.category)[part.position - 1]
+            namesakes[part.category, decode_name(name)].append(part)
+        fingerprints = {}
+        for key, parts in sorted(namesakes.items()):
+            contents, names = self._number_names(MODULE, parts)
+            if names:
+                fingerprints[key] = self._complete(MODULE, self._digest(contents), names)
+        return fingerprints
 
     @cached_property
     def _defined(self) -> dict[bytes, Owner]:
@@ -66,57 +67,52 @@ class Fingerprints:
         return Counter(self._shapes.values())
 
     @cached_property
-    def _endings(self) -> dict[bytes, bytes]:
-        """For each name, as much of its end as tells it from the others of its shape."""
-        namesakes = defaultdict(list)
+    def _names_by_shape(self) -> dict[bytes, list[bytes]]:
+        names = defaultdict(list)
         for name, owner in self._defined.items():
-            namesakes[self._shapes[owner], _get_identifier(name)].append(name)
-        endings: dict[bytes, bytes] = {}
-        for (_, identifier), names in namesakes.items():
-            # What the first and the last name share, all do.
-            start = sum(takewhile(bool, map(eq, min(names), max(names))))
-            endings |= {name: b"%s %s" % (identifier, name[start:]) for name in names}
-        return endings
+            names[self._shapes[owner]].append(name)
+        return names
 
-    def _find_member_parts(self) -> dict[Owner, list[int]]:
-        """Where the code and data are among the parts, for each member that has a part with names."""
-        parts = self._writer.parts
-        naming = (parts[position] for position in self._writer.names_in_parts)
-        owners = {part.owner for part in naming if part.category is not Category.METADATA} - {MODULE}
-        positions = defaultdict(list)
-        for position, (owner, category, _, _) in enumerate(parts if owners else ()):
-            if category is not Category.METADATA and owner in owners:
-                positions[owner].append(position)
-        return positions
+    def _find_shape(self, owner: Owner, parts: list[PartWithNames]) -> None:
+        contents, names = self._number_names(owner, parts)
+        if not names:
+            return
+        numbered: dict[Category, Pieces] = {}
+        for (category, position, _), content in zip(parts, contents, strict=True):
+            if category not in numbered:
+                numbered[category] = self._writer.get_pieces(owner, category).copy()
+            numbered[category][position] = content
+        code, data, _ = self._owned[owner]
+        code = self._digest(numbered[Category.CODE]) if Category.CODE in numbered else code
+        data = self._digest(numbered[Category.DATA]) if Category.DATA in numbered else data
+        self._shapes[owner], self._names[owner] = code + data, names
 
-    def _number_names(self, owner: Owner, positions: Iterable[int]) -> tuple[bytes, list[bytes]]:
-        """The shape, and the names that its numbers stand for."""
+    def _number_names(self, owner: Owner, parts: Iterable[PartWithNames]) -> tuple[list[bytes], list[bytes]]:
+        """The content of each part with numbers for names, and the names that they stand for."""
         own_name = encode_name(owner.name)
-        local_names = self._writer.local_names.get(owner, ())
-        numbers: dict[bytes, int] = {}
-
-        def number(found: re.Match[bytes]) -> bytes:
-            name = found[0]
-            if name in self._defined or name in local_names or _strip_own_name(name, own_name) is not None:
-                # Text with names in it holds no NUL of its own.
-                return b"\0%d\0" % numbers.setdefault(name, len(numbers))
-            return name
-
-        pieces: list[bytes] = []
-        for position in positions:
-            _, category, name, content = self._writer.parts[position]
-            pattern = self._writer.names_in_parts.get(position)
-            pieces += (
-                encode_name(f"{category} {name}"),
-                pattern.sub(number, content) if pattern else content,
-            )
-        return (self._digest(pieces) if numbers else b""), list(numbers)
+        defined, local_names = self._defined, self._writer.local_names.get(owner, ())
+        numbers: dict[bytes, bytes] = {}
+        contents = []
+        for category, position, pattern in parts:
+            stretches = pattern.split(self._writer.get_pieces(owner, category)[position])
+            names = stretches[1::2]
+            for name in dict.fromkeys(names):
+                if name in defined or name in local_names or _strip_own_name(name, own_name) is not None:
+                    # Text with names in it holds no NUL of its own.
+                    numbers.setdefault(name, b"\0%d\0" % len(numbers))
+            stretches[1::2] = map(numbers.get, names, names)
+            contents.append(b" ".join(stretches))
+        return contents, list(numbers)
 
     def _complete(self, user: Owner, shape: bytes, names: list[bytes]) -> bytes:
-        return self._digest([shape, *(piece for name in names for piece in self._describe(name, user))])
+        own_name = encode_name(user.name)
+        pieces = [shape]
+        for name in names:
+            pieces += self._describe(name, own_name)
+        return self._digest(pieces)
 
-    def _describe(self, name: bytes, user: Owner) -> tuple[bytes, bytes, bytes]:
-        own = _strip_own_name(name, encode_name(user.name))
+    def _describe(self, name: bytes, own_name: bytes) -> tuple[bytes, bytes, bytes]:
+        own = _strip_own_name(name, own_name)
         if name not in self._defined:
             return b"local", b"", own or b""
         shape = self._shapes[self._defined[name]]
@@ -124,7 +120,23 @@ class Fingerprints:
             return b"own", shape, own
         if self._shape_counts[shape] == 1:
             return b"shape", shape, b""
-        return b"ending", shape, self._endings[name]
+        if shape not in self._endings:
+            self._endings[shape] = _get_endings(tuple(self._names_by_shape[shape]))
+        return b"ending", shape, self._endings[shape][name]
+
+
+@lru_cache(maxsize=16)
+def _get_endings(names: tuple[bytes, ...]) -> dict[bytes, bytes]:
+    """For each name, as much of its end as tells it from the others. All targets have the same names."""
+    namesakes = defaultdict(list)
+    for name in names:
+        namesakes[_get_identifier(name)].append(name)
+    endings: dict[bytes, bytes] = {}
+    for identifier, alike in namesakes.items():
+        # What the first and the last name share, all do.
+        start = sum(takewhile(bool, map(eq, min(alike), max(alike)))) if len(alike) > 1 else len(alike[0])
+        endings |= {name: b"%s %s" % (identifier, name[start:]) for name in alike}
+    return endings
 
 
 def _get_identifier(name: bytes) -> bytes:
@@ -141,8 +153,10 @@ def _strip_own_name(name: bytes, own_name: bytes) -> bytes | None:
     constants or a private copy of a callee. None for any other name."""
     if name == own_name:
         return b""
+    if not own_name:
+        return None
     encoding = own_name[2:] if own_name.startswith(b"_Z") else b"%d%s" % (len(own_name), own_name)
-    if not own_name or (encoding not in name and own_name not in name):
+    if encoding not in name and own_name not in name:
         return None
     for form, spelling in (
         (b"_ZZ%sE", encoding),

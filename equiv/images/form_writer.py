@@ -5,12 +5,26 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from equiv.binary.span import decode_name
+from equiv.binary.span import decode_name, encode_name
 from equiv.images.rules import Rule
 from equiv.model import LAYOUT, MODULE, Category, Clue, Outline, Owner, Part, PathMap, Role
 
-NAME_BEFORE_ADDEND = re.compile(rb"(?m)(?<= )[^ \n]+(?=[+-]\d+$)")
+NAME_BEFORE_ADDEND = re.compile(rb"(?m) (?=[^ \n]++$)([^\n]+)(?=[+-]\d+$)")
 """In the lines that stand for relocations."""
+
+CATEGORIES = (Category.CODE, Category.DATA, Category.METADATA)
+Pieces = list[bytes]
+"""The parts of one owner and category as they are hashed: a name, its content, the next name, and so on.
+
+A library has millions of parts, and an object for each would cost more than hashing them."""
+
+
+class PartWithNames(NamedTuple):
+    category: Category
+    position: int
+    """Of its content among the pieces."""
+    pattern: re.Pattern[bytes]
+    """Its one group is a symbol that the part spells out."""
 
 
 class Nested(NamedTuple):
@@ -35,15 +49,16 @@ class FormWriter:
         self.path_map = path_map
         self.literals: list[bytes] = []
         """The string literals that `--path-map` would look at, as the image spells them."""
-        self.parts: list[Part] = []
+        self.pieces: defaultdict[Owner, tuple[Pieces, Pieces, Pieces]] = defaultdict(lambda: ([], [], []))
+        """In the order of `CATEGORIES`."""
         self.symbols: dict[Owner, str] = {}
         self.sizes: Counter[Owner] = Counter()
         """The bytes of the image that each owner takes. No byte is counted twice."""
         self.debug_size = 0
         """The bytes of debug information that `sizes` does not count."""
         self.resources: defaultdict[Owner, dict[str, int]] = defaultdict(dict)
-        self.names_in_parts: dict[int, re.Pattern[bytes]] = {}
-        """For fingerprints, by position in `parts`: what finds the symbols that a part spells out."""
+        self.parts_with_names: defaultdict[Owner, list[PartWithNames]] = defaultdict(list)
+        """For fingerprints."""
         self.local_names: dict[Owner, set[bytes]] = {}
         """For fingerprints: the shared arrays that are a function's own, whatever they are called."""
         self.removed: defaultdict[Rule, list[bytes]] = defaultdict(list)
@@ -55,6 +70,18 @@ class FormWriter:
         self.numbering = numbering or Numbering()
         self._declared: list[Iterable[tuple[Rule, range]]] = []
 
+    @property
+    def parts(self) -> list[Part]:
+        return [part for owner in self.pieces for part in self.iter_parts(owner)]
+
+    def iter_parts(self, owner: Owner) -> Iterator[Part]:
+        for category, pieces in zip(CATEGORIES, self.pieces.get(owner, ()), strict=False):
+            for name, content in zip(pieces[::2], pieces[1::2], strict=True):
+                yield Part(owner, category, decode_name(name), content)
+
+    def get_pieces(self, owner: Owner, category: Category) -> Pieces:
+        return self.pieces[owner][CATEGORIES.index(category)]
+
     def get_owner(self, role: Role, name: bytes, symbol: bytes) -> Owner:
         """`name` is canonical, `symbol` as the image spells it."""
         owner = Owner(role, decode_name(name))
@@ -64,18 +91,18 @@ class FormWriter:
     def add(self, owner: Owner, category: Category, name: str, content: bytes) -> None:
         """`name` is hashed with `content`, so rewording it makes a new form version. Leave the owner's own
         name out of it and of code, so that twins can be told."""
-        # Calling `Part` itself takes twice as long, and a library has millions of parts.
-        self.parts.append(tuple.__new__(Part, (owner, category, name, content)))
+        self.get_pieces(owner, category).extend((encode_name(name), content))
 
     def add_with_names(
         self, owner: Owner, category: Category, name: str, content: bytes, names: re.Pattern[bytes]
     ) -> None:
-        """For code or data as text, in which `names` finds the symbols that it refers to."""
-        self.names_in_parts[len(self.parts)] = names
-        self.add(owner, category, name, content)
+        """For code or data as text, in which the group of `names` finds the symbols that it refers to."""
+        pieces = self.get_pieces(owner, category)
+        pieces += (encode_name(name), content)
+        self.parts_with_names[owner].append(PartWithNames(category, len(pieces) - 1, names))
 
     def add_layout(self, content: bytes) -> None:
-        self.parts.append(Part(MODULE, Category.METADATA, LAYOUT, content))
+        self.add(MODULE, Category.METADATA, LAYOUT, content)
 
     def remove(self, rule: Rule, content: bytes) -> None:
         """Where two images differ in what a rule removed, the report says that the rule mattered."""

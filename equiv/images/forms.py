@@ -3,7 +3,7 @@
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
@@ -27,14 +27,11 @@ from equiv.model import (
     Form,
     Member,
     Owner,
-    Part,
     PathMap,
     Role,
 )
 
-_CATEGORIES = (Category.CODE, Category.DATA, Category.METADATA)
-_encode_part_name = lru_cache(maxsize=1024)(encode_name)
-_SHORT_DIGEST_DIGITS = 16
+_SHORT_DIGEST_SIZE = 8
 _SETS_WITH_UIDS = ("property SYCL/device globals/", "property SYCL/specialization constants/")
 _SOURCE_SUFFIX = re.compile(rb"\.(?:cu|hip|[ch]pp|cxx|(?:cc|[ch])\0)")
 _LONGEST_PATH = 512
@@ -64,9 +61,8 @@ def get_form(
 ) -> Form:
     writer = take_apart(kind, data, attributes, version, path_map)
     module: defaultdict[tuple[Category, str], list[bytes]] = defaultdict(list)
-    for owner, category, name, content in writer.parts:
-        if owner == MODULE:
-            module[category, name].append(content)
+    for _, category, name, content in writer.iter_parts(MODULE):
+        module[category, name].append(content)
     module_digests = {key: _digest(pieces) for key, pieces in sorted(module.items())}
     owned = _digest_owners(writer)
     stated = {(Category.METADATA, name) for name, _ in attributes}
@@ -76,7 +72,7 @@ def get_form(
         bare_digest = _digest_whole(
             {key: module_digests[key] for key in module_digests if key not in stated}, owned
         )
-    writer.clues[Clue.SOURCE_PATHS] += sorted(set(_iter_source_paths(writer.parts)))
+    writer.clues[Clue.SOURCE_PATHS] += sorted(set(_iter_source_paths(writer)))
     if writer.version >= 2:
         # Snapshots keep a clue's digest, so version 1 goes without the paths that PTX spells as numbers.
         mapped = (map_literal(literal, path_map) or literal for literal in writer.literals)
@@ -116,13 +112,11 @@ def _digest_whole(module: dict[tuple[Category, str], bytes], owned: dict[Owner, 
 
 def _digest_owners(writer: FormWriter) -> dict[Owner, list[bytes]]:
     """For each kernel, function and variable, the digest of each category."""
-    owned: dict[Owner, dict[Category, list[bytes]]] = {owner: {} for owner in writer.symbols}
-    for owner, category, name, content in writer.parts:
-        if owner != MODULE:
-            owned.setdefault(owner, {}).setdefault(category, []).extend((_encode_part_name(name), content))
+    pieces = writer.pieces
     return {
-        owner: [_digest(parts[each]) if each in parts else b"" for each in _CATEGORIES]
-        for owner, parts in sorted(owned.items())
+        owner: [_digest(each) if each else b"" for each in pieces.get(owner) or ([], [], [])]
+        for owner in sorted(writer.symbols | pieces)
+        if owner != MODULE
     }
 
 
@@ -132,10 +126,12 @@ def _get_members(
     return {
         owner: Member(
             writer.symbols.get(owner, owner.name),
-            *(_shorten(code), _shorten(data), _shorten(metadata)),
-            writer.sizes[owner],
+            _shorten(code),
+            _shorten(data),
+            _shorten(metadata),
+            writer.sizes.get(owner, 0),
             tuple(sorted(writer.resources[owner].items())),
-            _shorten(fingerprints[owner]) if owner in fingerprints else "",
+            _shorten(fingerprints.get(owner, b"")),
         )
         for owner, (code, data, metadata) in owned.items()
     }
@@ -143,14 +139,20 @@ def _get_members(
 
 def _digest(pieces: list[bytes]) -> bytes:
     """The lengths come first, so that no other pieces give the same stream."""
-    digest = sha256(struct.pack(f"<{len(pieces) + 1}Q", len(pieces), *map(len, pieces)))
+    lengths = _get_lengths_layout(len(pieces)).pack(len(pieces), *map(len, pieces))
+    digest = sha256(lengths)
     for piece in pieces:
         digest.update(piece)
     return digest.digest()
 
 
+@lru_cache(maxsize=256)
+def _get_lengths_layout(count: int) -> struct.Struct:
+    return struct.Struct(f"<{count + 1}Q")
+
+
 def _shorten(digest: bytes) -> str:
-    return digest.hex()[:_SHORT_DIGEST_DIGITS]
+    return digest[:_SHORT_DIGEST_SIZE].hex()
 
 
 def _read_nested(writer: FormWriter, version: int, depth: int) -> None:
@@ -169,10 +171,11 @@ def _read_nested(writer: FormWriter, version: int, depth: int) -> None:
 
 
 def _merge(inner: FormWriter, nested: Nested, writer: FormWriter) -> None:
-    writer.add_layout(b"%d parts in %s" % (len(inner.parts), encode_name(nested.name)))
-    for part in inner.parts:
-        is_layout = (part.owner, part.name) == (MODULE, LAYOUT)
-        writer.parts.append(part if is_layout else part._replace(name=f"{nested.name}: {part.name}"))
+    parts = inner.parts
+    writer.add_layout(b"%d parts in %s" % (len(parts), encode_name(nested.name)))
+    for owner, category, name, content in parts:
+        is_layout = (owner, name) == (MODULE, LAYOUT)
+        writer.add(owner, category, name if is_layout else f"{nested.name}: {name}", content)
     if nested.is_device:
         writer.devices.setdefault(nested.name, inner)
     writer.symbols = inner.symbols | writer.symbols
@@ -193,14 +196,15 @@ def _merge(inner: FormWriter, nested: Nested, writer: FormWriter) -> None:
     )
 
 
-def _iter_source_paths(parts: Iterable[Part]) -> Iterator[bytes]:
+def _iter_source_paths(writer: FormWriter) -> Iterator[bytes]:
     """What `assert` and `__FILE__` leave in data, and what an opaque image records."""
-    for owner, category, _, content in parts:
-        if (category is Category.DATA and owner.role is not Role.KERNEL) or (
-            category is Category.CODE and owner == MODULE
-        ):
-            for suffix in islice(_SOURCE_SUFFIX.finditer(content), _MOST_PATHS):
-                before = content[max(suffix.start() - _LONGEST_PATH, 0) : suffix.start()]
-                path = before[len(before.rstrip(_PATH_CHARACTERS)) :]
-                if len(path) > 3 and (b"/" in path or b"\\" in path):
-                    yield path
+    contents = set(writer.get_pieces(MODULE, Category.CODE)[1::2])
+    for owner, (_, data, _) in writer.pieces.items():
+        if owner.role is not Role.KERNEL:
+            contents.update(data[1::2])
+    for content in contents:
+        for suffix in islice(_SOURCE_SUFFIX.finditer(content), _MOST_PATHS):
+            before = content[max(suffix.start() - _LONGEST_PATH, 0) : suffix.start()]
+            path = before[len(before.rstrip(_PATH_CHARACTERS)) :]
+            if len(path) > 3 and (b"/" in path or b"\\" in path):
+                yield path

@@ -9,7 +9,8 @@ code reads the slot by its offset with no relocation. An instruction is 128 bits
 Whatever has the bank's number in that place counts as a read, unless that is known to be an immediate.
 """
 
-from equiv.binary.occurrences import iter_positions
+from functools import lru_cache
+
 from equiv.images.cubin.outline import get_architecture
 from equiv.images.cubin.structure import Cubin
 
@@ -30,6 +31,7 @@ _ALWAYS = 7
 _ZERO_REGISTER = 0xFF
 _SIZE_64_BITS = 5
 
+_DECODED_SIZE = (_LOAD_SIZE.stop + 7) // 8
 _BANK_TOP_BYTE = (_BANK.stop - 1) // 8
 _MAY_NAME_THE_BANK = bytes(
     (byte << 8 * _BANK_TOP_BYTE >> _BANK.start) % (1 << len(_BANK)) == _ADDRESS_BANK for byte in range(256)
@@ -42,16 +44,14 @@ def is_decodable(cubin: Cubin) -> bool:
 
 def list_read_slots(code: bytes) -> list[int]:
     """The offsets that instructions spell out, in order of first use."""
-    slots: dict[int, None] = {}
     # Looking at one byte of each spares unpacking nearly all instructions.
     suspects = code[_BANK_TOP_BYTE::_INSTRUCTION_SIZE].translate(_MAY_NAME_THE_BANK)
-    for position in iter_positions(suspects, b"\1"):
-        word = _get_instruction(code, position * _INSTRUCTION_SIZE)
-        if _reads_bank(word) and not _is_indexed(word):
-            opcode = _get(word, _OPCODE)
-            slot = _get(word, _LDCU_OFFSET if opcode == _LDCU else _OFFSET) // SLOT_SIZE * SLOT_SIZE
-            slots |= dict.fromkeys(range(slot, slot + _count_slots(word) * SLOT_SIZE, SLOT_SIZE))
-    return list(slots)
+    slots: list[int] = []
+    position = -1
+    while (position := suspects.find(1, position + 1)) >= 0:
+        start = position * _INSTRUCTION_SIZE
+        slots += _get_slots(code[start : start + _DECODED_SIZE])
+    return list(dict.fromkeys(slots))
 
 
 def indexes_only(code: bytes, callee_slots: set[int]) -> bool:
@@ -69,6 +69,15 @@ def indexes_only(code: bytes, callee_slots: set[int]) -> bool:
             if not is_plain or moved.get(_get(word, _INDEX)) not in callee_slots:
                 return False
     return True
+
+
+@lru_cache(maxsize=4096)
+def _get_slots(instruction: bytes) -> range:
+    word = _get_instruction(instruction, 0)
+    if not _reads_bank(word) or _is_indexed(word):
+        return range(0)
+    slot = _get(word, _LDCU_OFFSET if _get(word, _OPCODE) == _LDCU else _OFFSET) // SLOT_SIZE * SLOT_SIZE
+    return range(slot, slot + _count_slots(word) * SLOT_SIZE, SLOT_SIZE)
 
 
 def _get_instruction(code: bytes, start: int) -> int:

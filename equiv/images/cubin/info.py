@@ -66,14 +66,21 @@ class RecordHeader(NamedTuple):
 
 
 class FunctionFigure(NamedTuple):
-    """The data of the records in `.nv.info` that are about one function."""
+    """A whole record of `.nv.info` that is about one function."""
 
+    attribute: int
     symbol_index: int
     figure: int
 
 
 RECORD_HEADER = Layout(RecordHeader, "B B H", "an .nv.info record")
-FUNCTION_FIGURE = Layout(FunctionFigure, "I I", "a symbol and a figure")
+FUNCTION_FIGURE = Layout(FunctionFigure, "x B 2x I I", "a symbol and a figure")
+ABOUT_A_FUNCTION = bytes((EIATTR_REGCOUNT, EIATTR_MIN_STACK_SIZE, EIATTR_FRAME_SIZE, EIATTR_MAX_STACK_SIZE))
+_FIGURE_SIZE = FUNCTION_FIGURE.size - RECORD_HEADER.size
+_FUNCTION_FIGURES = re.compile(
+    rb"(?:%c[%s]\x%02x\0.{%d})++" % (EIFMT_SVAL, re.escape(ABOUT_A_FUNCTION), _FIGURE_SIZE, _FIGURE_SIZE),
+    re.DOTALL,
+)
 
 _WITH_SYMBOLS = bytes((EIATTR_PARAM_CBANK, EIATTR_EXTERNS))
 _WITH_FIGURES = bytes(
@@ -82,13 +89,15 @@ _WITH_FIGURES = bytes(
         *(EIATTR_CTA_PER_CLUSTER, EIATTR_MAX_CLUSTER_RANK, EIATTR_NUM_BARRIERS),
     )
 )
-# Records with no data, and those with the usual few words: a pattern steps over them ten times as fast.
+_SIZES = (12, 4, 8, 16, 52, *range(20, 52, 4))
+"""The commonest first."""
+# A pattern steps over records ten times as fast as a loop.
 _PLAIN_RECORDS = re.compile(
-    rb"(?:[^%c][^%s]..|%c[^%s](?:%s))*+"
+    rb"(?:%c[^%s](?:%s)|[^%c][^%s]..)*+"
     % (
-        *(EIFMT_SVAL, re.escape(_WITH_FIGURES)),
         *(EIFMT_SVAL, re.escape(_WITH_SYMBOLS + _WITH_FIGURES)),
-        b"|".join(rb"\x%02x\0.{%d}" % (size, size) for size in (12, 4, 8, 16)),
+        b"|".join(rb"\x%02x\0.{%d}" % (size, size) for size in _SIZES),
+        *(EIFMT_SVAL, re.escape(_WITH_FIGURES)),
     ),
     re.DOTALL,
 )
@@ -97,15 +106,25 @@ _VALUE_OFFSET = RECORD_HEADER.locate("value").start
 
 def iter_records(content: bytes) -> Iterator[tuple[int, int, int]]:
     """The attribute of each record, and where its data or its value starts and ends."""
-    unpack, header_size = RECORD_HEADER.unpack_row, RECORD_HEADER.size
-    offset, last_header = 0, len(content) - header_size
-    while offset <= last_header:
-        format_code, attribute, value = unpack(content, offset)
-        start = offset + (header_size if format_code == EIFMT_SVAL else _VALUE_OFFSET)
-        offset += header_size + value if format_code == EIFMT_SVAL else header_size
-        yield attribute, start, offset
-    if offset != len(content):
-        raise ContentError("expected whole records in an .nv.info section")
+    end = 0
+    while end < len(content):
+        attribute, start, end = _read_record(content, end)
+        yield attribute, start, end
+
+
+def split_module_records(content: bytes) -> tuple[list[tuple[int, ...]], list[tuple[int, bytes]]]:
+    """Each `FunctionFigure`, and the attribute and the data or the value of each other record."""
+    about_functions: list[tuple[int, ...]] = []
+    others = []
+    end = 0
+    while end < len(content):
+        if run := _FUNCTION_FIGURES.match(content, end):
+            about_functions += FUNCTION_FIGURE.iter_rows(run[0])
+            end = run.end()
+        else:
+            attribute, start, end = _read_record(content, end)
+            others.append((attribute, content[start:end]))
+    return about_functions, others
 
 
 def split_function_records(content: bytes) -> tuple[list[tuple[int, int, int]], dict[int, bytes]]:
@@ -113,23 +132,25 @@ def split_function_records(content: bytes) -> tuple[list[tuple[int, int, int]], 
     the data or the value of those that hold a figure."""
     with_symbols: list[tuple[int, int, int]] = []
     with_figures: dict[int, bytes] = {}
-    offset = 0
-    while True:
-        skipped = _PLAIN_RECORDS.match(content, offset)
-        offset = skipped.end() if skipped else offset
-        if offset == len(content):
-            return with_symbols, with_figures
-        if offset + RECORD_HEADER.size > len(content):
-            raise ContentError("expected whole records in an .nv.info section")
-        format_code, attribute, value = RECORD_HEADER.unpack_row(content, offset)
-        start = offset + (RECORD_HEADER.size if format_code == EIFMT_SVAL else _VALUE_OFFSET)
-        offset += RECORD_HEADER.size + (value if format_code == EIFMT_SVAL else 0)
-        if offset > len(content):
-            raise ContentError("expected whole records in an .nv.info section")
+    end, size = 0, len(content)
+    while (skipped := _PLAIN_RECORDS.match(content, end)) and (end := skipped.end()) < size:
+        attribute, start, end = record = _read_record(content, end)
         if attribute in _WITH_SYMBOLS:
-            with_symbols.append((attribute, start, offset))
+            with_symbols.append(record)
         elif attribute in _WITH_FIGURES:
-            with_figures[attribute] = content[start:offset]
+            with_figures[attribute] = content[start:end]
+    return with_symbols, with_figures
+
+
+def _read_record(content: bytes, offset: int) -> tuple[int, int, int]:
+    start = offset + RECORD_HEADER.size
+    if start <= len(content):
+        format_code, attribute, value = RECORD_HEADER.unpack_row(content, offset)
+        if format_code != EIFMT_SVAL:
+            return attribute, offset + _VALUE_OFFSET, start
+        if start + value <= len(content):
+            return attribute, start, start + value
+    raise ContentError("expected whole records in an .nv.info section")
 
 
 def list_records(content: bytes) -> list[str]:

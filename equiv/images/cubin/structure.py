@@ -1,6 +1,7 @@
 """The sections and symbols of a cubin, under their canonical names."""
 
 import re
+from itertools import compress
 from typing import NamedTuple
 
 from equiv.binary import elf
@@ -32,6 +33,7 @@ _DEBUG_NAME = re.compile(rb"(?:\.nv\.merc)?(?:\.rela?)?\.(?:nv_)?debug_")
 _PTX_SECTION = b".nv_debug_ptx_txt"
 NUMBERED_PTX_SECTION = re.compile(rb"(%s)\.(\d+)(?=\0)" % re.escape(_PTX_SECTION))
 STAMP_SECTION = b".note.nv.tkinfo"
+_REMOVABLE_NAME = re.compile(b"%s|%s" % (_DEBUG_NAME.pattern, re.escape(STAMP_SECTION)))
 
 
 class SymbolTable(NamedTuple):
@@ -60,21 +62,22 @@ class Cubin:
         self._new_names: dict[bytes, bytes] = {}
         self.string_tables = {
             index: self._rename_table(self.contents[index])
-            for index, section in enumerate(self.sections)
-            if section.sh_type == elf.SHT_STRTAB and not section.sh_flags & elf.SHF_ALLOC
+            for index in self.elf.find_sections(elf.SHT_STRTAB)
+            if not self.sections[index].sh_flags & elf.SHF_ALLOC
         }
         self.raw_section_names = self.elf.section_names
         self.section_names = self._rename(self.raw_section_names)
         self.symbol_tables = {
-            index: self._read_symbol_table(section)
-            for index, section in enumerate(self.sections)
-            if section.sh_type in SYMBOL_TABLE_TYPES
+            index: self._read_symbol_table(self.sections[index])
+            for index in self.elf.find_sections(*SYMBOL_TABLE_TYPES)
         }
         unloaded = {
             index: name
-            for index, (section, name) in enumerate(zip(self.sections, self.section_names, strict=True))
-            if not section.sh_flags & (elf.SHF_ALLOC | elf.SHF_INFO_LINK)
-            or section.sh_type in RELOCATION_TYPES
+            for index, name in compress(
+                enumerate(self.section_names), map(_REMOVABLE_NAME.match, self.section_names)
+            )
+            if not self.sections[index].sh_flags & (elf.SHF_ALLOC | elf.SHF_INFO_LINK)
+            or self.sections[index].sh_type in RELOCATION_TYPES
         }
         self.debug = {index for index, name in unloaded.items() if self._is_debug(index, name)}
         self.stamps = {index for index, name in unloaded.items() if name == STAMP_SECTION}
@@ -85,6 +88,9 @@ class Cubin:
             for index, table in reversed(self.symbol_tables.items())
             if version >= 2
         }
+
+    def get_section(self, index: int) -> elf.Section:
+        return self.sections[index] if index < len(self.sections) else self.elf.get_section(index)
 
     def get_symbols(self, referrer: elf.Section) -> SymbolTable:
         """In some cubins of CUDA 12.2, every `sh_link` that should lead to the symbol table misses it."""

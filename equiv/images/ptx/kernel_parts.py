@@ -25,9 +25,9 @@ _VARIABLE = re.compile(rb"\.(?:global|const|shared|local) [^=]*?(?<= )(%s) ?(?:\
 _EXTERNAL_VARIABLE = re.compile(rb"\.extern (?!\.shared )")
 _SHARED_IN_BODY = re.compile(rb"\.shared (?<=[;{] \.shared )(?:\.align \d+ )?\.\w+ (_Z%s)" % _NAME)
 _MANGLED_PREFIX = b"_Z"
-_MANGLED_NAME = re.compile(rb"_Z(?<=[ \[({,]_Z)%s" % _NAME)
+_MANGLED_NAME = re.compile(rb"(_Z(?<=[ \[({,]_Z)%s)" % _NAME)
 # Not at the start of a statement, where an opcode stands.
-_ANY_NAME = re.compile(rb"(?<=[ \[({,])(?<![;:{}] )(?=[A-Za-z_$])%s(?!\.)" % _NAME)
+_ANY_NAME = re.compile(rb"(?<=[ \[({,])(?<![;:{}] )(?=[A-Za-z_$])(%s)(?!\.)" % _NAME)
 _MOST_SEARCHES = 16
 _DIRECTIVE = re.compile(rb"\.(version|target|address_size) ([\w.]+(?: ?, ?\w+)*) ?")
 _LINKAGE = re.compile(rb"\.(?:visible|weak|extern) $")
