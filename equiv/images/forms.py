@@ -12,7 +12,7 @@ from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise, sycl_names
 from equiv.images.fingerprints import Fingerprints
-from equiv.images.form_writer import FormWriter, Nested
+from equiv.images.form_writer import CATEGORIES, FormWriter, Nested
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths, map_literal
 from equiv.images.restated_attributes import is_restated
@@ -93,6 +93,18 @@ def get_form(
     )
 
 
+def get_undigested_form(kind: str, data: bytes, version: int | None = None) -> Form:
+    """Symbols, sizes and figures, for a command that prints nothing else. It must never be compared."""
+    writer = take_apart(kind, data, version=version)
+    devices = {name: _get_undigested_members(inner) for name, inner in writer.devices.items()}
+    members = _get_undigested_members(writer)
+    return Form(writer.version, "", members, {}, {}, {}, devices=devices, debug_size=writer.debug_size)
+
+
+def _get_undigested_members(writer: FormWriter) -> dict[Owner, Member]:
+    return _get_members(writer, dict.fromkeys(_list_members(writer), [b""] * len(CATEGORIES)), {})
+
+
 def _add_attributes(attributes: Attributes, writer: FormWriter) -> None:
     """As parts, so that they count wherever parts do. The names that containers give them are hashed."""
     for name, value in attributes:
@@ -110,13 +122,15 @@ def _digest_whole(module: dict[tuple[Category, str], bytes], owned: dict[Owner, 
     return _digest(whole).hex()
 
 
+def _list_members(writer: FormWriter) -> list[Owner]:
+    return [owner for owner in sorted(writer.symbols | writer.pieces) if owner != MODULE]
+
+
 def _digest_owners(writer: FormWriter) -> dict[Owner, list[bytes]]:
     """For each kernel, function and variable, the digest of each category."""
-    pieces = writer.pieces
     return {
-        owner: [_digest(each) if each else b"" for each in pieces.get(owner) or ([], [], [])]
-        for owner in sorted(writer.symbols | pieces)
-        if owner != MODULE
+        owner: [_digest(pieces) if pieces else b"" for pieces in writer.pieces[owner]]
+        for owner in _list_members(writer)
     }
 
 
