@@ -27,7 +27,8 @@ def iter_positions(data: bytes, *patterns: bytes) -> Iterator[int]:
 
 
 def has_any(data: bytes, *patterns: bytes) -> bool:
-    return next(iter_positions(data, *patterns), None) is not None
+    """One search for a few patterns that begin alike is ten times as slow as a search for one."""
+    return any(next(iter_positions(data, pattern), None) is not None for pattern in patterns)
 
 
 @lru_cache(maxsize=256)

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
+from operator import itemgetter
 from typing import NamedTuple
 
 from equiv.binary.occurrences import has_any, iter_positions
@@ -38,22 +39,27 @@ _LONGEST_QUOTE = 256
 
 
 class _ModuleId(NamedTuple):
-    start: int
-    """Of its length."""
-    id_start: int
-    end: int
+    spelling: bytes
+    """From its length or `__nv_static_` to its end."""
+    marker_offset: int
     marker: bytes
+    id: bytes
     file_name: bytes
 
 
 def rename(names: bytes, numbering: Numbering) -> bytes:
     """Rename nvcc's and clang's ids in a string table, or in PTX whose string literals are disguised."""
-    edits: list[tuple[int, int, bytes]] = []
-    for found in _find_module_ids(names):
-        if not edits or found.start >= edits[-1][1]:
-            module_id = names[found.id_start : found.end]
-            placeholder = numbering.get_placeholder(CUDA_MODULE_ID, module_id, found.file_name)
-            edits.append((found.start, found.end, found.marker + placeholder))
+    edits = []
+    placeholders: dict[bytes, bytes] = {}
+    end = 0
+    for start, (spelling, _, marker, module_id, file_name) in _find_module_ids(names):
+        if start >= end:
+            if spelling not in placeholders:
+                placeholders[spelling] = marker + numbering.get_placeholder(
+                    CUDA_MODULE_ID, module_id, file_name
+                )
+            end = start + len(spelling)
+            edits.append((start, end, placeholders[spelling]))
     names = splice(names, edits)
     if has_any(names, *clang_names.CUDA_HINTS):
         rename_one = cache(lambda name: clang_names.rename(name, numbering))
@@ -62,8 +68,9 @@ def rename(names: bytes, numbering: Numbering) -> bytes:
 
 
 def iter_id_ranges(names: bytes, offset: int = 0) -> Iterator[tuple[Rule, range]]:
-    for found in _find_module_ids(names):
-        yield CUDA_MODULE_ID, range(offset + found.id_start, offset + found.end)
+    for start, found in _find_module_ids(names):
+        end = offset + start + len(found.spelling)
+        yield CUDA_MODULE_ID, range(end - len(found.id), end)
     for name in _NAME.finditer(names):
         yield from clang_names.iter_id_ranges(name[0], offset + name.start())
 
@@ -84,24 +91,38 @@ def is_one_string(value: bytes) -> bool:
     return value.endswith(b"\0") and value.count(0) == 1
 
 
-def _find_module_ids(names: bytes) -> list[_ModuleId]:
+def _find_module_ids(names: bytes) -> list[tuple[int, _ModuleId]]:
+    """Each with its start, in order."""
     found = []
-    for marker in _MANGLED_MARKERS:
+    for marker in (*_MANGLED_MARKERS, _STATIC_MARKER):
+        read = _read_static_id if marker is _STATIC_MARKER else _read_mangled_id
+        last = None
         for position in iter_positions(names, marker):
-            id_start = position + len(marker)
-            # The two readings are at least 100 apart, so only one leaves a tail of a possible length.
-            for start in (position - 2, position - 3):
-                if (length := names[max(start, 0) : position]).isdigit():
-                    end = position + int(length)
-                    if file_name := _get_file_name(names, id_start, end):
-                        found.append(_ModuleId(start, id_start, end, marker, file_name))
-                        break
-    for position in iter_positions(names, _STATIC_MARKER):
-        if counted := _STATIC_LENGTH.match(names, position + len(_STATIC_MARKER)):
-            end = counted.end() + int(counted[1])
-            if file_name := _get_file_name(names, counted.end(), end):
-                found.append(_ModuleId(position, counted.end(), end, _STATIC_MARKER, file_name))
-    return sorted(found)
+            # Most images spell one id thousands of times.
+            if not (last and names.startswith(last.spelling, position - last.marker_offset)):
+                last = read(names, position, marker)
+            if last:
+                found.append((position - last.marker_offset, last))
+    return sorted(found, key=itemgetter(0))
+
+
+def _read_mangled_id(names: bytes, position: int, marker: bytes) -> _ModuleId | None:
+    id_start = position + len(marker)
+    # The two readings are at least 100 apart, so only one leaves a tail of a possible length.
+    for start in (position - 2, position - 3):
+        if start >= 0 and (length := names[start:position]).isdigit():
+            end = position + int(length)
+            if file_name := _get_file_name(names, id_start, end):
+                return _ModuleId(names[start:end], position - start, marker, names[id_start:end], file_name)
+    return None
+
+
+def _read_static_id(names: bytes, position: int, marker: bytes) -> _ModuleId | None:
+    if counted := _STATIC_LENGTH.match(names, position + len(marker)):
+        end = counted.end() + int(counted[1])
+        if file_name := _get_file_name(names, counted.end(), end):
+            return _ModuleId(names[position:end], 0, marker, names[counted.end() : end], file_name)
+    return None
 
 
 def _get_file_name(names: bytes, start: int, end: int) -> bytes | None:

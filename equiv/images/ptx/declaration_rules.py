@@ -37,8 +37,7 @@ def rewrite(text: bytes, writer: FormWriter) -> bytes:
         text = _LITERAL.sub(lambda literal: _map_path(literal, writer), text)
     if has_any(text, KEEP_ALIVE_LIST) and text.count(KEEP_ALIVE_LIST) == 1:
         text = _KEEP_ALIVE.sub(lambda entries: _sort_keep_alive(entries, writer), text)
-    # One search for both is several times slower, since every kernel begins as they do.
-    if has_any(text, b".visible .global") or has_any(text, b".visible .const"):
+    if has_any(text, b".visible .global", b".visible .const"):
         text = _sort_host_only(text, writer)
     return text
 

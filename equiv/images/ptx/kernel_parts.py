@@ -79,7 +79,7 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
         if function.end > function.body_start:
             owner = writer.get_owner(function.role, function.name, spelt.name)
             body = text[function.body_start : function.end]
-            if b".loc " in body:
+            if has_any(body, b".loc "):
                 name = "line numbers" if writer.version < 2 else ".loc lines"
                 writer.add(MODULE, Category.METADATA, name, b"".join(_LINE_NUMBER.findall(body)))
                 body = _LINE_NUMBER.sub(b"", body)
@@ -200,12 +200,13 @@ def _spell_literal(declaration: bytes) -> bytes:
 
 
 def _drop_counters(body: bytes, name: bytes) -> bytes:
-    body = body.replace(name + b"_param", b"param")
+    body = b"param".join(body.split(name + b"_param"))
     for prefix, pattern in _NUMBERED_BY_FUNCTION:
-        if (position := body.find(prefix)) >= 0 and (numbered := pattern.match(body, position)):
-            body = body.replace(numbered[0], prefix)
+        position = next(iter_positions(body, prefix), None)
+        if position is not None and (numbered := pattern.match(body, position)):
+            body = prefix.join(body.split(numbered[0]))
     for prefix, pattern in _NUMBERED_BY_FILE:
-        if prefix in body:
+        if has_any(body, prefix):
             body = _renumber(body, prefix, pattern)
     return body
 

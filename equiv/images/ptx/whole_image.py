@@ -29,7 +29,8 @@ _STRING_OR_COMMENT = {
 _UNCLOSED = (b'"', b"/*")
 _NOT_PLAIN = re.compile(rb"[^A-Za-z0-9]")
 _TO_SPACES = bytes.maketrans(b"\t\n\r", b"   ")
-_SPACES = re.compile(b"  +")
+_SPACES = re.compile(b"   *+")
+"""A pattern that starts with two fixed bytes is found sooner."""
 _FILE = re.compile(rb'\.file\s+\d+\s+"[^"]*"(?:\s*,\s*\d+)*\s*')
 _DEBUG_SECTION = re.compile(rb"\.section\s+\.debug_\w+\s*\{[^{}]*+\}\s*")
 _TOKEN_ENDS = b" ;{}:"
@@ -91,7 +92,7 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
     if writer.version >= 2 and has_any(text, *_CONFLICT_MARKERS):
         raise ContentError("expected PTX, found the markers of a merge conflict in it")
     spaced_size = len(text)
-    text = _SPACES.sub(b" ", text)
+    text = b" ".join(_SPACES.split(text))
     writer.remove(PTX_TEXT, b"\n".join([*comments, b"%d" % (spaced_size - len(text))]))
     for keyword, directive in ((b".file", _FILE), (b".section", _DEBUG_SECTION)):
         if has_any(text, keyword):
