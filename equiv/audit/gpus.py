@@ -16,7 +16,7 @@ from equiv.gpus.floors import GENERIC, LATE_GENERIC_MEMBERS, ONE_DASH
 from equiv.gpus.kinds import FOR_A_LINKER, MACHINE_CODE
 from equiv.gpus.products import Gpu, find_gpu, list_near_names
 from equiv.gpus.runtimes import ROCM, rank
-from equiv.gpus.targets import get_vendor
+from equiv.gpus.targets import NVIDIA, get_vendor
 from equiv.model import Build, Kind
 from equiv.ordering import natural
 from equiv.results.check import Chosen, Finding, GpuAnswer
@@ -85,11 +85,12 @@ def _choose_all(
     gpu: Gpu, sets: Iterable[ImageSet], versions: Mapping[str, str], scope: Scope
 ) -> Iterator[tuple[ImageSet, _Choice]]:
     """Kernels that the chosen image lacks fail if they are all there is, or were asked for by name."""
-    choose = cache(lambda offers: _choose(gpu, offers, versions))
+    choose = cache(partial(_choose, gpu, versions))
     for found in sets:
-        choice = choose(tuple(found.offers))
+        # The CUDA driver settles on the best image before it learns that it is too old for that one.
+        choice = choose(tuple(found.offers), found.loads_several or found.vendor != NVIDIA)
         if choice.answer is Answer.FAILED and found.linked_from:
-            inputs = list(map(choose, found.linked_from))
+            inputs = [choose(offers, False) for offers in found.linked_from]
             if all(each.answer is Answer.PASSED for each in inputs):
                 compiled = (each for each in inputs if each.offer and each.offer.kind == Kind.PTX)
                 yield found, next(compiled, inputs[0])._replace(held=found.kernels)
@@ -111,10 +112,10 @@ def _fits(gpu: Gpu, offer: Offer) -> bool:
     return any(get_fit(setting, offer.kind, offer.target) for setting in list_settings(gpu.target))
 
 
-def _choose(gpu: Gpu, offers: Sequence[Offer], versions: Mapping[str, str]) -> _Choice:
+def _choose(gpu: Gpu, versions: Mapping[str, str], offers: Sequence[Offer], falls_back: bool) -> _Choice:
     """The name of an AMD GPU does not tell how its features are set, so every setting is tried."""
     settings = list_settings(gpu.target)
-    choices = {setting: _choose_for(setting, offers, versions) for setting in settings}
+    choices = {setting: _choose_for(setting, versions, offers, falls_back) for setting in settings}
     usual = [choices[setting] for setting, is_usual in settings.items() if is_usual]
     worst = max(usual, key=lambda choice: list(Answer).index(choice.answer))
     served = [setting for setting, choice in choices.items() if choice.answer is Answer.PASSED]
@@ -129,7 +130,7 @@ def _choose(gpu: Gpu, offers: Sequence[Offer], versions: Mapping[str, str]) -> _
     return _Choice(Answer.UNKNOWN, None, f"the code runs only with {words} (if so, ask for {spelling})")
 
 
-def _choose_for(gpu: str, offers: Sequence[Offer], versions: Mapping[str, str]) -> _Choice:
+def _choose_for(gpu: str, versions: Mapping[str, str], offers: Sequence[Offer], falls_back: bool) -> _Choice:
     fits = {offer: fit for offer in offers if (fit := get_fit(gpu, offer.kind, offer.target))}
     choices = []
     by_preference = sorted(fits, key=lambda offer: fits[offer].preference, reverse=True)
@@ -138,6 +139,8 @@ def _choose_for(gpu: str, offers: Sequence[Offer], versions: Mapping[str, str]) 
         if answer is Answer.PASSED and fits[offer].doubt:
             answer, obstacle = Answer.UNKNOWN, fits[offer].doubt
         choices.append(_Choice(answer, offer if answer is Answer.PASSED else None, obstacle))
+        if not (falls_back or fits[offer].doubt):
+            break
     if choices:
         return min(choices, key=lambda choice: list(Answer).index(choice.answer))
     built = ", ".join(sorted(set(map(str, offers)), key=natural))

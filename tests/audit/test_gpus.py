@@ -114,6 +114,15 @@ def test_ptx_that_the_driver_cannot_compile_does_not_count(tmp_path):
     ]
 
 
+def test_the_driver_does_not_fall_back_from_ptx_that_is_too_new(tmp_path):
+    """Driver 580 on an H100 refuses this fatbin with error 222."""
+    old = write_fatbin(tmp_path / "old", "compute_75").read_bytes()[16:]
+    new = write_fatbin(tmp_path / "new", "compute_86", version="9.4").read_bytes()[16:]
+    (tmp_path / "k.fatbin").write_bytes(make_fatbin(old + new))
+    answers = [ask(tmp_path / "k.fatbin", gpu, "--cuda-driver", "580") for gpu in ("H100", "A100")]
+    assert answers == ["failed", "jit sm_75"]
+
+
 def test_every_fatbin_must_serve_and_accept_excuses(tmp_path):
     write_fatbin(tmp_path / "a.fatbin", "compute_80", ["add"])
     write_fatbin(tmp_path / "b.fatbin", "compute_90a", ["hopper_one", "hopper_two"])
