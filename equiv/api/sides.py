@@ -40,7 +40,7 @@ def load(
 def _require_apart(left: str, right: str) -> None:
     """A build compared with itself would pass, and prove nothing."""
     if os.path.samefile(left, right):
-        raise EquivError(f"{left} and {right} are the same file or folder")
+        raise EquivError(f"{left} and {right} are the same file or folder, so there is nothing to compare")
     for inner, outer in ((left, right), (right, left)):
         # A snapshot counts only as an argument, so it may lie in the tree that it is compared with.
         is_inside = is_within(os.path.realpath(inner), os.path.realpath(outer))

@@ -20,13 +20,13 @@ from equiv.results.gates import Answer
 _COMMANDS = {
     "compare": "say whether two builds carry the same device code",
     "review": "say whether any kernel got worse from one build to the next",
+    "check": "check one build: GPUs, drivers, compression, limits on kernels",
+    "show": "show what changed in one kernel",
     "kernels": "list what each kernel costs: registers, stack, shared memory, occupancy",
+    "size": "show what takes up the space, by target, file and kernel",
     "list": "list every piece of device code (image), and how it is stored",
     "extract": "write every image, decompressed, into a folder",
     "snapshot": "write a small baseline file that stands for a build in compare and review",
-    "show": "show what changed in one kernel",
-    "check": "check one build: GPUs, drivers, compression, limits on kernels",
-    "size": "show what takes up the space, by target, file and kernel",
 }
 _STATUSES = {Answer.PASSED: 0, Answer.FAILED: 1, Answer.UNKNOWN: 2}
 _TROUBLE = _STATUSES[Answer.UNKNOWN]
@@ -105,7 +105,8 @@ def _run(arguments: list[str]) -> int:
     }
     parser = _Parser(
         prog="equiv",
-        description="Prove that two GPU builds carry the same device code.",
+        description="Say whether two GPU builds carry the same device code, whether a kernel got worse, "
+        "and whether a build will run.",
         epilog="Exit status: 0 passed, 1 failed, 2 could not tell, or a usage error.",
         **habits,
     )

@@ -8,13 +8,14 @@ _FORMATS = ("markdown", "junit", "html")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 the same code, 1 different code or a failed gate, 2 could not tell."
     parser.add_argument("left", metavar="LEFT", help=options.BUILD_HELP)
-    parser.add_argument("right", metavar="RIGHT", help="the same")
+    parser.add_argument("right", metavar="RIGHT", help="the other build, in any of these forms")
     options.add_subset(parser)
     options.add_path_map(parser)
     options.add_format(parser, *_FORMATS)
     gates = parser.add_argument_group("gates, which can fail a run whatever its verdict")
-    gates.add_argument("--exact", action="store_true", help="only `identical` passes")
+    gates.add_argument("--exact", action="store_true", help="pass only if the images are equal byte for byte")
     gates.add_argument(
         "--expect-compressed", choices=("left", "right"), help="that side is compressed and the other is not"
     )

@@ -8,13 +8,14 @@ _FORMATS = ("markdown", "junit", "html")
 _FAIL_ON = (
     "stack: a larger stack frame, more local memory or more spills. occupancy: lower theoretical occupancy. "
     "target: a lost target, or lost machine code for it. registers, shared: more of them. removed: a kernel "
-    "is gone. code: any other or new instructions or data."
+    "is gone. code: changed or new instructions or data."
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 nothing got worse, 1 something in --fail-on was found, 2 could not tell."
     parser.add_argument("old", metavar="OLD", help=options.BUILD_HELP)
-    parser.add_argument("new", metavar="NEW", help="the same")
+    parser.add_argument("new", metavar="NEW", help="the build to judge, in any of these forms")
     options.add_subset(parser, "OLD", "NEW")
     options.add_path_map(parser)
     options.add_format(parser, *_FORMATS)

@@ -13,7 +13,7 @@ from equiv.results.show import UnclearName
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 unchanged, 1 changed, 2 no proof either way, a snapshot or a usage error."
     parser.add_argument("left", metavar="LEFT", help="a folder, a file or a package")
-    parser.add_argument("right", metavar="RIGHT", help="the same")
+    parser.add_argument("right", metavar="RIGHT", help="the other build, in any of these forms")
     parser.add_argument(
         "kernel",
         metavar="KERNEL",

@@ -67,7 +67,7 @@ def _pair(left: Build, right: Build, keys: Keys, subset: bool, chosen: FileChoic
     wanted = {file.name for file in unpaired if file.suspect and get_base_name(file.name) in packages}
     for host, twin in _iter_twins([file for file in unpaired if file.containers], ours, theirs):
         wanted.add(twin)
-        message = f"{twin} is no surplus: the left has it as {host}, without device code"
+        message = f"--subset does not ignore {twin}: the left has it as {host}, without device code"
         chosen.warnings.append(Notice("host-only-twin", message))
     return [
         paired._replace(pairing=Pairing.PATH) if not paired.left and paired.names[1] in wanted else paired

@@ -80,7 +80,7 @@ class FileComparer:
         if any(file.has_problem for file in paired.iter_files()):
             verdicts.append(Verdict.INCONCLUSIVE)
         if Verdict.DIFFERING not in verdicts and (exchangeable := containers.find_exchangeable()):
-            message = "containers that could stand in for each other changed places, and no symbol names them"
+            message = "similar pieces of device code changed places, and no symbol says which is which"
             self.problems.append(Problem("reordered", name, message, exchangeable.offset, Side.LEFT))
             verdicts.append(Verdict.INCONCLUSIVE)
         verdict = get_worst(verdicts)
@@ -139,14 +139,14 @@ class FileComparer:
 
     def _report_outdated(self, file: str, older: Side) -> None:
         message = (
-            f"the {older.other} snapshot holds device code here that the release which took this one "
-            "may have missed or read otherwise: take this snapshot again"
+            f"the {older.other} snapshot holds device code here that the older equiv which took this one "
+            "may have missed or read differently: take this snapshot again"
         )
         self.problems.append(Problem("outdated-snapshot", file, message, side=older))
 
     def _report_sealed(self, side: Side, image: Image, sealed: Sealed) -> None:
-        what = image.kind if image.target == UNKNOWN else f"{image.kind} for {image.target}"
-        message = f"the {what} has other bytes than its partner, and cannot be taken apart: {sealed.reason}"
+        what = f"{image.kind} image" + f" for {image.target}" * (image.target != UNKNOWN)
+        message = f"the {what} differs between the builds, and equiv cannot look inside it: {sealed.reason}"
         self.problems.append(Problem(sealed.code, image.file, message, side=side))
 
     def _compare_lone(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from equiv.model import Build, Image, Problem, Selection, Skip, SkipReason
+from equiv.ordering import natural
 from equiv.reports.problems import CHECK_THE_PATH, TO_DO, advise, explain
 from equiv.reports.problems import advise_on_unlinked as advise_on_unlinked
 from equiv.reports.screen import Fact, Line, Style, Styled, iter_labelled
@@ -34,6 +35,10 @@ def count_kinds(images: Iterable[Image]) -> str:
 def count_compressed(stored: Stored) -> str:
     codecs = f" ({', '.join(stored.codecs)})" if stored.codecs else ""
     return f"{stored.compressed} of {stored.images} compressed{codecs}"
+
+
+def list_compilers(*builds: Build) -> list[str]:
+    return sorted({image.outline.compiler for build in builds for image in build.images} - {""}, key=natural)
 
 
 def describe_empty(build: Build, verbose: bool) -> list[Line]:

@@ -16,7 +16,8 @@ MOST_BYTES = 64_000
 _LONGEST_TEXT = 500
 _LONGEST_FENCE = 80
 _PLAIN_WORD = re.compile(
-    r"[A-Za-z]+(?:[-'][A-Za-z]+)*|[0-9]+(?:\.[0-9]+)*[x%]?|->|[A-Z]+[0-9]+|sm_[0-9]+[a-z]?|gfx[0-9a-f]+"
+    r"[A-Za-z]+(?:[-'][A-Za-z]+)*|[0-9]+(?:\.[0-9]+)*[x%]?|->|[A-Z]+[0-9]+"
+    r"|(?:sm|compute)_[0-9]+[a-z]?|gfx[0-9a-f]+|spir64(?:_gen|_x86_64)?|[a-z]+-g[0-9]+"
 )
 _VALUE = r"(?:'[^']*'|\S+)"
 # What must stay in one piece though it has spaces: a command, a quoted value, and a flag with its value.
@@ -39,9 +40,13 @@ def fit(write: Callable[[int], str], longest: int, most_bytes: int) -> str | Non
 
 
 class Prose:
-    """Writes a sentence as Markdown. Each of `names` stays in one piece, whatever spaces it has."""
+    """Writes a sentence as Markdown. Each of `names` stays in one piece, whatever spaces it has.
 
-    def __init__(self, names: Iterable[str]) -> None:
+    So does a compiler's name, unless no word of it needs code marks.
+    """
+
+    def __init__(self, names: Iterable[str], compilers: Iterable[str] = ()) -> None:
+        names = [*names, *(name for name in compilers if not all(map(_PLAIN_WORD.fullmatch, name.split())))]
         parts = {part for name in names if " " in name for part in (name, *name.split("!"))}
         spaced = (printable(part) for part in parts if " " in part.strip())
         self._names = sorted(spaced, key=lambda name: (-len(name), name))

@@ -12,13 +12,14 @@ CHECK_THE_PATH = (
     "Check that the path is right, that the build has run, and that no option leaves its files out."
 )
 
-_LEAVE_OUT = "leave the file out with --exclude"
+_LEAVE_OUT = "To judge the rest, leave the file out with --exclude."
+_CAN_BE_LEFT_OUT = frozenset({"damaged", "unsupported", "sealed", "missing", "suspect", "limit"})
 _ADVICE = {
-    "damaged": f"Nothing can be proven of a damaged file. Make or fetch it again, or {_LEAVE_OUT}.",
-    "unsupported": f"equiv cannot vouch for a format that it does not read. To judge the rest, {_LEAVE_OUT}.",
-    "sealed": f"equiv cannot vouch for code that it cannot look into. To judge the rest, {_LEAVE_OUT}.",
-    "missing": f"Code that is not there cannot be judged. Put the missing file back, or {_LEAVE_OUT}.",
-    "suspect": f"Such a file may stand for code that was not read. Put the real one there, or {_LEAVE_OUT}.",
+    "damaged": "Nothing can be proven of a damaged file. Make or fetch it again.",
+    "unsupported": "equiv cannot vouch for a format that it does not read.",
+    "sealed": "equiv cannot vouch for code that it cannot look into.",
+    "missing": "Code that is not there cannot be judged. Put the missing file back.",
+    "suspect": "Such a file may stand for code that was not read. Put the real one there.",
     "unreadable": (
         "What was not read may hold device code. Check its permissions, let the build finish, and run again."
     ),
@@ -26,7 +27,7 @@ _ADVICE = {
         "A linked folder may hold device code that was not read. Give it a run of its own, and leave the "
         "link out of this one with --exclude."
     ),
-    "limit": f"What lies past a limit was not read. Raise it if the message says how, or {_LEAVE_OUT}.",
+    "limit": "What lies past a limit was not read. Raise the limit if the message says how.",
     "reordered": (
         "Without symbols, a new link order looks the same as exchanged code. Compare the files before they "
         "are stripped, or link both builds in the same order."
@@ -49,10 +50,15 @@ def advise(problems: Sequence[Problem], *builds: Build) -> Iterator[Fact]:
     """Once for each code."""
     files = {problem.file for problem in problems if problem.code == "sealed"}
     unproven = [image for build in builds for image in build.images if image.file in files]
+    # Without these, nothing would be left to judge.
+    whole_builds = {"", *(build.root_file for build in builds)}
+    in_part = {problem.code for problem in problems if problem.file not in whole_builds}
     for code in dict.fromkeys(problem.code for problem in problems):
-        sentences = list(advise_on_unlinked(unproven, builds[-1])) if code == "sealed" else []
+        if code == "sealed" and (sentences := list(advise_on_unlinked(unproven, builds[-1]))):
+            yield from (Fact(TO_DO, text) for text in sentences)
         # A snapshot of a later release may hold a code that this one does not know.
-        yield from (Fact(TO_DO, text) for text in sentences or [_ADVICE.get(code, "")] if text)
+        elif code in _ADVICE:
+            yield Fact(TO_DO, _ADVICE[code] + f" {_LEAVE_OUT}" * (code in in_part & _CAN_BE_LEFT_OUT))
 
 
 def advise_on_empty(build: Build) -> Fact:
@@ -78,7 +84,7 @@ def advise_on_unlinked(unproven: Sequence[Image], build: Build) -> Iterator[str]
         yield f"{why} Give equiv the linked library or program instead{option}."
         return
     options = ["--skip-kind ltoir"] * has_lto_ir + ["--exclude '*.o'"] * bool(objects)
-    yield f"{why} If the linked files here hold the same code, add {' '.join(options)}."
+    yield f"{why} To leave it out and judge the linked code alone, add {' '.join(options)}."
 
 
 def describe_sealed(images: Sequence[Image]) -> Iterator[Fact]:

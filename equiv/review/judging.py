@@ -169,8 +169,8 @@ def _list_problems(
 
 
 def _describe_sealed(image: Image, sealed: Sealed, side: Side) -> Problem:
-    what = image.kind if image.target == UNKNOWN else f"{image.kind} for {image.target}"
-    message = f"only this build has the {what}, which cannot be taken apart: {sealed.reason}"
+    what = f"{image.kind} image" + f" for {image.target}" * (image.target != UNKNOWN)
+    message = f"only this build has the {what}, and equiv cannot look inside it: {sealed.reason}"
     return Problem(sealed.code, image.file, message, side=side)
 
 

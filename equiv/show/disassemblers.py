@@ -107,7 +107,7 @@ class Disassemblers:
         parsers: Sequence[Callable[[str], Result]],
     ) -> tuple[str, list[Result]] | None:
         found = {tool: path for tool in tools if (path := shutil.which(tool))}
-        complaints = {} if found else {tools[0]: "is not on PATH"}
+        complaints = {} if found else {tools[0]: "is not on PATH; with it, the diff would show instructions"}
         for tool, path in found.items():
             if tool in self._hung:
                 continue

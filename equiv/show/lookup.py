@@ -41,7 +41,9 @@ def find(
         unread = ", though not everything could be read" if comparison.problems else ""
         message = f"no kernel, device function or variable matches '{name}'{unread}"
         near = symbols.suggest(name)
-        raise UnclearName(f"{message}; the nearest are:" if near else message, near)
+        raise UnclearName(
+            f"{message}; the nearest are:" if near else f"{message}; `equiv kernels` lists the kernels", near
+        )
     fitting.sort(key=lambda each: (not each.is_changed, each.role is not Role.KERNEL, each.symbol))
     first, *others = fitting
     if any((each.is_changed, each.role) == (first.is_changed, first.role) for each in others):

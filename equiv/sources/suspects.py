@@ -36,7 +36,7 @@ def find_suspect(name: str, head: bytes, chunks: Iterable[bytes]) -> Suspect | N
         # A checkout on Windows may end its lines otherwise.
         chunks = (chunk.replace(b"\r", b"") for chunk in chunks)
     elif (named := _DEVICE_NAME.search(name)) and not head.startswith(_APPLE_DOUBLE):
-        reason = f"is named as device code is (.{named[1]}), but none was found in it"
+        reason = f"has the suffix .{named[1]}, but no device code was found in it"
     else:
         return None
     import hashlib

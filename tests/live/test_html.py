@@ -78,6 +78,8 @@ class Tab:
 
     def open(self, address):
         self.driver.get("about:blank")
+        # Once it has 50 entries, Chromium drops those that no real click made, however new they are.
+        self.driver.execute_cdp_cmd("Page.resetNavigationHistory", {})
         self.driver.get(address.as_uri() if isinstance(address, Path) else address)
 
     def find(self, selector):

@@ -1,5 +1,6 @@
 """Follows the advice that needs no compiler, and sees the run pass. `tests/live` follows the rest."""
 
+import re
 import shlex
 import shutil
 
@@ -7,7 +8,7 @@ import pytest
 
 import equiv
 from scripts.samples.hosts import LTCG_HEADER
-from tests.support import GOLDEN, get_sides, make_sides, make_tree, read_golden, run_equiv
+from tests.support import CASES, GOLDEN, get_sides, make_sides, make_tree, read_golden, run_equiv
 
 LTO_OBJECTS = [read_golden(f"cuda-lto-only-change/{side}/callee.o") for side in ("left", "right")]
 LINKED = read_golden("cuda-patch-upgrade/left/axpy.fatbin")
@@ -88,6 +89,59 @@ class TestLoneFiles:
         sides = make_sides(tmp_path, {"a.so": LINKED, "stale.so": OTHER}, {"a.so": LINKED})
         assert find_hint("A file that only", *sides).endswith("with --exclude.")
         assert equiv.compare(*sides, exclude=["stale.so"])
+
+
+class TestLeavingAFileOut:
+    @pytest.mark.parametrize("command", ["compare", "review"])
+    @pytest.mark.parametrize(
+        ("name", "left", "right"),
+        [
+            ("cut.fatbin", OTHER[:-9], OTHER[:-9]),
+            ("k.ptx", b"one", b"two"),
+            (
+                "libscale.so",
+                *(read_golden(f"omp-intel-changed/{side}/libscale.so") for side in ("left", "right")),
+            ),
+        ],
+        ids=["damaged", "suspect", "sealed"],
+    )
+    def test_the_rest_is_judged(self, tmp_path, command, name, left, right):
+        sides = make_sides(tmp_path, {"a.so": LINKED, name: left}, {"a.so": LINKED, name: right})
+        outcome = run_equiv(command, *sides)
+        assert outcome.status == 2
+        assert "leave the file out with --exclude." in " ".join(outcome.out.split())
+        assert run_equiv(command, *sides, "--exclude", name).status == 0
+
+    def test_not_where_that_file_is_the_whole_build(self, tmp_path):
+        baseline = tmp_path / "gpu.json"
+        left, right = get_sides("cuda-size-vs-none")
+        run_equiv("snapshot", left, "-o", baseline)
+        baseline.write_bytes(baseline.read_bytes()[:500])
+        assert get_hints(baseline, right) == [
+            "Nothing can be proven of a damaged file. Make or fetch it again."
+        ]
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if CASES[case]["verdict"] == "differing"])
+def test_each_printed_command_and_option_works(case):
+    sides = get_sides(case)[::-1]
+    for command in (["compare"], ["review"], ["review", "--fail-on", "code"]):
+        screen = run_equiv(*command, *sides).out
+        for label, text in re.findall(r"(?m)^  (see why|any worse\?|to accept) +((?:equiv |--).*)", screen):
+            words = shlex.split(text)
+            outcome = run_equiv(*command, *sides, *words) if label == "to accept" else run_equiv(*words[1:])
+            assert outcome.err == ""
+            if label == "see why":
+                assert outcome.out.startswith("CHANGED")
+            elif label == "to accept":
+                assert "(accepted)" in outcome.out
+                assert "to accept" not in outcome.out
+
+
+def test_ptx_alone_can_be_checked_for_what_was_lost():
+    sides = get_sides("cuda-comment-line-break")
+    [options] = re.findall(r"with (--fail-on \S+)", " ".join(run_equiv("review", *sides).out.split()))
+    assert run_equiv("review", *sides, *options.split()).status == 0
 
 
 def test_a_linked_folder_is_excluded(tmp_path):

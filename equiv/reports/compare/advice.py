@@ -99,7 +99,7 @@ def _iter_cures(result: Comparison) -> Iterator[str]:
         if use.cure:
             rules[use.cure].append(name)
     for cure, names in rules.items():
-        yield f"So that {' and '.join(names)} need not be ignored, build with {cure}."
+        yield f"To avoid the {' and '.join(names)} difference, build with {cure}."
 
 
 def _iter_lone_file_hints(result: Comparison) -> Iterator[Fact]:

@@ -268,6 +268,8 @@ def _get_notes(
     ]
     if change.moved_to:
         notes[:1] = ["; ".join([*notes[:1], f"moved to {_name_files(change.moved_to)}"])]
+    elif change.status is Status.MOVED:
+        notes[:1] = ["; ".join([*notes[:1], "now in the place of another kernel of this name"])]
     if change.new_symbols and change.status is not Status.RENAMED:
         notes[:1] = ["; ".join([*notes[:1], "renamed"])]
     for status in (Status.REMOVED, Status.ADDED):

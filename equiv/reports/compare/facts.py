@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from equiv.model import Build, Side, Verdict, describe_path_map
+from equiv.model import Side, Verdict, describe_path_map
 from equiv.ordering import natural
 from equiv.reports.build_summary import (
     count_compressed,
@@ -11,6 +11,7 @@ from equiv.reports.build_summary import (
     count_skips,
     describe_selections,
     iter_warnings,
+    list_compilers,
     list_skips,
 )
 from equiv.reports.compare.advice import iter_hints, iter_notes
@@ -85,10 +86,6 @@ def _describe_storage(stored: Stored) -> list[str]:
     return [count_compressed(stored), format_size(stored.stored_size), ratio]
 
 
-def list_compilers(build: Build) -> list[str]:
-    return sorted({image.outline.compiler for image in build.images} - {""}, key=natural)
-
-
 def iter_facts(result: Comparison) -> Iterator[Fact]:
     details = result.details
     yield from _iter_stored_alike(result)
@@ -99,7 +96,8 @@ def iter_facts(result: Comparison) -> Iterator[Fact]:
     if result.verdict.is_equivalent:
         yield from describe_sealed([pair.image for file in details.files for pair in file.images])
     yield from _iter_renamed(result)
-    if reordered := tuple(pair.name for pair in details.files if pair.is_reordered):
+    decided = (pair for pair in details.files if pair.verdict is not Verdict.INCONCLUSIVE)
+    if reordered := tuple(pair.name for pair in decided if pair.is_reordered):
         files = count(len(reordered), "file")
         yield Fact(
             "reordered", f"in {files}, the same code stands in another order, which does no harm", reordered

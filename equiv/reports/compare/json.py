@@ -7,7 +7,8 @@ from equiv.demangling import demangle
 from equiv.model import Build, Role, Verdict
 from equiv.ordering import natural
 from equiv.reports import json_parts
-from equiv.reports.compare import advice, differences, facts
+from equiv.reports.build_summary import list_compilers
+from equiv.reports.compare import advice, differences
 from equiv.reports.json_parts import Json
 from equiv.results.comparison import Change, Comparison, FilePair, Site, Status
 from equiv.results.gates import Stored
@@ -50,7 +51,7 @@ def render(result: Comparison) -> str:
 def _describe_side(build: Build, stored: Stored) -> Json:
     return {
         **json_parts.describe_build(build, stored),
-        "compilers": facts.list_compilers(build),
+        "compilers": list_compilers(build),
         **json_parts.describe_omissions(build),
     }
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from equiv.model import Verdict
+from equiv.reports.build_summary import list_compilers
 from equiv.reports.compare import differences, facts
 from equiv.reports.compare.differences import Item
 from equiv.reports.markdown_parts import MOST_BYTES, Prose, fit, to_code
@@ -27,7 +28,7 @@ class _Listing(NamedTuple):
 
 def render(result: Comparison, most_bytes: int = MOST_BYTES) -> str:
     """Longer than `most_bytes` only if the headline alone is."""
-    to_prose = Prose(_iter_names(result))
+    to_prose = Prose(_iter_names(result), list_compilers(result.left, result.right))
     heading = (
         f"### equiv {'passed' if result.passed else 'did not pass'}\n\n"
         f"**{result.verdict.upper()}**: {to_prose(differences.get_headline(result))}"

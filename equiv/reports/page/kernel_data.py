@@ -25,7 +25,7 @@ Value = TypeVar("Value", bound=Hashable)
 _COMPARED = {
     CompareOutcome.STACK: ("more stack or spills", "bad"),
     CompareOutcome.OCCUPANCY: ("lower occupancy", "bad"),
-    CompareOutcome.FIGURES: ("same code, other figures", "changed"),
+    CompareOutcome.FIGURES: ("same code, different figures", "changed"),
     CompareOutcome.CODE: ("code changed", "changed"),
     CompareOutcome.DATA: ("data changed", "changed"),
     CompareOutcome.METADATA: ("only metadata changed", "changed"),
@@ -46,7 +46,7 @@ _REVIEWED = {
     Outcome.TARGET: ("lost a target", "bad"),
     Outcome.REGISTERS: ("more registers", "bad"),
     Outcome.SHARED: ("more shared memory", "bad"),
-    Outcome.CODE: ("other code", "bad"),
+    Outcome.CODE: ("different code", "bad"),
     Outcome.NOT_JUDGED: ("cannot be judged", "warning"),
     Outcome.BETTER: ("better", "good"),
     Outcome.CHANGED: ("changed with no loss", "changed"),
@@ -55,7 +55,7 @@ _REVIEWED = {
     Outcome.MOVED: ("moved", "changed"),
     Outcome.ADDED: ("added", "changed"),
     Outcome.REMOVED: ("removed", "changed"),
-    Outcome.METADATA: ("other metadata only", "calm"),
+    Outcome.METADATA: ("only metadata changed", "calm"),
     Outcome.UNCHANGED: ("unchanged", "calm"),
 }
 # The words and the unit of a figure, in the order of their weight. Any other follows under its own name.
@@ -73,7 +73,7 @@ _FIGURES = {
     "parameters": ("parameters", " B"),
 }
 _DEPTHS = {
-    Depth.UNKNOWN: "Other instructions. Only a disassembler can tell whether it is more than scheduling.",
+    Depth.UNKNOWN: "Different instructions. Only a disassembler can tell whether it is more than scheduling.",
     Depth.SCHEDULING: "Only scheduling: the same instructions, in another order or with other waits.",
     Depth.OPERANDS: "The same opcodes with other operands.",
 }

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from equiv.demangling import get_base_name, get_short_name
 from equiv.kernel_names import get_family
 from equiv.model import Build, Problem, Side, describe_path_map
-from equiv.ordering import natural
-from equiv.reports.build_summary import count_skips, describe_selections, iter_warnings
+from equiv.reports.build_summary import count_skips, describe_selections, iter_warnings, list_compilers
 from equiv.reports.problems import TO_DO, advise, describe_sealed, explain
-from equiv.reports.review.findings import list_failing
+from equiv.reports.review.findings import count_others, list_failing
 from equiv.reports.screen import Fact
 from equiv.reports.words import count, name_some
 from equiv.results.gates import Answer
@@ -29,10 +28,6 @@ _LOSSES = {
 }
 
 
-def list_compilers(build: Build) -> list[str]:
-    return sorted({image.outline.compiler for image in build.images} - {""}, key=natural)
-
-
 def describe_build(build: Build) -> str:
     compilers = name_some(list_compilers(build), 2)
     return count(len(build.kernels), "kernel") + (f", compiled by {compilers}" if compilers else "")
@@ -50,11 +45,8 @@ def iter_facts(result: Review) -> Iterator[Fact]:
     if stamped := sum(kernel.outcome is Outcome.METADATA for kernel in details.kernels):
         text = "the same code and figures; only metadata differs, such as a version stamp"
         yield Fact("metadata", f"{count(stamped, 'kernel has', 'kernels have')} {text}")
-    if others := sum(other.answer is Answer.PASSED for other in details.others):
-        what = count(
-            others, "device function, variable or section", "device functions, variables or sections"
-        )
-        yield Fact("also", f"{what} changed or appeared (-v lists them)")
+    if others := count_others(other for other in details.others if other.answer is Answer.PASSED):
+        yield Fact("also", f"{', '.join(others)} changed or appeared (-v lists them)")
     yield Fact("checked for", f"{', '.join(_LOSSES[each] for each in question.fail_on)} (set with --fail-on)")
     if result.answer is Answer.PASSED:
         yield from describe_sealed(result.new.images)
@@ -87,7 +79,9 @@ def iter_hints(result: Review) -> Iterator[Fact]:
     yield from (Fact(TO_DO, sentence) for sentence in _iter_sentences(result))
     yield from advise(result.problems, result.old, result.new)
     failing = list_failing(result)
-    paired = [kernel for kernel in failing if kernel.is_code_changed]
+    paired = [kernel for kernel in failing if kernel.is_code_changed] or [
+        kernel for kernel in failing if any(site.is_metadata_changed for site in kernel.sites)
+    ]
     if paired and not (result.old.is_snapshot or result.new.is_snapshot):
         symbol = paired[0].symbol
         name = get_base_name(get_short_name(symbol))
@@ -134,13 +128,14 @@ def _iter_sentences(result: Review) -> Iterator[str]:
     doubts = {each.doubt for each in details.judged if each.answer is Answer.UNKNOWN and not each.is_accepted}
     if Doubt.NO_FIGURES in doubts:
         yield (
-            "Only machine code has figures to judge. Build it too, such as sm_90 beside compute_90, "
-            "or ask for less with --fail-on target,removed"
+            "Registers and spills are known only for machine code. Build that too, such as sm_90 beside "
+            "compute_90, or check only that nothing was lost, with --fail-on target,removed"
         )
     if doubts & {Doubt.NO_LAUNCH_BOUND, Doubt.NO_OCCUPANCY_TABLE}:
         yield f"Occupancy is not known. To judge the rest, pass {_leave_out(result, Finding.OCCUPANCY)}"
     if Doubt.NOT_LOCATED in doubts:
+        kinds = sorted({each.symbol for each in details.others if each.doubt is Doubt.NOT_LOCATED})
         yield (
             "equiv cannot tell which kernel a change in such an image belongs to. If the linked files hold "
-            "the same code, leave that kind of image out with --skip-kind KIND"
+            f"the same code, leave that kind of image out with --skip-kind {','.join(kinds)}"
         )

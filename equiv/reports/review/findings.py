@@ -1,7 +1,7 @@
 """The words that every format shares: the headline, and the kernels under their headings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from equiv.demangling import demangle, demangle_all, get_short_name
@@ -113,15 +113,17 @@ def get_headline(result: Review) -> str:
     if dropped := result.details.dropped:
         parts.append(f"{name_targets({each.target for each in dropped}, most=2)} dropped")
     # Where kernels changed too, that is no news.
-    others = Counter(
-        other.role
-        for other in result.details.others
-        if other.answer is not Answer.PASSED or not result.code_changed
-    )
-    for role, number in others.items():
-        parts.append(f"{count(number, _ROLES[role], 'sections or images' * (role is Role.MODULE))} changed")
+    others = (it for it in result.details.others if it.answer is not Answer.PASSED or not result.code_changed)
+    parts += (f"{each} changed" for each in count_others(others))
     losses, _, rest = text.partition("; ") if any(map(counts.get, _LOSSES)) else ("", "", text)
     return "; ".join(filter(None, (losses, *parts, rest))) or "no kernel was found"
+
+
+def count_others(others: Iterable[OtherChange]) -> list[str]:
+    return [
+        count(number, _ROLES[role], "sections or images" * (role is Role.MODULE))
+        for role, number in Counter(other.role for other in others).items()
+    ]
 
 
 def list_sections(result: Review, is_folded: bool) -> list[Section]:
@@ -167,11 +169,12 @@ def describe_kernel(kernel: KernelReview, name: str, kernels: int = 1) -> Row:
     target, change, reference = name_target(site.target), "", ""
     if Finding.TARGET in site.findings and kernel.outcome is Outcome.TARGET:
         lost = [each for each in kernel.sites if Finding.TARGET in each.findings and not each.is_dropped]
-        target = name_targets(
-            {each.target for each in lost if each.is_kind_gone == site.is_kind_gone}, most=2
-        )
-        change = "no machine code any more in" if site.is_kind_gone else "no longer built for this target in"
+        targets = {each.target for each in lost if each.is_kind_gone == site.is_kind_gone}
+        target, which = name_targets(targets, most=2), "these" if len(targets) > 1 else "this target"
+        change = "no machine code any more in" if site.is_kind_gone else f"no longer built for {which} in"
         reference = site.old.file if site.old else ""
+    elif kernel.is_removed:
+        target = name_targets({each.target for each in kernel.sites}, most=2)
     elif site.old is None or site.new is None:
         change = _describe_lone(kernel, site)
     elif kernel.outcome is Outcome.MOVED:
@@ -193,13 +196,7 @@ def describe_kernel(kernel: KernelReview, name: str, kernels: int = 1) -> Row:
 
 def _describe_lone(kernel: KernelReview, site: Site) -> str:
     if site.new is None:
-        return (
-            ""
-            if kernel.is_removed or site.is_dropped
-            else "one variant fewer"
-            if site.findings
-            else "one copy fewer"
-        )
+        return "" if site.is_dropped else "one variant fewer" if site.findings else "one copy fewer"
     has_target = any(each.old and each.target == site.target for each in kernel.sites)
     what = "new kernel" if kernel.is_added else "new variant" if has_target else "new target"
     figures = _get_figures(site.new)

@@ -6,8 +6,9 @@ from equiv.demangling import demangle, demangle_all
 from equiv.model import Build
 from equiv.ordering import natural
 from equiv.reports import json_parts
+from equiv.reports.build_summary import list_compilers
 from equiv.reports.json_parts import Json
-from equiv.reports.review import facts, findings
+from equiv.reports.review import findings
 from equiv.results.review import Cost, Finding, KernelReview, OtherChange, Outcome, Review, Site
 
 
@@ -50,7 +51,7 @@ def _describe_build(build: Build) -> Json:
         "path": build.path,
         "kernels": len(build.kernels),
         "targets": sorted(build.targets, key=natural),
-        "compilers": facts.list_compilers(build),
+        "compilers": list_compilers(build),
         **json_parts.describe_omissions(build),
     }
 

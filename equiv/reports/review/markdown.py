@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from equiv.kernel_names import shorten_apart
+from equiv.reports.build_summary import list_compilers
 from equiv.reports.markdown_parts import MOST_BYTES, Prose, fit, to_code
 from equiv.reports.review import facts, findings
 from equiv.reports.review.findings import Row, Section
@@ -18,7 +19,8 @@ _REST = "`-v` and `--json FILE` have all."
 
 def render(result: Review, most_bytes: int = MOST_BYTES) -> str:
     """Longer than `most_bytes` only if the headline alone is."""
-    to_prose = Prose([result.old.path, result.new.path, *(problem.file for problem in result.problems)])
+    paths = [result.old.path, result.new.path, *(problem.file for problem in result.problems)]
+    to_prose = Prose(paths, list_compilers(result.old, result.new))
     headline = to_prose(findings.get_headline(result))
     heading = f"### equiv review: {findings.get_verdict(result).lower()}\n\n**{headline}**"
     sections = findings.list_sections(result, is_folded=True)

@@ -26,7 +26,7 @@ _VERDICT_STYLES = {
 }
 _LINE_STYLES = {" ": Style.PLAIN, "-": Style.BAD, "+": Style.GOOD}
 _DEPTHS = {
-    Depth.UNKNOWN: "other instructions; only a disassembler can tell whether it is more than scheduling",
+    Depth.UNKNOWN: "different instructions; only a disassembler can tell whether it is more than scheduling",
     Depth.SCHEDULING: "only scheduling: the same instructions, in another order or with other waits",
     Depth.OPERANDS: "the same opcodes with other operands",
 }
@@ -117,7 +117,7 @@ def summarise(result: KernelDiff, most: int = _MOST_OPCODES) -> str:
     if not any(Category.CODE in site.categories for site in paired):
         return "its instructions are the same"
     if result.code_change is None:
-        return "its code changed, but equiv cannot decode it to say how"
+        return "its code changed" + ", but equiv cannot decode it to say how" * (not result.has_snapshot)
     (depth, came, went), place = result.code_change
     where = f"({place.kind} for {place.target})"
     if depth is not Depth.OPCODES:
@@ -127,7 +127,7 @@ def summarise(result: KernelDiff, most: int = _MOST_OPCODES) -> str:
         for verb, opcodes in (("added", came), ("removed", went))
         if opcodes
     )
-    return f"other opcodes {where}; {'; '.join(lists)}"
+    return f"different opcodes {where}; {'; '.join(lists)}"
 
 
 def _iter_sites(result: KernelDiff, most: int) -> Iterator[tuple[str, str]]:
