@@ -1,6 +1,7 @@
 """`equiv check`: does this one build meet these conditions?"""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 from equiv.api.options import Options, Path, list_strings, require_block_size, split_names, start_run
@@ -31,6 +32,9 @@ def check(
     """Say whether one build is stored as asked, runs where it must, and keeps to these limits."""
     from equiv.api.sides import load
     from equiv.audit.check import check_build, parse_demands, take_apart
+    from equiv.gpus.kinds import WITH_FIGURES
+    from equiv.scan.builds import Needs
+    from equiv.scan.foresight import foresee_all
 
     require_block_size(block_size)
     demands = parse_demands(
@@ -44,8 +48,11 @@ def check(
         kernel=list_strings(kernel),
         accept=list_strings(accept),
     )
+    foresee = (
+        partial(foresee_all, kinds=WITH_FIGURES) if demands.limits and not demands.scope.wanted else None
+    )
     with start_run(**options) as run:
-        (build,), get_forms = load(run, [path])
+        (build,), get_forms = load(run, [path], needs=Needs(foresee))
         build, insides = take_apart(build, get_forms, demands, block_size)
         (build,) = run.watch.mark_changed([build])
     return check_build(build, demands, insides)

@@ -1,6 +1,7 @@
 """`equiv compare`: is it the same code?"""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from equiv import log
@@ -70,11 +71,14 @@ def compare_in(
     from equiv.images.rules import RULES
     from equiv.match import Matched, make_comparison, match
     from equiv.results.gates import Notice
+    from equiv.scan.builds import Needs
+    from equiv.scan.foresight import foresee_changes
     from equiv.scan.skip_unselected import iter_idle_globs
 
     # A misspelt target should not cost a whole run.
     parse_targets(targets)
-    builds, get_forms = load(run, [left, right], is_comparison=True, needs_forms=not subset)
+    foresee = None if subset else partial(foresee_changes, with_lone=with_lone)
+    builds, get_forms = load(run, [left, right], is_comparison=True, needs=Needs(foresee))
 
     def match_and_follow(old: Build, new: Build) -> Matched:
         with log.timed("matching"):

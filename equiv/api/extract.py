@@ -11,6 +11,7 @@ from equiv.model import Build
 def extract(path: Path, folder: Path, **options: Unpack[Options]) -> tuple[Build, list[str]]:
     """Also returns the name that each image was written under, or an empty one if it could not be read."""
     from equiv.api.sides import load
+    from equiv.scan.builds import Needs
     from equiv.scan.write_images import write_images
     from equiv.snapshot import files
     from equiv.sources.tree import is_within
@@ -23,5 +24,5 @@ def extract(path: Path, folder: Path, **options: Unpack[Options]) -> tuple[Build
             raise EquivError(f"{path} is a snapshot, which holds digests and no code")
         if is_within(os.path.realpath(folder), os.path.realpath(path)):
             raise EquivError(f"{folder} is inside {path}, and an input is never changed")
-        (build,), _ = load(run, [path])
+        (build,), _ = load(run, [path], needs=Needs(sha256=True))
         return write_images(run, build, folder)

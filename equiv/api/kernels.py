@@ -1,6 +1,7 @@
 """`equiv kernels`: what does each kernel of this build cost?"""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 from equiv.api.options import Options, Path, list_strings, require_block_size, split_names, start_run
@@ -41,15 +42,20 @@ def report_kernels(
 ) -> "KernelReport":
     from equiv.api.sides import load
     from equiv.audit.kernels import report
+    from equiv.gpus.kinds import WITH_FIGURES
     from equiv.kernel_names import KernelGlobs
     from equiv.results.kernels import Sort
+    from equiv.scan.builds import Needs
+    from equiv.scan.foresight import foresee_all
 
     require_block_size(block_size)
     if sort is not None and sort not in list(Sort):
         raise EquivError(f"kernels cannot be sorted by {sort!r}; the choices are {', '.join(Sort)}")
     globs, order = KernelGlobs(list_strings(kernel)), Sort(sort) if sort else None
+    targets = split_names(target)
+    foresee = None if globs or targets else partial(foresee_all, kinds=WITH_FIGURES)
     with start_run(**options) as run:
-        (build,), get_forms = load(run, [path])
-        found = report(build, get_forms, globs, split_names(target), order, block_size)
+        (build,), get_forms = load(run, [path], needs=Needs(foresee, digests=False))
+        found = report(build, get_forms, globs, targets, order, block_size)
         (build,) = run.watch.mark_changed([found.build])
     return found._replace(build=build)

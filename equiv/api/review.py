@@ -1,6 +1,7 @@
 """`equiv review`: the code changed, but did any kernel get worse?"""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from equiv import log
@@ -71,6 +72,8 @@ def review_in(run: Run, old: Path, new: Path, question: "Question") -> Reviewed:
     from equiv.results.gates import Notice
     from equiv.review.judging import judge
     from equiv.review.tracks import follow_copies
+    from equiv.scan.builds import Needs
+    from equiv.scan.foresight import foresee_changes
     from equiv.scan.skip_unselected import iter_idle_globs
 
     def answer(builds: list[Build]) -> Reviewed:
@@ -88,7 +91,8 @@ def review_in(run: Run, old: Path, new: Path, question: "Question") -> Reviewed:
             result = judge(*sides, matched.files, tracks, get_forms, matched.problems, warnings, question)
         return Reviewed(result, matched.files, tracks, get_forms)
 
-    builds, get_forms = load(run, [old, new], is_comparison=True, needs_forms=not question.subset)
+    foresee = None if question.subset else partial(foresee_changes, with_lone=True)
+    builds, get_forms = load(run, [old, new], is_comparison=True, needs=Needs(foresee))
     reviewed = answer(builds)
     marked = run.watch.mark_changed(builds)
     return reviewed if marked is builds else answer(marked)

@@ -9,19 +9,20 @@ from equiv.api.options import Path
 from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
 from equiv.errors import EquivError
 from equiv.model import Build
-from equiv.scan.builds import read_builds
+from equiv.scan.builds import Needs, read_builds
 from equiv.scan.form_cache import FormCache
 from equiv.scan.run_context import Run
 from equiv.snapshot import files
 from equiv.sources.tree import is_within
 
+_USUAL = Needs()
+
 
 def load(
-    run: Run, sides: Sequence[Path], is_comparison: bool = False, needs_forms: bool = False
+    run: Run, sides: Sequence[Path], is_comparison: bool = False, needs: Needs = _USUAL
 ) -> tuple[list[Build], FormCache]:
     """One build, or two whose images can be held against each other, and what takes those apart.
 
-    `needs_forms` says that the caller will take apart all of one build, or all in which two differ.
     A caller that reads images again ends with `run.watch.mark_changed`.
     """
     paths = [os.fsdecode(side) for side in sides]
@@ -34,7 +35,7 @@ def load(
             files.read(path, run.size_limit) if files.is_snapshot(path, run.size_limit) else path
             for path in paths
         ]
-    return read_builds(run, stored, is_comparison, needs_forms)
+    return read_builds(run, stored, is_comparison, needs)
 
 
 def _require_apart(left: str, right: str) -> None:

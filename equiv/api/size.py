@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 def measure(path: Path, other: Path | None = None, **options: Unpack[Options]) -> "SizeReport":
     from equiv.api.sides import load
     from equiv.audit.size import report
+    from equiv.scan.builds import Needs
     from equiv.scan.download_size import estimate_download
+    from equiv.scan.foresight import foresee_all
 
     with start_run(**options) as run:
-        builds, get_forms = load(run, [path] if other is None else [path, other])
+        builds, get_forms = load(run, [path] if other is None else [path, other], needs=Needs(foresee_all))
         forms = get_forms(image for build in builds for image in build.images)
         downloads = [estimate_download(run, build) for build in builds]
         builds = run.watch.mark_changed(builds)

@@ -22,13 +22,15 @@ def take_snapshot(
     from equiv import snapshot
     from equiv.api.sides import load
     from equiv.output import iter_inputs, require_not_inputs, write_atomically
+    from equiv.scan.builds import Needs
+    from equiv.scan.foresight import foresee_all
     from equiv.snapshot import files
 
     path, file = os.fsdecode(path), None if file is None else os.fsdecode(file)
     if file is not None:
         require_not_inputs([file], [path])
     with start_run(path_map, **options) as run:
-        (build,), get_forms = load(run, [path])
+        (build,), get_forms = load(run, [path], needs=Needs(foresee_all, sha256=True))
         if not (build.images or build.problems):
             raise EquivError(f"no device code was found in {path}, so {file or 'a snapshot'} was not written")
         if file and os.path.isfile(file):

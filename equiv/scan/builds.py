@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from equiv.errors import EquivError
 from equiv.images import KIND_NAMES
@@ -10,7 +11,7 @@ from equiv.scan import path_maps
 from equiv.scan.changed_files import get_stamp, sort_notes
 from equiv.scan.equal_images import read_images
 from equiv.scan.find_containers import find_containers
-from equiv.scan.foresight import Foresight, foresee
+from equiv.scan.foresight import Foresee, Foresight
 from equiv.scan.form_cache import FormCache
 from equiv.scan.run_context import Run
 from equiv.scan.skip_unselected import skip_kinds, skip_paths
@@ -18,10 +19,22 @@ from equiv.scan.skip_unselected import skip_kinds, skip_paths
 SKIPPABLE_KINDS = (*KIND_NAMES, Kind.HCF, Kind.LTO_OBJECT, Kind.METADATA, Kind.UNKNOWN)
 
 
+class Needs(NamedTuple):
+    """What a command will ask of its builds, so that no more is done."""
+
+    foresee: Foresee | None = None
+    """Tells which images it will take apart."""
+    sha256: bool = False
+    """Of each whole image."""
+    digests: bool = True
+    """Without them, a form has names and figures and can be compared with no other."""
+
+
 def read_builds(
-    run: Run, sides: Sequence[str | tuple[Build, Forms | None]], is_comparison: bool, needs_forms: bool
+    run: Run, sides: Sequence[str | tuple[Build, Forms | None]], is_comparison: bool, needs: Needs
 ) -> tuple[list[Build], FormCache]:
     """A side is a path, or what a snapshot holds. One that cannot be used has no forms."""
+    assert needs.digests or not is_comparison
     for kind in run.selection.skip_kinds:
         if kind not in SKIPPABLE_KINDS:
             raise EquivError(f"there is no image kind {kind!r}; the kinds are {', '.join(SKIPPABLE_KINDS)}")
@@ -39,9 +52,11 @@ def read_builds(
         for build in find_containers(run, paths, selections, search_version)
     ]
     stored_forms = {identity: form for _, forms in stored for identity, form in (forms or {}).items()}
-    get_forms = FormCache(run, stored_forms, path_map)
-    foresight = foresee([*found, *(build for build, _ in stored)]) if needs_forms and found else Foresight()
-    live = iter(read_images(run, found, foresight, get_forms))
+    get_forms = FormCache(run, stored_forms, path_map, needs.digests)
+    foresight = (
+        needs.foresee([*found, *(build for build, _ in stored)]) if needs.foresee and found else Foresight()
+    )
+    live = iter(read_images(run, found, foresight, get_forms, use_sha256=needs.sha256 or bool(stored)))
     builds = [
         sort_notes(
             next(live) if isinstance(side, str) else skip_kinds(skip_paths(side[0], selections), selections)

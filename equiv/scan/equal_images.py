@@ -1,8 +1,8 @@
 """Reads every distinct image, and proves which are equal.
 
-Between two live builds the proof is a comparison of bytes. Each image is read together with its likely
-partner on the other side, and xxh3 finds the equal ones that this guess missed. Everywhere else it is
-SHA-256, which would cost a comparison half its speed.
+The proof is a comparison of bytes. Each image is read together with its likely partner on the other side,
+and xxh3 finds the equal ones that this guess missed. SHA-256 halves the speed, and so is the proof only
+beside a snapshot, or where it is to be written.
 """
 
 from collections import defaultdict
@@ -33,11 +33,9 @@ from equiv.scan.batches import get_unit, group_by_unit, make_batches
 from equiv.scan.foresight import PADDING, Foresight
 from equiv.scan.form_cache import FormCache, Recipe, get_cost, is_worth_workers
 from equiv.scan.image_bytes import Loader, get_fingerprint, get_sha256, make_token
-from equiv.scan.run_context import Run
+from equiv.scan.run_context import MOST_THREADS, Run
 
 _BATCH_SIZE = 8 << 20
-# A quarter of the work holds the GIL, so that more threads mostly wait for it.
-_MOST_THREADS = 2
 _SIZE_WORTH_WORKERS = 300_000_000
 
 
@@ -69,26 +67,38 @@ _Reading = _Facts | ContentError
 _Pair = tuple[_Source, _Source | None]
 
 
+class _Foreseen(NamedTuple):
+    image: Image
+    is_sure: bool
+    """Otherwise it is taken apart only if it differs from its partner."""
+
+
 class _Task(NamedTuple):
     pairs: list[_Pair]
-    foreseen: Mapping[_Source, Image]
-    """To be taken apart too, unless the two of a pair are equal."""
+    foreseen: Mapping[_Source, _Foreseen]
 
 
-def read_images(run: Run, builds: Sequence[Build], foresight: Foresight, forms: FormCache) -> list[Build]:
+def read_images(
+    run: Run, builds: Sequence[Build], foresight: Foresight, forms: FormCache, use_sha256: bool
+) -> list[Build]:
     """`builds` are the live ones, at most two. What is taken apart on the way is left with `forms`."""
     sources = [_list_sources(build) for build in builds]
-    use_sha256 = len(builds) < 2
     pairs: list[_Pair] = (
-        [(source, None) for side in sources for source in side] if use_sha256 else _guess_pairs(*sources)
+        _guess_pairs(*sources)
+        if len(sources) > 1
+        else [(source, None) for side in sources for source in side]
     )
     size = sum(leader.location.size for leader, _ in pairs)
     in_processes = is_worth_workers(foresight.sure) or (
-        run.jobs > _MOST_THREADS and size > _SIZE_WORTH_WORKERS
+        run.jobs > MOST_THREADS and size > _SIZE_WORTH_WORKERS
     )
-    chosen = set(map(id, chain(*foresight))) if in_processes else set()
+    chosen = {id(image): _Foreseen(image, False) for image in foresight.unless_equal}
+    chosen |= {id(image): _Foreseen(image, True) for image in foresight.sure}
     foreseen = {
-        _get_source(image, build): image for build in builds for image in build.images if id(image) in chosen
+        _get_source(image, build): chosen[id(image)]
+        for build in (builds if in_processes else ())
+        for image in build.images
+        if id(image) in chosen
     }
     tasks = _make_tasks(pairs, foreseen)
     reader = partial(_read_batch, forms.recipe, use_sha256, {})
@@ -104,7 +114,7 @@ def read_images(run: Run, builds: Sequence[Build], foresight: Foresight, forms: 
         for source, (reading, form) in zip(_iter_sources(task.pairs), batch, strict=True):
             readings[source] = reading
             if form:
-                made[source.location, source.kind, foreseen[source].attributes] = form
+                made[source.location, source.kind, foreseen[source].image.attributes] = form
     if not use_sha256:
         readings = _settle_lookalikes(run, readings)
     read = [_apply(build, readings, use_sha256) for build in builds]
@@ -148,13 +158,13 @@ def _iter_sources(pairs: Iterable[_Pair]) -> Iterator[_Source]:
     return filter(None, chain.from_iterable(pairs))
 
 
-def _make_tasks(pairs: Iterable[_Pair], foreseen: Mapping[_Source, Image]) -> list[_Task]:
-    def choose(pairs: list[_Pair]) -> dict[_Source, Image]:
+def _make_tasks(pairs: Iterable[_Pair], foreseen: Mapping[_Source, _Foreseen]) -> list[_Task]:
+    def choose(pairs: list[_Pair]) -> dict[_Source, _Foreseen]:
         return {each: foreseen[each] for each in _iter_sources(pairs) if each in foreseen} if foreseen else {}
 
     units = group_by_unit((pair[0].location, pair) for pair in pairs)
     weighed = (
-        (unit.size + sum(map(get_cost, choose(units[unit]).values())), units[unit])
+        (unit.size + sum(get_cost(each.image) for each in choose(units[unit]).values()), units[unit])
         for unit in sorted(units, key=attrgetter("path", "stored"))
     )
     return [_Task(batch, choose(batch)) for batch in make_batches(weighed, _BATCH_SIZE)]
@@ -172,10 +182,13 @@ def _read_batch(
         kernels = kernel_lists.setdefault(outline.kernels, outline.kernels)
         return _Facts(len(data), digest, target, outline._replace(kernels=kernels))
 
-    def take_apart(source: _Source, stored: bytes, reading: _Reading) -> Form | Sealed | None:
-        if source not in task.foreseen or isinstance(reading, ContentError):
+    def take_apart(
+        source: _Source, stored: bytes, reading: _Reading, has_equal: bool = False
+    ) -> Form | Sealed | None:
+        foreseen = task.foreseen.get(source)
+        if not foreseen or (has_equal and not foreseen.is_sure) or isinstance(reading, ContentError):
             return None
-        return recipe.take_apart(task.foreseen[source], partial(get_kind(source.kind).trim, stored))
+        return recipe.take_apart(foreseen.image, partial(get_kind(source.kind).trim, stored))
 
     results: list[tuple[_Reading, Form | Sealed | None]] = []
     ours: _Reading
@@ -201,7 +214,7 @@ def _read_batch(
                 theirs = ours if is_equal else learn(follower, other_stored, other)
             except ContentError as error:
                 theirs = error.with_traceback(None)
-            results.append((ours, None if theirs is ours else take_apart(leader, stored, ours)))
+            results.append((ours, take_apart(leader, stored, ours, has_equal=theirs is ours)))
             results.append((theirs, None if theirs is ours else take_apart(follower, other_stored, theirs)))
     return results
 

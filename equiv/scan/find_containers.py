@@ -1,12 +1,16 @@
 """From a folder or a file to a build of containers. No image is read yet."""
 
+import io
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from operator import attrgetter
+from itertools import compress
+from operator import attrgetter, not_
 
 from equiv import log
+from equiv.containers import fatbin
 from equiv.errors import Overdrawn
 from equiv.model import SEARCH_VERSION, Build, Image, Problem, Selection, Skip, SkipReason
 from equiv.scan.file_contents import FileContents
@@ -14,11 +18,14 @@ from equiv.scan.kpack_references import iter_missing
 from equiv.scan.open_containers import Unwrapper
 from equiv.scan.prefilter import prefilter
 from equiv.scan.read_file import Reader, Source
-from equiv.scan.run_context import Run
+from equiv.scan.run_context import MOST_THREADS, Run
 from equiv.sources import oci_names
 from equiv.sources.selection import Selector
 from equiv.sources.suspects import has_device_name
 from equiv.sources.tree import walk
+
+_LIGHT_SIZE = 1 << 16
+_SIZE_FOR_A_WORKER = 64 << 20
 
 
 def find_containers(
@@ -33,6 +40,10 @@ def find_containers(
         file for file, is_wanted in zip(files, wanted, strict=True) if is_wanted or has_device_name(file[1])
     ]
     log.debug("%d of %d files may hold device code", len(tasks), len(files))
+    stamps = (run.watch.stamps.get(path) for _, _, path in tasks)
+    workers = sum(stamp.st_size for stamp in stamps if stamp) // _SIZE_FOR_A_WORKER
+    if min(run.jobs, workers) > MOST_THREADS:
+        run.start_workers(workers)
     in_oci_images = []
     for source in sources:
         oci_paths = {name: path for name, path in source.files if oci_names.is_part(name)}
@@ -66,7 +77,19 @@ def _search_files(
             return FileContents(problems=[Problem(error.code, name, error.message)])
         return reader.finish()
 
-    return run.map_in_threads("finding device code", search_file, files)
+    is_light = [_is_light(path) for _, _, path in files]
+    light = iter(run.map_here("finding device code", search_file, list(compress(files, is_light))))
+    rest = iter(
+        run.map_in_threads("finding device code", search_file, list(compress(files, map(not_, is_light))))
+    )
+    return [next(light if each else rest) for each in is_light]
+
+
+def _is_light(path: str) -> bool:
+    """With little to search or inflate, threads only hand the GIL to and fro, and take twice as long."""
+    with suppress(OSError), io.FileIO(path) as file:
+        return file.read(len(fatbin.MAGIC)) == fatbin.MAGIC or os.fstat(file.fileno()).st_size < _LIGHT_SIZE
+    return True
 
 
 def _iter_newly_seen(old: FileContents, new: FileContents) -> Iterator[Skip]:

@@ -27,15 +27,19 @@ class Recipe(NamedTuple):
     size_limit: int
     versions: Mapping[str, int]
     path_map: PathMap
+    needs_digests: bool
 
     def take_apart(self, image: Image, load: Callable[[], bytes]) -> Form | Sealed:
-        from equiv.images.forms import get_form
+        from equiv.images.forms import get_form, get_undigested_form
 
         try:
             data = load()
             if _is_bomb(data, image.storage.stored_size, self.size_limit):
                 return Sealed("limit", f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
-            return get_form(image.kind, data, image.attributes, self.versions.get(image.kind), self.path_map)
+            version = self.versions.get(image.kind)
+            if not self.needs_digests:
+                return get_undigested_form(image.kind, data, version)
+            return get_form(image.kind, data, image.attributes, version, self.path_map)
         except ContentError as error:
             return Sealed(error.code if isinstance(error, Unreadable) else "sealed", error.message)
         except MemoryError:
@@ -43,14 +47,16 @@ class Recipe(NamedTuple):
 
 
 class FormCache:
-    def __init__(self, run: Run, stored: Forms | None = None, path_map: PathMap = ()) -> None:
+    def __init__(
+        self, run: Run, stored: Forms | None = None, path_map: PathMap = (), needs_digests: bool = True
+    ) -> None:
         """`stored` are a snapshot's forms. Live images are then read in the same versions."""
         self._run = run
         self._forms: dict[Identity, Form | Sealed] = {}
         self.foreseen: dict[Identity, Form | Sealed] = {}
         """Made while the images were read. Pairing uses every form that it is given, so these wait."""
         versions: dict[str, int] = {}
-        self.recipe = Recipe(run.size_limit, versions, path_map)
+        self.recipe = Recipe(run.size_limit, versions, path_map, needs_digests)
         for identity, form in (stored or {}).items():
             if isinstance(form, Form) and form.version in get_kind(identity.kind).forms:
                 versions[identity.kind] = form.version

@@ -10,7 +10,7 @@ from equiv.scan.open_containers import check_depth
 from equiv.scan.prefilter import spool_if_wanted
 from equiv.scan.run_context import Run
 from equiv.sources import oci_names
-from equiv.sources.member import PackageMember
+from equiv.sources.member import PackageMember, iter_failing
 
 
 def iter_with_images(
@@ -38,7 +38,7 @@ def iter_with_images(
             except Overdrawn:
                 raise
             except ContentError as error:
-                yield PackageMember(member.name, _iter_failing(error))
+                yield PackageMember(member.name, iter_failing(error))
                 continue
             if member.name in paths:
                 yield PackageMember(member.name, iter_content(paths[member.name]))
@@ -63,12 +63,6 @@ def iter_with_images(
         except ContentError as error:
             if not folder or isinstance(error, Overdrawn):
                 raise
-            yield PackageMember(image.prefix, _iter_failing(error))
+            yield PackageMember(image.prefix, iter_failing(error))
     for path in paths.values():
         run.spool.discard(path)
-
-
-def _iter_failing(error: ContentError) -> Iterator[bytes]:
-    """Fails only when read, so that the problem gets the member's name and can be excluded."""
-    yield from ()
-    raise error

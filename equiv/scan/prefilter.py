@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from equiv.binary import ar
-from equiv.binary.span import CHUNK_SIZE
+from equiv.binary.span import CHUNK_SIZE, open_span
 from equiv.containers.magic_search import OVERLAP, has_marker
 from equiv.model import SEARCH_VERSION
 from equiv.scan.changed_files import Stamp, get_stamp
@@ -32,8 +32,21 @@ def needs_search(content: bytes) -> bool:
     return has_marker(content, head) or _is_notable(head)
 
 
+class Unpacked:
+    """Chunks that are in a temporary file already."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def __iter__(self) -> Iterator[bytes]:
+        with open_span(self.path) as span:
+            yield from span.iter_chunks()
+
+
 def spool_if_wanted(run: Run, chunks: Iterable[bytes], is_wanted: bool = False) -> str:
     """The path of a temporary file with these bytes. Empty if they are few, and need no search."""
+    if isinstance(chunks, Unpacked):
+        return chunks.path
 
     def iter_watched() -> Iterator[bytes]:
         for chunk in chunks:

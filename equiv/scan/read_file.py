@@ -19,6 +19,7 @@ from equiv.scan.open_containers import Unwrapper, check_depth
 from equiv.scan.prefilter import HEAD_SIZE, SMALL_SIZE, has_members, needs_search, spool_if_wanted
 from equiv.scan.run_context import Run
 from equiv.scan.search_bytes import Searcher
+from equiv.scan.unpack_ahead import iter_unpacked
 from equiv.sources import links, packages, suspects, tree
 from equiv.sources.member import mark_compressed
 from equiv.sources.selection import Selector
@@ -157,7 +158,12 @@ class Reader:
             contents.suspects += filter(None, [suspect])
 
     def _read_package(self, name: str, members: Iterable[packages.PackageMember], depth: int) -> None:
+        def is_read(member_name: str) -> bool:
+            is_left_out = self._source.selector.get_reason(f"{name}!{member_name}", may_have_members=True)
+            return not (is_left_out or tree.find_probe_folder(member_name))
+
         held_paths: dict[str, str] = {}
+        members = iter_unpacked(self._run, members, is_read)
         if not self._is_first_search:
             members = iter_with_images(self._run, self._allowance, members, depth)
         for member in members:

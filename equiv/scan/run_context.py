@@ -9,7 +9,7 @@ from equiv.binary.codecs import DEFAULT_SIZE_LIMIT
 from equiv.errors import EquivError
 from equiv.model import PathMap, Selection
 from equiv.scan.changed_files import Watch
-from equiv.scan.worker_threads import run_in_threads
+from equiv.scan.worker_threads import Cancelled, run_in_threads
 from equiv.sources.spool import Spool
 
 if TYPE_CHECKING:
@@ -21,11 +21,10 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Takes what is being done, and how many of how many tasks are finished."""
 
+MOST_THREADS = 2
+"""A quarter of reading images holds the GIL, so that more threads mostly wait for it."""
+
 _EVERYTHING = Selection()
-
-
-class Cancelled(Exception):
-    """Ends a task that is no longer waited for."""
 
 
 class Run:
@@ -65,6 +64,9 @@ class Run:
             raise
 
     def _clean_up(self) -> None:
+        # All are killed before any is waited for, so that they end side by side.
+        for worker in self._workers.values():
+            worker.kill()
         for worker in self._workers.values():
             worker.close()
         self.spool.close()
@@ -79,16 +81,23 @@ class Run:
         """For reading, inflating and hashing, which release the GIL."""
         return self._map(stage, lambda _, task: function(task), tasks, self.jobs)
 
+    def map_here(self, stage: str, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+        return self._map(stage, lambda _, task: function(task), tasks, 1)
+
+    def start_workers(self, count: int) -> None:
+        """They get ready while this process goes on."""
+        from equiv.scan.worker_processes import Worker
+
+        for thread in range(len(self._workers), min(self.jobs, count)):
+            self._workers[thread] = Worker()
+
     def map_in_processes(
         self, stage: str, function: Callable[[Task], Result], tasks: Sequence[Task], is_worth_it: bool
     ) -> list[Result]:
         """Starting a worker takes a tenth of a second, so little work is done right here."""
         if not is_worth_it or self.jobs == 1:
-            return self._map(stage, lambda _, task: function(task), tasks, 1)
-        from equiv.scan.worker_processes import Worker
-
-        for thread in range(len(self._workers), min(self.jobs, len(tasks))):
-            self._workers[thread] = Worker()
+            return self.map_here(stage, function, tasks)
+        self.start_workers(len(tasks))
         return self._map(
             stage, lambda thread, task: self._workers[thread].call(function, task), tasks, self.jobs
         )

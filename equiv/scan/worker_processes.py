@@ -22,7 +22,8 @@ Result = TypeVar("Result")
 # Ctrl-C reaches the whole process group. It is the parent's to handle.
 _START = (
     "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN);"
-    "sys.path[:] = pickle.load(sys.stdin.buffer); from equiv.scan.worker_processes import serve; serve()"
+    "sys.path[:] = pickle.load(sys.stdin.buffer); import equiv.scan.equal_images;"
+    "from equiv.scan.worker_processes import serve; serve()"
 )
 
 
@@ -41,13 +42,15 @@ class Worker:
             ) from error
         self._requests = cast("IO[bytes]", self._process.stdin)
         self._replies = cast("IO[bytes]", self._process.stdout)
-        self._greeting = pickle.dumps(sys.path)
+        # The first call reports a worker that has ended.
+        with suppress(OSError):
+            pickle.dump(sys.path, self._requests)
+            self._requests.flush()
 
     def call(self, function: Callable[[Task], Result], task: Task) -> Result:
         try:
-            self._requests.write(self._greeting + pickle.dumps((function, task)))
+            self._requests.write(pickle.dumps((function, task)))
             self._requests.flush()
-            self._greeting = b""
             result, error = pickle.loads(pickle.load(self._replies))
         except (OSError, EOFError, pickle.UnpicklingError) as broken:
             self.kill()

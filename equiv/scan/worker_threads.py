@@ -9,6 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 
+class Cancelled(Exception):
+    """Ends a task that is no longer waited for."""
+
+
 def run_in_threads(work: Callable[[int], None], count: int, cancel: Callable[[], None]) -> None:
     """Calls `work` with each thread's number. `cancel` must make every such call end soon."""
     failures: list[BaseException] = []
@@ -36,4 +40,9 @@ def run_in_threads(work: Callable[[int], None], count: int, cancel: Callable[[],
         raise
     if failures:
         # A signal to the whole group also ends the workers, and another thread may notice that first.
-        raise min(failures, key=lambda failure: not isinstance(failure, KeyboardInterrupt))
+        raise min(failures, key=_rank)
+
+
+def _rank(failure: BaseException) -> tuple[bool, bool]:
+    """A task with tasks of its own cancels the others before its failure arrives here."""
+    return not isinstance(failure, KeyboardInterrupt), isinstance(failure, Cancelled)

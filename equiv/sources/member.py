@@ -18,6 +18,8 @@ class PackageMember(NamedTuple):
     """For a symlink, the path that it holds."""
     compression: str = ""
     """The name of the `Compression` with which the package stores it."""
+    size: int | None = None
+    """Given only where `chunks` can also be read later, and in another thread."""
 
 
 PackageReader = Callable[[Span], Iterator[PackageMember]]
@@ -37,6 +39,12 @@ def tidy_name(name: str) -> str:
 
 def refuse_package(what: str, offset: int | None = None) -> Unsupported:
     return Unsupported(f"{what} is not read: unpack it, or leave it out with --exclude", offset)
+
+
+def iter_failing(error: Exception) -> Iterator[bytes]:
+    """Fails only when read, so that the problem gets the member's name and can be excluded."""
+    yield from ()
+    raise error
 
 
 class RefusedChunks:

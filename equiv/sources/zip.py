@@ -59,11 +59,15 @@ def iter_members(archive: Span) -> Iterator[PackageMember]:
         stored = _locate(archive, member, following)
         name = tidy_name(member.filename)
         if stat.S_ISLNK(member.external_attr >> _UNIX_MODE_SHIFT) and member.file_size < _LONGEST_LINK:
-            yield PackageMember(name, None, link=decode_name(b"".join(_iter_content(stored, member))))
+            link = decode_name(b"".join(_iter_content(stored, member)))
+            yield PackageMember(name, None, link=link, size=0)
         elif member.file_size or not member.filename.endswith("/"):
             method = _METHODS.get(member.compress_type)
             yield PackageMember(
-                name, _iter_content(stored, member), compression=method.name if method else ""
+                name,
+                _iter_content(stored, member),
+                compression=method.name if method else "",
+                size=member.file_size,
             )
 
 

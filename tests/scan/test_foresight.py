@@ -5,13 +5,14 @@ from collections import Counter
 
 import pytest
 
-import equiv
 from equiv import api
 from equiv.api.options import start_run
 from equiv.api.sides import load
 from equiv.images.forms import get_form
 from equiv.model import Codec
 from equiv.scan import equal_images, form_cache, image_bytes, replies
+from equiv.scan.builds import Needs
+from equiv.scan.foresight import foresee_changes
 from equiv.scan.image_bytes import Loader
 from scripts.samples.containers import iter_entries, pack_fatbin
 from tests.support import get_sides, make_tree, read_golden, run_equiv
@@ -41,7 +42,27 @@ def test_it_changes_no_report(command, case, is_snapshot, tmp_path, monkeypatch)
     assert [run_equiv(*arguments, jobs) for jobs in (1, 2)] == [expected] * 2
 
 
-def test_an_image_that_differs_is_inflated_once(tmp_path, monkeypatch):
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "line", ["snapshot NEW -o -", "size OLD NEW", "kernels NEW", "check NEW --at-most stack=0"]
+)
+def test_it_changes_no_listing(line, case, monkeypatch):
+    sides = dict(zip(("OLD", "NEW"), get_sides(case), strict=True))
+    arguments = (*(sides.get(word, word) for word in line.split()), "--format", "json", "--jobs")
+    expected = run_equiv(*arguments, 1)
+    assert expected.out
+    foresee_always(monkeypatch)
+    assert [run_equiv(*arguments, jobs) for jobs in (1, 2)] == [expected] * 2
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("compare old new", "review old new", "size old new", "size old raw", "kernels new"),
+        *("check new --at-most stack=0", "snapshot new -o gpu.json"),
+    ],
+)
+def test_an_image_is_inflated_once(line, tmp_path, monkeypatch):
     foresee_always(monkeypatch)
     inflated, inflate = Counter(), image_bytes.inflate
 
@@ -50,9 +71,19 @@ def test_an_image_that_differs_is_inflated_once(tmp_path, monkeypatch):
         return inflate(codec, stored, *rest)
 
     monkeypatch.setattr(image_bytes, "inflate", count)
-    sides = make_tree(tmp_path / "old", {"k": OLD}), make_tree(tmp_path / "new", {"k": NEW})
-    assert equiv.compare(*sides, jobs=1).changed_kernels
+    monkeypatch.chdir(
+        make_tree(tmp_path, {"old/k": OLD, "new/k": NEW, "raw/k": pack_fatbin(iter_entries(OLD))})
+    )
+    assert run_equiv(*line.split(), "--jobs", 1).status < 2
     assert set(inflated.values()) == {1}
+
+
+@pytest.mark.parametrize("line", ["check NEW --compressed", "kernels NEW", "size NEW", "review OLD NEW"])
+def test_no_image_is_hashed_with_sha256_unless_that_is_written(line, monkeypatch):
+    monkeypatch.delattr(equal_images, "get_sha256")
+    monkeypatch.delattr(image_bytes, "get_sha256")
+    sides = dict(zip(("OLD", "NEW"), get_sides("cuda-stack-frame"), strict=True))
+    assert run_equiv(*(sides.get(word, word) for word in line.split())).status < 2
 
 
 @pytest.mark.parametrize(
@@ -64,7 +95,7 @@ def test_equal_and_surplus_images_are_left_whole(files, tmp_path, monkeypatch):
     foresee_always(monkeypatch)
     sides = make_tree(tmp_path / "old", {"k": OLD}), make_tree(tmp_path / "new", files)
     with start_run(jobs=1) as run:
-        assert not load(run, sides, is_comparison=True, needs_forms=True)[1].foreseen
+        assert not load(run, sides, is_comparison=True, needs=Needs(foresee_changes))[1].foreseen
 
 
 @pytest.mark.parametrize("case", CASES)
