@@ -8,7 +8,7 @@ from dataclasses import replace
 from equiv.audit.contents import is_relocatable
 from equiv.demangling import demangle_all
 from equiv.errors import EquivError
-from equiv.gpus.kinds import WITHOUT_CODE
+from equiv.gpus.kinds import WITH_FIGURES, WITHOUT_CODE
 from equiv.gpus.occupancy import get_occupancy
 from equiv.gpus.targets import Wanted, parse_target
 from equiv.kernel_names import KernelGlobs
@@ -29,7 +29,6 @@ from equiv.ordering import natural
 from equiv.results.kernels import KernelReport, KernelRow, Sort
 
 _NO_FIGURES = Figures()
-_WITH_FIGURES = (Kind.CUBIN, Kind.AMDGPU, Kind.ZEBIN, Kind.INTEL_ARCHIVE)
 _WITH_NAMES_ONLY = (Kind.PTX, Kind.SPIRV, Kind.BITCODE)
 
 
@@ -57,7 +56,7 @@ def report(
         for image in on_targets
         if not (globs and image.outline.kernels and symbols.isdisjoint(image.outline.kernels))
     ]
-    machine_code = [image for image in images if image.kind in _WITH_FIGURES]
+    machine_code = [image for image in images if image.kind in WITH_FIGURES]
     images = machine_code + _leave_out_compiled(images, machine_code)
     forms = get_forms(images)
     found = _list_rows(images, forms, block_size)
@@ -99,7 +98,7 @@ def _leave_out_compiled(images: Iterable[Image], machine_code: Iterable[Image]) 
 
 
 def is_closed(image: Image) -> bool:
-    is_read = image.kind in (*_WITH_FIGURES, *_WITH_NAMES_ONLY) and not image.seal
+    is_read = image.kind in (*WITH_FIGURES, *_WITH_NAMES_ONLY) and not image.seal
     return not (is_read or image.outline.kernels or image.kind in WITHOUT_CODE)
 
 
