@@ -302,11 +302,13 @@ class Elf:
 
     def read_symbols(self, table: Section) -> tuple[list[Symbol], list[bytes]]:
         """The symbols of a table, and their names."""
-        symbols = self.layouts.symbol.unpack_table(self.read(table))
-        if self.is_32_bit:
-            symbols = [Symbol(**symbol._asdict()) for symbol in symbols]
+        symbols = self.unpack_symbols(self.read(table))
         strings = self.read(self.get_section(table.sh_link))
         return symbols, get_strings(strings, [symbol.st_name for symbol in symbols])
+
+    def unpack_symbols(self, content: bytes) -> list[Symbol]:
+        symbols = self.layouts.symbol.unpack_table(content)
+        return [Symbol(**symbol._asdict()) for symbol in symbols] if self.is_32_bit else symbols
 
     def iter_relocations(self, sh_type: int, content: bytes) -> Iterator[tuple[int, ...]]:
         """Bare tuples, with the fields of `Rel` for `SHT_REL` and otherwise of `Rela`."""

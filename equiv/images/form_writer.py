@@ -123,6 +123,12 @@ class FormWriter:
             yield from ranges
 
 
+class NumberedId(NamedTuple):
+    rule: Rule
+    generated_id: bytes
+    scope: bytes
+
+
 class Numbering:
     """Renames generated ids one-to-one, by order of first appearance.
 
@@ -137,10 +143,14 @@ class Numbering:
         numbers = self._numbers[rule, scope]
         return b"{%s#%d}" % (scope, numbers.setdefault(generated_id, len(numbers)))
 
-    def iter_ids(self) -> Iterator[tuple[Rule, bytes]]:
-        for (rule, _), numbers in self._numbers.items():
+    def iter_ids(self) -> Iterator[NumberedId]:
+        for (rule, scope), numbers in self._numbers.items():
             for generated_id in numbers:
-                yield rule, generated_id
+                yield NumberedId(rule, generated_id, scope)
+
+    def add_each(self, ids: Iterable[NumberedId]) -> None:
+        for each in ids:
+            self.get_placeholder(*each)
 
 
 Reader = Callable[[bytes, FormWriter], None]

@@ -3,7 +3,7 @@
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
@@ -51,7 +51,7 @@ def take_apart(
     forms[version](data, writer)
     _read_nested(writer, version, depth=1)
     _add_attributes(attributes, writer)
-    for rule, generated_id in writer.numbering.iter_ids():
+    for rule, generated_id, _ in writer.numbering.iter_ids():
         writer.remove(rule, generated_id)
     return writer
 
@@ -64,7 +64,7 @@ def get_form(
     for _, category, name, content in writer.iter_parts(MODULE):
         module[category, name].append(content)
     module_digests = {key: _digest(pieces) for key, pieces in sorted(module.items())}
-    owned = _digest_owners(writer)
+    owned = _digest_owners(writer, CATEGORIES)
     stated = {(Category.METADATA, name) for name, _ in attributes}
     bare_digest = ""
     # A part of the image that bears an attribute's name must not be left out with it.
@@ -86,7 +86,7 @@ def get_form(
         {rule.name: _shorten(_digest(pieces)) for rule, pieces in sorted(writer.removed.items())},
         {clue: _shorten(_digest(pieces)) for clue, pieces in sorted(writer.clues.items()) if pieces},
         tuple(map(decode_name, list_paths(writer.literals))),
-        {name: _get_members(inner, _digest_owners(inner), {}) for name, inner in writer.devices.items()},
+        _get_devices(writer, CATEGORIES),
         bare_digest,
         debug_size=writer.debug_size,
         module_fingerprints={key: _shorten(digest) for key, digest in fingerprints.get_of_module().items()},
@@ -95,14 +95,18 @@ def get_form(
 
 def get_undigested_form(kind: str, data: bytes, version: int | None = None) -> Form:
     """Symbols, sizes and figures, for a command that prints nothing else. It must never be compared."""
-    writer = take_apart(kind, data, version=version)
-    devices = {name: _get_undigested_members(inner) for name, inner in writer.devices.items()}
-    members = _get_undigested_members(writer)
+    return _get_partial_form(take_apart(kind, data, version=version), ())
+
+
+def get_code_form(kind: str, data: bytes, version: int | None = None) -> Form:
+    """The same with each member's digests of code and data, which tell the twins within one build."""
+    return _get_partial_form(take_apart(kind, data, version=version), (Category.CODE, Category.DATA))
+
+
+def _get_partial_form(writer: FormWriter, digested: Container[Category]) -> Form:
+    members = _get_members(writer, _digest_owners(writer, digested), {})
+    devices = _get_devices(writer, digested)
     return Form(writer.version, "", members, {}, {}, {}, devices=devices, debug_size=writer.debug_size)
-
-
-def _get_undigested_members(writer: FormWriter) -> dict[Owner, Member]:
-    return _get_members(writer, dict.fromkeys(_list_members(writer), [b""] * len(CATEGORIES)), {})
 
 
 def _add_attributes(attributes: Attributes, writer: FormWriter) -> None:
@@ -122,15 +126,23 @@ def _digest_whole(module: dict[tuple[Category, str], bytes], owned: dict[Owner, 
     return _digest(whole).hex()
 
 
-def _list_members(writer: FormWriter) -> list[Owner]:
-    return [owner for owner in sorted(writer.symbols | writer.pieces) if owner != MODULE]
-
-
-def _digest_owners(writer: FormWriter) -> dict[Owner, list[bytes]]:
+def _digest_owners(writer: FormWriter, digested: Container[Category]) -> dict[Owner, list[bytes]]:
     """For each kernel, function and variable, the digest of each category."""
+    wanted = [category in digested for category in CATEGORIES]
     return {
-        owner: [_digest(pieces) if pieces else b"" for pieces in writer.pieces[owner]]
-        for owner in _list_members(writer)
+        owner: [
+            _digest(pieces) if pieces and is_wanted else b""
+            for pieces, is_wanted in zip(writer.pieces[owner], wanted, strict=True)
+        ]
+        for owner in sorted(writer.symbols | writer.pieces)
+        if owner != MODULE
+    }
+
+
+def _get_devices(writer: FormWriter, digested: Container[Category]) -> dict[str, dict[Owner, Member]]:
+    return {
+        name: _get_members(inner, _digest_owners(inner, digested), {})
+        for name, inner in writer.devices.items()
     }
 
 

@@ -9,7 +9,7 @@ from equiv.binary import elf
 from equiv.binary.span import Span
 from equiv.errors import ContentError
 from equiv.images import get_kind
-from equiv.images.cubin import address_bank
+from equiv.images.cubin import address_bank, names
 from equiv.images.forms import get_form, take_apart
 from equiv.model import LAYOUT, Role
 from tests.support import CASES, get_sides, read_golden, run_equiv
@@ -239,3 +239,11 @@ class Test32Bit:
     def test_a_32_bit_host_is_not_taken_for_one(self, data):
         machine = elf.HEADER.locate("e_machine")
         assert elf.peek_header(data[: machine.start] + b"\3\0" + data[machine.stop :]) is None
+
+
+def test_a_form_does_not_depend_on_the_cubin_that_was_read_before():
+    """Names are recalled from one cubin to the next, and some rules reorder them."""
+    for _, kind, data in list_images("cubin"):
+        names._read_or_recall.cache_clear()
+        assert get_form(kind, data) == get_form(kind, data)
+        assert names._read_or_recall.cache_info().hits == 1

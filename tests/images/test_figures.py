@@ -7,7 +7,7 @@ from equiv.binary import elf
 from equiv.binary.span import Span
 from equiv.images import get_kind
 from equiv.images.cubin import info
-from equiv.images.forms import get_form, get_undigested_form
+from equiv.images.forms import get_code_form, get_form, get_undigested_form
 from equiv.model import Figures, Member, get_comparable_figures, get_figures
 from tests.support import GOLDEN, get_sides, read_golden
 from tests.support.golden_images import list_images
@@ -118,15 +118,19 @@ def test_a_code_object_tells_that_it_takes_the_size_of_dynamic_lds():
     assert get_kind("amdgpu").get_outline(data).has_dynamic_lds_argument is True
 
 
-def test_an_undigested_form_has_all_that_is_no_digest():
+@pytest.mark.parametrize(
+    ("get_partial_form", "left_out"),
+    [
+        (get_undigested_form, ("code", "data", "metadata", "fingerprint")),
+        (get_code_form, ("metadata", "fingerprint")),
+    ],
+)
+def test_a_partial_form_lacks_only_digests(get_partial_form, left_out):
     def drop_digests(members):
-        return {
-            owner: member._replace(code="", data="", metadata="", fingerprint="")
-            for owner, member in members.items()
-        }
+        return {owner: member._replace(**dict.fromkeys(left_out, "")) for owner, member in members.items()}
 
     for _, kind, data in list_images("cubin", "ptx", "amdgpu", "intel-archive"):
-        whole, undigested = get_form(kind, data), get_undigested_form(kind, data)
-        assert undigested.members == drop_digests(whole.members)
-        assert undigested.devices == {name: drop_digests(each) for name, each in whole.devices.items()}
-        assert (undigested.debug_size, undigested.digest) == (whole.debug_size, "")
+        whole, partial = get_form(kind, data), get_partial_form(kind, data)
+        assert partial.members == drop_digests(whole.members)
+        assert partial.devices == {name: drop_digests(each) for name, each in whole.devices.items()}
+        assert (partial.debug_size, partial.digest) == (whole.debug_size, "")

@@ -92,7 +92,7 @@ class _Reader:
 
         Code that happens to use one of those constants still has it by value in its own part.
         """
-        known = {found for rule, found in self.writer.numbering.iter_ids() if rule is OPENMP_FILE_ID}
+        known = {found for rule, found, _ in self.writer.numbering.iter_ids() if rule is OPENMP_FILE_ID}
         for node_id in entries.operands:
             entry = self.metadata.get_node(node_id)
             operands = entry.operands[_OPENMP_FILE_ID_OPERANDS] if isinstance(entry, Record) else ()

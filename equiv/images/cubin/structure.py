@@ -2,13 +2,14 @@
 
 import re
 from itertools import compress
+from operator import attrgetter
 from typing import NamedTuple
 
 from equiv.binary import elf
 from equiv.binary.occurrences import has_any
 from equiv.binary.span import Span
 from equiv.errors import ContentError, Unsupported
-from equiv.images import cuda_names
+from equiv.images.cubin.names import NameOffsets, read_names
 from equiv.images.form_writer import Numbering
 
 SHT_CUDA_INFO = 0x70000000
@@ -30,8 +31,6 @@ _ADDRESS_BANK_NAMES = (b".nv.constant4", b".nv.merc.nv.constant.pic")
 _KNOWN_ABI_VERSIONS = (7, 8)
 
 _DEBUG_NAME = re.compile(rb"(?:\.nv\.merc)?(?:\.rela?)?\.(?:nv_)?debug_")
-_PTX_SECTION = b".nv_debug_ptx_txt"
-NUMBERED_PTX_SECTION = re.compile(rb"(%s)\.(\d+)(?=\0)" % re.escape(_PTX_SECTION))
 STAMP_SECTION = b".note.nv.tkinfo"
 _REMOVABLE_NAME = re.compile(b"%s|%s" % (_DEBUG_NAME.pattern, re.escape(STAMP_SECTION)))
 
@@ -58,19 +57,7 @@ class Cubin:
         self.elf.require_little_overlap()
         self.sections = self.elf.sections
         self.contents = self.elf.read_all_sections()
-        self._numbering = numbering
-        self._new_names: dict[bytes, bytes] = {}
-        self.string_tables = {
-            index: self._rename_table(self.contents[index])
-            for index in self.elf.find_sections(elf.SHT_STRTAB)
-            if not self.sections[index].sh_flags & elf.SHF_ALLOC
-        }
-        self.raw_section_names = self.elf.section_names
-        self.section_names = self._rename(self.raw_section_names)
-        self.symbol_tables = {
-            index: self._read_symbol_table(self.sections[index])
-            for index in self.elf.find_sections(*SYMBOL_TABLE_TYPES)
-        }
+        self._read_tables(numbering)
         unloaded = {
             index: name
             for index, name in compress(
@@ -123,17 +110,26 @@ class Cubin:
             return not loaded and bool(_DEBUG_NAME.match(self.section_names[section.sh_info]))
         return section.sh_type == elf.SHT_PROGBITS
 
-    def _rename_table(self, table: bytes) -> bytes:
-        renamed = cuda_names.rename(table, self._numbering)
-        if has_any(renamed, _PTX_SECTION):
-            renamed = NUMBERED_PTX_SECTION.sub(rb"\1", renamed)
-        if renamed != table:
-            self._new_names.update(zip(table.split(b"\0"), renamed.split(b"\0"), strict=True))
-        return renamed
-
-    def _rename(self, names: list[bytes]) -> list[bytes]:
-        return list(map(self._new_names.get, names, names)) if self._new_names else names
-
-    def _read_symbol_table(self, section: elf.Section) -> SymbolTable:
-        symbols, names = self.elf.read_symbols(section)
-        return SymbolTable(symbols, self._rename(names), names)
+    def _read_tables(self, numbering: Numbering) -> None:
+        image, sections, contents = self.elf, self.sections, self.contents
+        strings = {
+            index: contents[index]
+            for index in image.find_sections(elf.SHT_STRTAB)
+            if not sections[index].sh_flags & elf.SHF_ALLOC
+        }
+        symbols = {
+            index: image.unpack_symbols(contents[index]) for index in image.find_sections(*SYMBOL_TABLE_TYPES)
+        }
+        section_strings = image.read(image.get_section(image.names_index)) if sections else b""
+        wanted = [NameOffsets(section_strings, tuple(map(attrgetter("sh_name"), sections)))]
+        for index, table in symbols.items():
+            symbol_strings = image.read(image.get_section(sections[index].sh_link))
+            wanted.append(NameOffsets(symbol_strings, tuple(map(attrgetter("st_name"), table))))
+        names = read_names(tuple(strings.values()), tuple(wanted), numbering)
+        self.string_tables = dict(zip(strings, names.tables, strict=True))
+        self.raw_section_names, *raw_lists = names.raw_lists
+        self.section_names, *lists = names.lists
+        self.symbol_tables = {
+            index: SymbolTable(symbols[index], list(renamed), list(raw))
+            for index, renamed, raw in zip(symbols, lists, raw_lists, strict=True)
+        }

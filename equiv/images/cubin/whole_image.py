@@ -11,10 +11,10 @@ from equiv.binary import elf
 from equiv.binary.span import is_zero
 from equiv.images import cuda_names
 from equiv.images.cubin import stamp
+from equiv.images.cubin.names import NUMBERED_PTX_SECTION
 from equiv.images.cubin.structure import (
     CALL_TABLE_TYPES,
     INFO_TYPES,
-    NUMBERED_PTX_SECTION,
     RELOCATION_TYPES,
     SHT_CUDA_RESERVED_SHARED,
     Cubin,
