@@ -12,7 +12,8 @@ import pytest
 from equiv import api
 from equiv.images.forms import get_form
 from equiv.images.hashed_text import quote, spell
-from tests.support import GOLDEN
+from tests.support import GOLDEN, get_sides
+from tests.support.snapshots import open_snapshot
 
 PINNED = GOLDEN / "snapshots/v1-digests.txt"
 
@@ -34,6 +35,22 @@ def test_form_1_of_every_golden_image(tmp_path):
     }
     found = {get_line(*image) for image in images if sha256(image[1]).hexdigest()[:12] in hashes}
     assert sorted(pinned - found) == []
+
+
+@pytest.mark.parametrize("name", ["cuda-module-id", "cuda-rdc-executable", "hip-diff-lds-kernel-ids"])
+def test_stored_fingerprints(name, tmp_path):
+    """They decide no verdict, but with others a renamed kernel would read as changed code."""
+
+    def list_fingerprints(path):
+        return {
+            identity: ([member.fingerprint for member in form.members.values()], form.module_fingerprints)
+            for identity, form in open_snapshot(path).forms.items()
+        }
+
+    api.take_snapshot(get_sides(name)[0], tmp_path / "now.json")
+    stored = list_fingerprints(GOLDEN / f"snapshots/v2/{name}.json")
+    assert any(any(of_members) for of_members, _ in stored.values())
+    assert list_fingerprints(tmp_path / "now.json") == stored
 
 
 @pytest.mark.parametrize(
