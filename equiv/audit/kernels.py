@@ -159,7 +159,7 @@ def _list_rows(images: Iterable[Image], forms: Forms, block_size: int) -> list[K
     rows = []
     for (symbol, target, kind, figures), found in files.items():
         copies = Counter(found) if len(found) > 1 else {found[0]: 1}
-        occupancy = get_occupancy(target, figures, block_size)
+        occupancy = get_occupancy(target, figures, block_size, with_step=True)
         rows.append(KernelRow(symbol, target, kind, tuple(copies), max(copies.values()), figures, occupancy))
     bare = {row.symbol for row in rows if not row.has_figures}
     measured = {(row.symbol, row.target) for row in rows if row.symbol in bare and row.has_figures}

@@ -42,11 +42,14 @@ class _Use(NamedTuple):
     wgp_mode: bool | None
 
 
-def get_occupancy(target: str, figures: Figures, block_size: int = DEFAULT_BLOCK_SIZE) -> Occupancy | None:
+def get_occupancy(
+    target: str, figures: Figures, block_size: int = DEFAULT_BLOCK_SIZE, with_step: bool = False
+) -> Occupancy | None:
     """At the kernel's launch bound, or at `block_size` if it has none.
 
     The limit is `registers`, `scalar registers`, `shared`, `barriers` or `block size`. Resources that
-    hold it down alike are joined by "and", and there is then no next step.
+    hold it down alike are joined by "and", and there is then no next step. Finding that takes most of the
+    time, so it is done only `with_step`.
     """
     if figures.registers is None or figures.shared is None or figures.launch_bound is None:
         return None
@@ -59,11 +62,11 @@ def get_occupancy(target: str, figures: Figures, block_size: int = DEFAULT_BLOCK
         figures.wave_size,
         figures.wgp_mode,
     )
-    return _get_occupancy(target, use)
+    return _get_occupancy(target, use, with_step)
 
 
 @lru_cache(maxsize=1 << 15)
-def _get_occupancy(target: str, use: _Use) -> Occupancy | None:
+def _get_occupancy(target: str, use: _Use, with_step: bool) -> Occupancy | None:
     find_limits = _get_formula(target)
     if find_limits is None or use.block < 1:
         return None
@@ -72,7 +75,7 @@ def _get_occupancy(target: str, use: _Use) -> Occupancy | None:
     if limits[_BLOCK_SIZE] == share:
         return Occupancy(share, use.block, _BLOCK_SIZE if share < 1 else "")
     tightest = [figure for figure, allowed in limits.items() if allowed == share]
-    step = _find_next_step(find_limits, use, tightest[0], share) if len(tightest) == 1 else None
+    step = _find_next_step(find_limits, use, tightest[0], share) if with_step and len(tightest) == 1 else None
     return Occupancy(share, use.block, " and ".join(tightest).replace("_", " "), step)
 
 

@@ -16,13 +16,8 @@ class MemberPair(NamedTuple):
     left: Member | None
     right: Member | None
 
-    @property
-    def categories(self) -> frozenset[Category]:
-        return frozenset(
-            category
-            for category in Category
-            if getattr(self.left, category, "") != getattr(self.right, category, "")
-        )
+    def differs_in(self, category: Category) -> bool:
+        return getattr(self.left, category, "") != getattr(self.right, category, "")
 
 
 class ModulePart(NamedTuple):
@@ -105,7 +100,9 @@ def _find_differences(left: Image, right: Image, ours: Form, theirs: Form) -> Im
         for category, name in changed
         if not name.startswith(of_lone_devices)
     )
-    categories = frozenset(part.category for part in module).union(*(pair.categories for pair in members))
+    categories = frozenset(part.category for part in module) | {
+        category for category in Category if any(pair.differs_in(category) for pair in members)
+    }
     if devices:
         categories |= {Category.CODE}
     elif not (members or module):
@@ -152,6 +149,6 @@ def _iter_changed_members(
 ) -> Iterator[MemberPair]:
     for owner, ours in left.items():
         theirs = right.get(owner)
-        if theirs is None or ours.digests != theirs.digests:
+        if theirs is None or (ours != theirs and ours.digests != theirs.digests):
             yield MemberPair(ours, theirs)
     yield from (MemberPair(None, theirs) for owner, theirs in right.items() if owner not in left)

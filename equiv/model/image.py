@@ -63,7 +63,8 @@ class Image:
 
     @property
     def identity(self) -> "Identity":
-        return Identity(self.kind, self.target, self.content, self.seal, self.attributes)
+        # Calling `Identity` itself takes twice as long, and pairing asks for it again and again.
+        return tuple.__new__(Identity, (self.kind, self.target, self.content, self.seal, self.attributes))
 
 
 class Identity(NamedTuple):

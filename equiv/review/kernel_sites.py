@@ -4,8 +4,9 @@ Such a copy may be one more or one fewer of the same code, a variant that came o
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from equiv.gpus.kinds import MACHINE_CODE
 from equiv.model import Build, Form, Forms, Image, KernelCopy, Kind
@@ -21,8 +22,9 @@ _Place = tuple[str, int]
 """A container, by its file and its position there."""
 
 
-def get_place(image: Image) -> _Place:
-    return image.file, image.container
+_ANYWHERE = (None,)
+
+get_place: Callable[[Image], _Place] = attrgetter("file", "container")
 
 
 class Holders:
@@ -33,6 +35,7 @@ class Holders:
         self.build = build
         self._forms = forms
         self._partners: defaultdict[_Place, list[Image]] = defaultdict(list)
+        self._partner_places: dict[_Place, set[_Place]] = {}
         for theirs, ours in partners:
             self._partners[get_place(theirs)].append(ours)
 
@@ -53,6 +56,11 @@ class Holders:
     def list_partners(self, image: Image) -> list[Image]:
         """Of the images in a container of the other build."""
         return self._partners.get(get_place(image), [])
+
+    def get_partner_places(self, image: Image) -> set[_Place]:
+        if (place := get_place(image)) not in self._partner_places:
+            self._partner_places[place] = set(map(get_place, self.list_partners(image)))
+        return self._partner_places[place]
 
     def spell(self, copy: KernelCopy) -> str:
         """The symbol here of the other build's kernel, in which a generated id may differ."""
@@ -162,12 +170,15 @@ class SiteFinder:
                 yield self.judge.judge_added(copy, target, elsewhere)
 
     def _iter_gone(self, symbol: str, tracks: list[Track]) -> Iterator[Site]:
+        images = [*self.new.list_images(symbol), *(track.new.image for track in tracks if track.new)]
+        places = set(map(get_place, images))
+        targets = {track.latest.image.target for track in tracks if not track.new}
         kinds: defaultdict[tuple[_Place | None, str], set[str]] = defaultdict(set)
         """Those in which the new build has the kernel for a target: in one container, and anywhere."""
-        for image in (*self.new.list_images(symbol), *(track.new.image for track in tracks if track.new)):
-            kinds[get_place(image), image.target].add(image.kind)
-            kinds[None, image.target].add(image.kind)
-        places = {place for place, _ in kinds}
+        for image in images:
+            if image.target in targets:
+                kinds[get_place(image), image.target].add(image.kind)
+                kinds[None, image.target].add(image.kind)
         moves: defaultdict[_Place, set[_Place]] = defaultdict(set)
         for track in tracks:
             if track.old and track.new:
@@ -178,10 +189,8 @@ class SiteFinder:
             image = track.latest.image
             findings = set() if track.how is How.COPY else {Finding.REMOVED}
             # A runtime chooses within one container, so another file's copy does not make up for a target.
-            successors = moves[get_place(image)] or places.intersection(
-                map(get_place, self.new.list_partners(image))
-            )
-            left = set[str]().union(*(kinds[place, image.target] for place in successors or {None}))
+            successors = moves[get_place(image)] or places & self.new.get_partner_places(image)
+            left = set[str]().union(*(kinds[place, image.target] for place in successors or _ANYWHERE))
             if not places:
                 findings |= {Finding.TARGET} if image.target not in self.new.build.targets else set()
             elif not left or (image.kind in _COMPILED and not left & _COMPILED):

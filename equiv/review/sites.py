@@ -100,7 +100,7 @@ class SiteJudge:
 def _iter_growths(old: Figures, new: Figures) -> Iterator[Finding]:
     if _uses_more_memory(old, new):
         yield Finding.STACK
-    if any(before < now for before, now in _iter_known(old, new, ("registers",))):
+    if old.registers is not None and old.registers < (new.registers or 0):
         yield Finding.REGISTERS
     if _get_own_shared(new, old) > _get_own_shared(old, new):
         yield Finding.SHARED

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 
 from equiv.binary.span import encode_name
-from equiv.demangling import demangle, get_base_name, get_short_name
+from equiv.demangling import demangle, demangle_all, get_base_name, get_short_name
 from equiv.errors import ContentError, EquivError, Unreadable
 from equiv.model import Form, Forms, Image, Role
 from equiv.results.comparison import Comparison, ImagePair
@@ -145,6 +145,7 @@ class _Symbols:
     def get_best(self, name: str) -> tuple[_Fit, list[Candidate]]:
         if name in self._roles:
             return _Fit.SYMBOL, [self._get_candidate(name)]
+        demangle_all(self._roles)
         fitting: defaultdict[_Fit, list[str]] = defaultdict(list)
         for symbol in self._roles:
             fitting[_get_fit(name, symbol)].append(symbol)

@@ -53,7 +53,7 @@ def test_occupancy_equals_that_of_the_cuda_header():
     ],
 )
 def test_the_limit_and_the_next_step(target, figures, expected):
-    assert get_occupancy(target, figures) == expected
+    assert get_occupancy(target, figures, with_step=True) == expected
 
 
 def test_the_block_size_counts_only_without_a_launch_bound():
