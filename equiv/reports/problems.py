@@ -8,6 +8,8 @@ from equiv.reports.words import count
 
 TO_DO = "what to do"
 """The label of advice in a report."""
+SEE_WHY = "see why"
+"""The label of the `show` command for the worst kernel."""
 CHECK_THE_PATH = (
     "Check that the path is right, that the build has run, and that no option leaves its files out."
 )

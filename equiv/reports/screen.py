@@ -37,6 +37,8 @@ class Fact(NamedTuple):
     """A command, or options for one. It must stay whole, to be copied."""
     is_warning: bool = False
     always_shows_details: bool = False
+    is_advice: bool = False
+    """It says why the run did not pass, or what to do about that."""
 
 
 Line = str | Styled | Sequence[str | Styled]

@@ -1,7 +1,7 @@
-"""The HTML page in headless Chromium, in light and dark, on a small pair and on one of cuSPARSE's size.
+"""The pages of `review` and `compare` in headless Chromium, light and dark, of a small pair and a large one.
 
 EQUIV_LARGE_PAIR may name a folder with `left` and `right`, such as the benchmark's cusparse_releases, to take
-the place of the made-up large pair. Its page is kept in EQUIV_LARGE_PAGE, if that names a file.
+the place of the made-up large pair. Its pages are kept in EQUIV_LARGE_PAGES, if that names a folder.
 """
 
 import hashlib
@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shlex
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 from equiv.reports.screen import printable
+from equiv.reports.words import format_size
 from scripts import toolchains
 from scripts.browser import set_screen, start_browser
 from tests.support import get_sides, run_equiv
@@ -132,25 +134,24 @@ def visit(tab, tmp_path):
     return open_page
 
 
-@pytest.fixture(scope="module", params=["small", "large"])
-def review_page(request, tmp_path_factory):
+@pytest.fixture(scope="module", params=["small-review", "small-compare", "large-review", "large-compare"])
+def page_file(request, tmp_path_factory):
+    size, command = request.param.split("-")
     folder = tmp_path_factory.mktemp("pair")
-    path = folder / "page.html"
-    if request.param == "large" and (real := os.environ.get("EQUIV_LARGE_PAIR")):
-        sides, path = (
-            (Path(real, "left"), Path(real, "right")),
-            Path(os.environ.get("EQUIV_LARGE_PAGE", path)),
-        )
+    if size == "large" and (real := os.environ.get("EQUIV_LARGE_PAIR")):
+        sides = Path(real, "left"), Path(real, "right")
+        folder = Path(os.environ.get("EQUIV_LARGE_PAGES", folder))
     else:
-        sides = write_template_pair(folder, 6657 if request.param == "large" else 30)
+        sides = write_template_pair(folder, 6657 if size == "large" else 30)
+    path = folder.absolute() / f"{command}.html"
     if not path.exists():
-        run_equiv("review", *sides, "--html", path)
-    return path.absolute()
+        run_equiv(command, *sides, "--html", path)
+    return path
 
 
 @pytest.fixture
-def page(tab, review_page):
-    tab.open(review_page)
+def page(tab, page_file):
+    tab.open(page_file)
     return tab
 
 
@@ -162,13 +163,13 @@ def get_counts(tab):
     return list(map(int, tab.read("#outcomes b")))
 
 
-@pytest.mark.parametrize(
-    ("command", "case"), [("compare", "cuda-stack-frame"), ("review", "hip-review-occupancy")]
-)
-def test_a_diff_is_that_of_show(tab, visit, command, case):
-    visit(command, *get_sides(case))
-    tab.find("#rows a").click()
-    shown = run_equiv(*shlex.split(tab.find("#command").text)[1:]).out
+@cache
+def run_show(command):
+    return run_equiv(*shlex.split(command)[1:]).out
+
+
+def assert_the_diff_is_that_of_show(tab):
+    shown = run_show(tab.find("#command").text)
     diffs = tab.read(".diff", "[...element.querySelectorAll('span')].map((line) => line.textContent)")
     assert re.search("nvdisasm|llvm-objdump", tab.find("#detail h3").text)
     assert {line[0] for line in diffs[0]} >= set("@+-")
@@ -176,16 +177,26 @@ def test_a_diff_is_that_of_show(tab, visit, command, case):
         assert "\n".join(line.rstrip() for line in lines) in shown
 
 
-def test_the_worst_kernel_has_a_diff_or_the_command(page, review_page):
-    assert review_page.stat().st_size < LARGEST_PAGE
+@pytest.mark.parametrize(
+    ("command", "case"), [("compare", "cuda-stack-frame"), ("review", "hip-review-occupancy")]
+)
+def test_a_diff_is_that_of_show(tab, visit, command, case):
+    visit(command, *get_sides(case))
+    tab.find("#rows a").click()
+    assert_the_diff_is_that_of_show(tab)
+
+
+def test_the_worst_kernel_has_a_diff_or_the_command(page, page_file):
+    assert page_file.stat().st_size < LARGEST_PAGE
     # A new kernel has nothing to be held against.
     if "build only" in page.find("#place").text:
+        assert "so there is no diff" in page.find("#detail").text
         page.find("#rows li:nth-child(2) a").click()
     command = page.find("#command").text
     if "OLD_BUILD NEW_BUILD" in command:
         assert "A snapshot holds no code" in page.find("#detail").text
     else:
-        assert page.read(".diff .added")
+        assert_the_diff_is_that_of_show(page)
     assert re.fullmatch(r"equiv show .* --target sm_\d+", command)
 
 
@@ -257,7 +268,7 @@ def test_worse_better_and_sorting(page):
         <= {"more stack or spills", "lower occupancy"}
     )
     page.choose("#trend", "better")
-    assert "better" in page.read("#rows .outcome")
+    assert re.search(r"stack frame [1-9]\d* B → 0 B", " ".join(page.read("#rows .note")))
     assert not {"more stack or spills", "lower occupancy"} & set(page.read("#rows .outcome"))
     page.choose("#trend", "")
     for way, get_key in (("change", lambda old, new: new - old), ("value", lambda old, new: new)):
@@ -317,17 +328,21 @@ def test_estimates_are_marked(tab, visit, case, is_estimate):
         left["sm_80"][2].startswith("~") == ("~ is an estimate" in tab.find("#savings").text) == is_estimate
     )
     assert to_number(left["total"][2]) > 0 == to_number(right["total"][2])
+    difference = format_size(to_number(right["total"][1]) - to_number(left["total"][1]))
+    assert f"The left stores the same code in {difference} less" in tab.find("#difference").text
 
 
-def test_each_kernel_is_counted_once_as_in_the_text_report(page):
-    headline = page.read("#no-script pre")[0].strip().partition("\n")[0]
-    claims = [
-        each
-        for each in re.split("[;,] |  ", headline)
-        if re.match(r"\d+ (?!problem|variable|device|section)", each)
-    ]
-    counts = get_counts(page)
-    assert counts == [int(claim.split()[0]) for claim in claims]
+def test_each_kernel_is_counted_once_as_in_the_text_report(page, page_file):
+    screen = page.read("#no-script pre")[0].strip()
+    headline, counts = screen.partition("\n")[0], get_counts(page)
+    if page_file.stem == "review":
+        claims = re.findall(r"(?:[;,] |  )(\d+) (?!problem|variable|device|section)", headline)
+        assert counts == list(map(int, claims))
+    else:
+        titles = re.findall(r"(?m)^  (?:[a-z ,]+ in )?(\d+) kernel", screen)
+        assert counts[: len(titles)] == list(map(int, titles)) != []
+        added = re.search(r"(\d+) added|$", headline)[1] or 0
+        assert sum(counts) == int(re.search(r"of (\d+) kernels", headline)[1]) + int(added)
     assert page.find("#count").text.startswith(f"{sum(counts)} kernels")
     page.find("#outcomes button").click()
     assert page.find("#count").text.startswith(f"{counts[0]} of {sum(counts)} kernels")
@@ -339,7 +354,7 @@ def test_a_comparison_counts_as_its_text_report(tab, visit, tmp_path):
     assert tab.read("#outcomes button") == [
         "3 more stack or spills",
         "6 code changed",
-        "21 unchanged itself, in a differing image",
+        "21 unchanged, in an image that differs",
     ]
     assert "9 of 30 kernels changed" in run_equiv("compare", *sides).out
     tab.choose("#trend", "better")
@@ -409,16 +424,25 @@ def test_names_stay_text(tab, visit, tmp_path):
         assert tab.read("script, img", "element.tagName") == ["SCRIPT", "SCRIPT"]
 
 
-def test_an_address_that_fits_nothing_does_no_harm(tab, review_page):
-    tab.open(f"{review_page.as_uri()}#kernel=<b>&sort=x-constructor&page=-3&site=9&figure=%ff&q=<img>")
+def test_an_address_that_fits_nothing_does_no_harm(tab, page_file):
+    tab.open(f"{page_file.as_uri()}#kernel=<b>&sort=x-constructor&page=-3&site=9&figure=%ff&q=<img>")
     assert tab.find("#detail").text == "No kernel fits these filters."
     assert not tab.read("#rows li, img")
+
+
+def test_the_advice_stands_under_the_verdict(tab, visit):
+    sides = get_sides("cuda-assert-path")
+    visit("compare", *sides)
+    visit("compare", *sides, *shlex.split(tab.find("header #advice code").text))
+    assert tab.driver.title.startswith("equiv passed")
+    assert "details that a GPU cannot notice" in tab.find("header").text
+    assert not tab.read("#advice")
 
 
 def test_no_kernel_is_known(tab, visit):
     visit("compare", *get_sides("cuda-lto-only-change"))
     assert not tab.find("#kernels").is_displayed()
-    assert "no row below stands for" in tab.find("header").text
+    assert "equiv knows no kernel there" in tab.find("header").text
 
 
 def test_without_scripts_the_text_report_shows(tab, visit):

@@ -83,7 +83,7 @@ def test_a_dropped_target_shows_on_its_kernels():
 
 
 def test_the_page_owns_up_to_images_without_a_row():
-    assert "no row below stands for" in render(api.compare_with_page(*get_sides("cuda-lto-only-change")))
+    assert "equiv knows no kernel there" in render(api.compare_with_page(*get_sides("cuda-lto-only-change")))
 
 
 def test_a_failed_gate_shows_though_the_builds_are_equal():

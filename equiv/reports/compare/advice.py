@@ -8,7 +8,7 @@ from equiv.demangling import demangle, get_base_name, get_short_name
 from equiv.model import Clue, Image, Kind, Role, Verdict, describe_path_map
 from equiv.reports import problems
 from equiv.reports.build_summary import describe_selections
-from equiv.reports.problems import TO_DO
+from equiv.reports.problems import SEE_WHY, TO_DO
 from equiv.reports.screen import Fact
 from equiv.results.comparison import Comparison, Pairing, Status
 
@@ -42,7 +42,7 @@ def iter_hints(result: Comparison) -> Iterator[Fact]:
     yield from _iter_lone_file_hints(result)
     if result.changed_kernels:
         yield Fact("any worse?", _make_command("review", result), is_command=True)
-    yield from (Fact("see why", command, is_command=True) for command in _iter_show_command(result))
+    yield from (Fact(SEE_WHY, command, is_command=True) for command in _iter_show_command(result))
 
 
 def list_sentences(result: Comparison) -> list[str]:

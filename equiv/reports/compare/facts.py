@@ -110,8 +110,8 @@ def iter_facts(result: Comparison) -> Iterator[Fact]:
         yield Fact("mapped by", describe_path_map(path_map), is_command=True)
     yield from _iter_skips(result)
     yield from iter_warnings(details.storage.warnings)
-    yield from (Fact("note", note) for note in iter_notes(result))
-    yield from iter_hints(result)
+    advice = (*(Fact("note", note) for note in iter_notes(result)), *iter_hints(result))
+    yield from (fact._replace(is_advice=not result.verdict.is_equivalent) for fact in advice)
 
 
 def _iter_stored_alike(result: Comparison) -> Iterator[Fact]:

@@ -17,6 +17,7 @@ from equiv.reports.compare import facts as compare_facts
 from equiv.reports.compare import text as compare_text
 from equiv.reports.compare.differences import Item, Section
 from equiv.reports.page import kernel_data
+from equiv.reports.problems import SEE_WHY
 from equiv.reports.review import facts as review_facts
 from equiv.reports.review import findings
 from equiv.reports.review import text as review_text
@@ -42,7 +43,7 @@ class _Summary(NamedTuple):
     facts: Sequence[Fact]
     screen: Screen
     """For a browser that runs no script."""
-    warnings: Sequence[str] = ()
+    remark: str = ""
     gates: Sequence[Gate] = ()
     images: Sequence[Sequence[str]] = ()
     is_same_code: bool = False
@@ -64,6 +65,8 @@ def render(page: Page) -> str:
     text = environment.from_string(_read_asset("page.html")).render(
         page=page,
         summary=summary,
+        # Each kernel has its own `show` command.
+        facts=[fact for fact in summary.facts if fact.label != SEE_WHY],
         tones=_TONES,
         describe_build=review_facts.describe_build,
         screen=to_text(summary.screen).splitlines(),
@@ -92,9 +95,6 @@ def _hash(text: str) -> str:
 def _sum_up_comparison(result: Comparison) -> _Summary:
     details = result.details
     others = tuple(change for change in details.changes if change.role is not Role.KERNEL)
-    warnings = [compare_facts.STORED_ALIKE] * (
-        details.storage.is_stored_alike and result.verdict.is_equivalent
-    )
     unlisted = {
         pair.image.identity
         for file in details.files
@@ -105,7 +105,9 @@ def _sum_up_comparison(result: Comparison) -> _Summary:
     facts = list(compare_facts.iter_facts(result))
     if unlisted:
         images = count(len(unlisted), "image")
-        text = f"no row below stands for {images} that did not pass and in which no kernel is known"
+        text = (
+            f"{images} did not pass, but equiv knows no kernel there, so the list of kernels leaves that out."
+        )
         facts.insert(0, Fact("not listed", text, is_warning=True))
     return _Summary(
         "compare",
@@ -116,7 +118,7 @@ def _sum_up_comparison(result: Comparison) -> _Summary:
         list(differences.iter_sections(replace(result, details=details._replace(changes=others)))),
         facts,
         compare_text.render(result, verbose=False),
-        warnings,
+        compare_facts.SAME_BUT_FOR_NOISE * (result.verdict is Verdict.NORMALISED_IDENTICAL),
         details.storage.gates,
         compare_facts.tabulate_images(result),
         result.verdict.is_equivalent,
@@ -125,7 +127,11 @@ def _sum_up_comparison(result: Comparison) -> _Summary:
 
 def _sum_up_review(result: Review) -> _Summary:
     problems = [Item(place, (what,)) for place, what in map(review_facts.describe_problem, result.problems)]
-    sections = [Section("Not read, and so not judged", problems, is_alarming=True)] if problems else []
+    sections = (
+        [Section("Not read, and so not judged", problems, is_alarming=True, is_prose=True)]
+        if problems
+        else []
+    )
     without_kernels = replace(result, details=result.details._replace(kernels=()))
     for section in findings.list_sections(without_kernels, is_folded=False):
         notes = (

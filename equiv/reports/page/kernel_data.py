@@ -34,9 +34,9 @@ _COMPARED = {
     CompareOutcome.RENAMED: ("renamed", "changed"),
     CompareOutcome.MOVED: ("moved", "changed"),
     CompareOutcome.UNPROVEN: ("unproven", "warning"),
-    CompareOutcome.LEFT_ONLY: ("in an image only on the left", "warning"),
-    CompareOutcome.RIGHT_ONLY: ("in an image only on the right", "warning"),
-    CompareOutcome.UNCHANGED: ("unchanged itself, in a differing image", "calm"),
+    CompareOutcome.LEFT_ONLY: ("in an image that the right lacks", "warning"),
+    CompareOutcome.RIGHT_ONLY: ("in an image that the left lacks", "warning"),
+    CompareOutcome.UNCHANGED: ("unchanged, in an image that differs", "calm"),
     CompareOutcome.NORMALISED: ("normalised-identical", "good"),
     CompareOutcome.IDENTICAL: ("identical", "good"),
 }
@@ -197,6 +197,6 @@ def _summarise(change: CodeChange) -> str:
         return _DEPTHS[change.depth]
     return " ".join(
         f"{verb}: {name_some([f'{number} {opcode}' for opcode, number in opcodes], _MOST_OPCODES)}."
-        for verb, opcodes in (("New opcodes", change.came), ("Gone", change.went))
+        for verb, opcodes in (("Added", change.came), ("Removed", change.went))
         if opcodes
     )

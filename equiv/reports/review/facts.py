@@ -7,7 +7,7 @@ from equiv.demangling import get_base_name, get_short_name
 from equiv.kernel_names import get_family
 from equiv.model import Build, Problem, Side, describe_path_map
 from equiv.reports.build_summary import count_skips, describe_selections, iter_warnings, list_compilers
-from equiv.reports.problems import TO_DO, advise, describe_sealed, explain
+from equiv.reports.problems import SEE_WHY, TO_DO, advise, describe_sealed, explain
 from equiv.reports.review.findings import count_others, list_failing
 from equiv.reports.screen import Fact
 from equiv.reports.words import count, name_some
@@ -64,7 +64,7 @@ def iter_facts(result: Review) -> Iterator[Fact]:
     if skips:
         yield Fact("skipped", "; ".join(skips))
     yield from iter_warnings(details.warnings)
-    yield from iter_hints(result)
+    yield from (fact._replace(is_advice=True) for fact in iter_hints(result))
 
 
 def _describe_narrowing(result: Review) -> str:
@@ -87,7 +87,7 @@ def iter_hints(result: Review) -> Iterator[Fact]:
         name = get_base_name(get_short_name(symbol))
         namesakes = {each for each in result.old.kernels | result.new.kernels if name in each}
         words = ["equiv", "show", result.old.path, result.new.path, name if namesakes == {symbol} else symbol]
-        yield Fact("see why", f"{shlex.join(words)} {_describe_narrowing(result)}".rstrip(), is_command=True)
+        yield Fact(SEE_WHY, f"{shlex.join(words)} {_describe_narrowing(result)}".rstrip(), is_command=True)
     if result.answer is not Answer.FAILED:
         return
     if any(dropped.answer is Answer.FAILED for dropped in result.details.dropped):

@@ -136,7 +136,7 @@ function markLabel(label, neighbour) {
   const shift = theirs.length - ours.length;
   return ours.map((piece, index) => {
     const isShared = index % 2 || !piece || piece === theirs[index] || piece === theirs[index + shift];
-    return isShared ? piece : make("mark", {}, piece);
+    return isShared ? piece : make("mark", { title: "Differs from the neighbouring kernel" }, piece);
   });
 }
 
@@ -312,6 +312,7 @@ const renderDetail = remember((kernel, site, target) => {
     site && make("p", { id: "place" }, makeOutcome(site.outcome), kernel.isAccepted && " (accepted)",
       ` on ${describePlace(site)}, in the ${site.kind} image of `, make("code", {}, site.file)),
     site && makeFigures(site),
+    site && !site.before !== !site.after && make("p", { class: "note" }, "Only one build has it here, so there is no diff."),
     ...parts.map(makeDiff),
     ...(parts.length ? data.notices : []).map((notice) => make("p", { class: "note" }, `Not everything was decoded: ${notice}.`)),
     site?.diff !== undefined && makeCommand(kernel, site),
