@@ -10,7 +10,7 @@ from scripts.browser import set_screen, start_browser
 
 SOURCE = Path(__file__).absolute().with_suffix(".cu")
 PICTURE = SOURCE.parent.parent / "docs/page.png"
-LARGEST = 150_000
+LARGEST = 200_000
 
 
 def main() -> None:
@@ -24,7 +24,7 @@ def main() -> None:
         # The review fails, as it is meant to.
         review = [sys.executable, "-m", "equiv", "review", "main", "branch", "--html", "page.html"]
         subprocess.run(review, cwd=folder, env=toolchains.environment(), check=False)
-        set_screen(browser, 1160, 700)
+        set_screen(browser, 1160, 790)
         browser.get((folder / "page.html").as_uri())
         if browser.title.partition(":")[0] != "equiv did not pass":
             sys.exit("equiv review wrote no page that shows a loss")

@@ -375,6 +375,15 @@ def test_a_point_leads_to_its_kernel(page):
     assert page.read("#place .outcome")[0] in ("more stack or spills", "lower occupancy")
 
 
+def test_the_ring_is_on_the_open_target(tab, visit, tmp_path):
+    visit("review", *write_template_pair(tmp_path, 30))
+    tab.choose("#figure", "stack")
+    [grown] = tab.read("#plot .ring", "element.cy.baseVal.value")
+    tab.find("#sites button:nth-child(2)").click()
+    assert tab.read_table("#figures tr")["stack frame"] == ["0 B", "0 B"]
+    assert tab.read("#plot .ring", "element.cy.baseVal.value")[0] > grown
+
+
 def test_the_keyboard_alone(page):
     page.tab_to("#outcomes button")
     page.press(Keys.ENTER)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files
@@ -29,6 +30,7 @@ from equiv.results.page import Page
 from equiv.results.review import Review
 
 _TONES = {Answer.PASSED: "good", Answer.UNKNOWN: "warning", Answer.FAILED: "bad"}
+_FLAG = re.compile(r"(?<!\S)(--?[A-Za-z][\w-]*)")
 
 
 class _Summary(NamedTuple):
@@ -68,6 +70,7 @@ def render(page: Page) -> str:
         # Each kernel has its own `show` command.
         facts=[fact for fact in summary.facts if fact.label != SEE_WHY],
         tones=_TONES,
+        split_at_flags=_FLAG.split,
         describe_build=review_facts.describe_build,
         screen=to_text(summary.screen).splitlines(),
         data={**kernel_data.encode(page), "sides": summary.sides},

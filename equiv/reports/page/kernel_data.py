@@ -197,6 +197,6 @@ def _summarise(change: CodeChange) -> str:
         return _DEPTHS[change.depth]
     return " ".join(
         f"{verb}: {name_some([f'{number} {opcode}' for opcode, number in opcodes], _MOST_OPCODES)}."
-        for verb, opcodes in (("Added", change.came), ("Removed", change.went))
+        for verb, opcodes in (("Opcodes added", change.came), ("Opcodes removed", change.went))
         if opcodes
     )

@@ -199,13 +199,15 @@ function listTicks(largest) {
   return Array.from({ length: Math.max(Math.ceil(largest / step), 1) + 1 }, (_, index) => index * step);
 }
 
-// A kernel is drawn for the target on which the figure moved most. Of those that meet, the first is drawn.
-function renderPlot(rows, figure, current) {
+// A kernel is drawn for the target on which the figure moved most, and the open one for the target that is
+// shown beside the plot. Of those that meet, the first is drawn.
+function renderPlot(rows, figure, current, shown) {
   const svg = find("plot").querySelector("svg");
   const points = [];
   let largest = 0;
   for (const row of rows) {
-    const { site, score } = findBest(row.sites, (site) => Math.abs(getRise(site, figure)));
+    const sites = row.kernel === current && shown && !isNaN(getRise(shown, figure)) ? [shown] : row.sites;
+    const { site, score } = findBest(sites, (site) => Math.abs(getRise(site, figure)));
     if (score === -Infinity) continue;
     points.push({ kernel: row.kernel, site });
     largest = Math.max(largest, site.before[figure.column], site.after[figure.column]);
@@ -352,7 +354,7 @@ function render() {
   renderList(rows, page, kernel);
   if (figure) {
     find("figure").value = figure.id;
-    renderPlot(rows, figure, kernel);
+    renderPlot(rows, figure, kernel, site);
   }
   renderDetail(kernel, site, state.target);
 
