@@ -42,13 +42,13 @@ _CASES = (
             ("size OLD NEW", 0),
             ("extract NEW -o OUT", 0),
             ("snapshot NEW -o OUT", 0),
-            (f"show SNAPSHOT NEW {inputs.KERNEL}", 1),
+            (f"show SNAPSHOT NEW {inputs.KERNEL}", 2),
         )
         for name in ("text", "json")
     ),
     *(Case(inputs.unpaired_files, 1000, f"list NEW --format {name}", 0) for name in ("text", "json")),
     Case(inputs.changed_files, 200, f"show OLD NEW {inputs.KERNEL}"),
-    Case(inputs.unpaired_files, 1000, f"show SNAPSHOT NEW {inputs.KERNEL}"),
+    Case(inputs.unpaired_files, 1000, f"show SNAPSHOT NEW {inputs.KERNEL}", 2),
     Case(inputs.variants, 1000, "review OLD NEW"),
     Case(inputs.renamed_kernels, 1000, "review OLD NEW --fail-on code"),
     Case(inputs.changed_kernels, 300, "compare OLD NEW"),
