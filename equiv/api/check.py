@@ -35,6 +35,7 @@ def check(
     from equiv.gpus.kinds import WITH_FIGURES
     from equiv.scan.builds import Needs
     from equiv.scan.foresight import foresee_all
+    from equiv.scan.form_cache import Digests
 
     require_block_size(block_size)
     demands = parse_demands(
@@ -52,7 +53,7 @@ def check(
         partial(foresee_all, kinds=WITH_FIGURES) if demands.limits and not demands.scope.wanted else None
     )
     with start_run(**options) as run:
-        (build,), get_forms = load(run, [path], needs=Needs(foresee))
+        (build,), get_forms = load(run, [path], needs=Needs(foresee, digests=Digests.CODE))
         build, insides = take_apart(build, get_forms, demands, block_size)
         (build,) = run.watch.mark_changed([build])
     return check_build(build, demands, insides)

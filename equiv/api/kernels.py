@@ -47,6 +47,7 @@ def report_kernels(
     from equiv.results.kernels import Sort
     from equiv.scan.builds import Needs
     from equiv.scan.foresight import foresee_all
+    from equiv.scan.form_cache import Digests
 
     require_block_size(block_size)
     if sort is not None and sort not in list(Sort):
@@ -55,7 +56,7 @@ def report_kernels(
     targets = split_names(target)
     foresee = None if globs or targets else partial(foresee_all, kinds=WITH_FIGURES)
     with start_run(**options) as run:
-        (build,), get_forms = load(run, [path], needs=Needs(foresee, digests=False))
+        (build,), get_forms = load(run, [path], needs=Needs(foresee, digests=Digests.NONE))
         found = report(build, get_forms, globs, targets, order, block_size)
         (build,) = run.watch.mark_changed([found.build])
     return found._replace(build=build)

@@ -17,9 +17,11 @@ def measure(path: Path, other: Path | None = None, **options: Unpack[Options]) -
     from equiv.scan.builds import Needs
     from equiv.scan.download_size import estimate_download
     from equiv.scan.foresight import foresee_all
+    from equiv.scan.form_cache import Digests
 
+    paths, digests = ([path], Digests.CODE) if other is None else ([path, other], Digests.ALL)
     with start_run(**options) as run:
-        builds, get_forms = load(run, [path] if other is None else [path, other], needs=Needs(foresee_all))
+        builds, get_forms = load(run, paths, needs=Needs(foresee_all, digests=digests))
         forms = get_forms(image for build in builds for image in build.images)
         downloads = [estimate_download(run, build) for build in builds]
         builds = run.watch.mark_changed(builds)

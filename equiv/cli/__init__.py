@@ -73,7 +73,8 @@ def start() -> NoReturn:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _terminate)
     # A run makes millions of records and few cycles. Freeing them one by one at exit takes seconds too.
-    gc.set_threshold(100_000, 100, 100)
+    # So each is looked at once, while it is still in the processor's cache.
+    gc.set_threshold(2_000, 5_000, 10_000)
     if sys.stdout and isinstance(sys.stdout.buffer, io.RawIOBase):
         # Under PYTHONUNBUFFERED, a write that a full disk cuts short raises no error.
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), sys.stdout.encoding)

@@ -12,7 +12,7 @@ from equiv.scan.changed_files import get_stamp, sort_notes
 from equiv.scan.equal_images import read_images
 from equiv.scan.find_containers import find_containers
 from equiv.scan.foresight import Foresee, Foresight
-from equiv.scan.form_cache import FormCache
+from equiv.scan.form_cache import Digests, FormCache
 from equiv.scan.run_context import Run
 from equiv.scan.skip_unselected import skip_kinds, skip_paths
 
@@ -26,15 +26,14 @@ class Needs(NamedTuple):
     """Tells which images it will take apart."""
     sha256: bool = False
     """Of each whole image."""
-    digests: bool = True
-    """Without them, a form has names and figures and can be compared with no other."""
+    digests: Digests = Digests.ALL
 
 
 def read_builds(
     run: Run, sides: Sequence[str | tuple[Build, Forms | None]], is_comparison: bool, needs: Needs
 ) -> tuple[list[Build], FormCache]:
     """A side is a path, or what a snapshot holds. One that cannot be used has no forms."""
-    assert needs.digests or not is_comparison
+    assert needs.digests is Digests.ALL or len(sides) == 1
     for kind in run.selection.skip_kinds:
         if kind not in SKIPPABLE_KINDS:
             raise EquivError(f"there is no image kind {kind!r}; the kinds are {', '.join(SKIPPABLE_KINDS)}")

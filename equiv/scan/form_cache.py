@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -21,24 +22,34 @@ _MOST_RATIO = 1000
 _SHARE_OF_THE_LIMIT = 512
 
 
+class Digests(Enum):
+    """Only a form with all of them can be compared with one of another build."""
+
+    NONE = auto()
+    CODE = auto()
+    """Those of each member's code and data."""
+    ALL = auto()
+
+
 class Recipe(NamedTuple):
     """All that a form depends on, beside its image."""
 
     size_limit: int
     versions: Mapping[str, int]
     path_map: PathMap
-    needs_digests: bool
+    digests: Digests
 
     def take_apart(self, image: Image, load: Callable[[], bytes]) -> Form | Sealed:
-        from equiv.images.forms import get_form, get_undigested_form
+        from equiv.images.forms import get_code_form, get_form, get_undigested_form
 
         try:
             data = load()
             if _is_bomb(data, image.storage.stored_size, self.size_limit):
                 return Sealed("limit", f"it inflates over {_MOST_RATIO} times; --max-size raises that limit")
             version = self.versions.get(image.kind)
-            if not self.needs_digests:
-                return get_undigested_form(image.kind, data, version)
+            if self.digests is not Digests.ALL:
+                get_part = get_code_form if self.digests is Digests.CODE else get_undigested_form
+                return get_part(image.kind, data, version)
             return get_form(image.kind, data, image.attributes, version, self.path_map)
         except ContentError as error:
             return Sealed(error.code if isinstance(error, Unreadable) else "sealed", error.message)
@@ -48,7 +59,7 @@ class Recipe(NamedTuple):
 
 class FormCache:
     def __init__(
-        self, run: Run, stored: Forms | None = None, path_map: PathMap = (), needs_digests: bool = True
+        self, run: Run, stored: Forms | None = None, path_map: PathMap = (), digests: Digests = Digests.ALL
     ) -> None:
         """`stored` are a snapshot's forms. Live images are then read in the same versions."""
         self._run = run
@@ -56,7 +67,7 @@ class FormCache:
         self.foreseen: dict[Identity, Form | Sealed] = {}
         """Made while the images were read. Pairing uses every form that it is given, so these wait."""
         versions: dict[str, int] = {}
-        self.recipe = Recipe(run.size_limit, versions, path_map, needs_digests)
+        self.recipe = Recipe(run.size_limit, versions, path_map, digests)
         for identity, form in (stored or {}).items():
             if isinstance(form, Form) and form.version in get_kind(identity.kind).forms:
                 versions[identity.kind] = form.version

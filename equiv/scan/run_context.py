@@ -1,7 +1,9 @@
 """What the steps of one command share: its options, its temporary folder and its workers."""
 
+import gc
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from equiv import log
@@ -96,7 +98,9 @@ class Run:
     ) -> list[Result]:
         """Starting a worker takes a tenth of a second, so little work is done right here."""
         if not is_worth_it or self.jobs == 1:
-            return self.map_here(stage, function, tasks)
+            return self.map_here(
+                stage, partial(_call_and_collect, function) if len(tasks) > 1 else function, tasks
+            )
         self.start_workers(len(tasks))
         return self._map(
             stage, lambda thread, task: self._workers[thread].call(function, task), tasks, self.jobs
@@ -124,6 +128,13 @@ class Run:
         self._is_cancelled = True
         for worker in self._workers.values():
             worker.kill()
+
+
+def _call_and_collect(function: Callable[[Task], Result], task: Task) -> Result:
+    """As a worker does. Some readers leave cycles that hold a whole image."""
+    result = function(task)
+    gc.collect(1)
+    return result
 
 
 def _count_cores() -> int:
