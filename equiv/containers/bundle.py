@@ -5,6 +5,7 @@
 It states no total size: it ends with its furthest image.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from operator import attrgetter
@@ -55,6 +56,16 @@ def is_plausible(span: Span) -> bool:
         return False
 
 
+def _is_entry(before: bytes, size: int) -> bool:
+    """A row that leads to the image, with either the bundle's magic or its own id intact."""
+    for found in re.finditer(rb"(?s)(?=.{8}%s.{8})" % re.escape(size.to_bytes(8, "little")), before):
+        start = len(before) - ENTRY_HEADER.unpack(before, found.start()).offset
+        has_id = before.startswith(b"hip", found.start() + ENTRY_HEADER.size)
+        if 0 <= start <= found.start() - HEADER.size and (has_id or before.startswith(MAGIC, start)):
+            return True
+    return False
+
+
 def measure(span: Span) -> int:
     return max((max(row.place.stop, row.image.stop) for row in _iter_rows(span)), default=HEADER.size)
 
@@ -101,4 +112,4 @@ def _iter_rows(span: Span) -> Iterator[_Row]:
         offset = end
 
 
-FORMAT = MagicFormat((MAGIC,), is_plausible, open_bundle, SECTIONS, measure=measure)
+FORMAT = MagicFormat((MAGIC,), is_plausible, open_bundle, SECTIONS, measure=measure, is_entry=_is_entry)

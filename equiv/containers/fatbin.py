@@ -6,6 +6,7 @@ With `--concat`, one entry is a group: its header holds its members' headers, an
 compressed as one.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ SECTIONS = (".nv_fatbin", ".nv_fatb", *RELOCATABLE_SECTIONS)
 _VERSION = 1
 _ENTRY_VERSION = 0x0101
 _ALIGNMENT = 8
+
+_ENTRY_START, _ENTRY_START_SIZE = re.compile(rb"[\x01\x02]\0\x01\x01"), 4
+"""The kind of PTX or a cubin, and `_ENTRY_VERSION`."""
 
 _CUBIN, _RELOCATABLE_PTX, _GROUP = 0x02, 0x40, 0x100
 _KINDS = {1: Kind.PTX, _CUBIN: Kind.CUBIN, 8: Kind.LTO_IR, _RELOCATABLE_PTX: Kind.PTX, 0x80: Kind.TILE_IR}
@@ -90,6 +94,16 @@ def is_plausible(span: Span) -> bool:
         return False
     fits = ENTRY_HEADER.size <= first.header_size <= header.body_size - first.padded_size <= span.size
     return first.version == _ENTRY_VERSION or fits
+
+
+def _is_entry(before: bytes, _: int) -> bool:
+    for found in _ENTRY_START.finditer(before, endpos=len(before) - ENTRY_HEADER.size + _ENTRY_START_SIZE):
+        fields = ENTRY_HEADER.unpack(before, found.start())
+        # PTX is found only after the blank lines that open it.
+        lead = before[found.start() + fields.header_size :]
+        if ENTRY_HEADER.size <= fields.header_size <= len(before) - found.start() and not lead.strip():
+            return True
+    return False
 
 
 def measure(span: Span) -> int | None:
@@ -234,4 +248,4 @@ def _iter_labels(fields: EntryHeader, start: int) -> Iterator[range]:
     yield range(identifier, identifier + fields.identifier_length)
 
 
-FORMAT = MagicFormat((MAGIC,), is_plausible, open_fatbin, SECTIONS, measure=measure)
+FORMAT = MagicFormat((MAGIC,), is_plausible, open_fatbin, SECTIONS, measure=measure, is_entry=_is_entry)

@@ -84,6 +84,8 @@ class MagicFormat(NamedTuple):
     """It ends by itself, and hides no compressed stream."""
     is_open_ended: bool = False
     """It states no length, so it is handed no more than its host symbol covers, up to the next container."""
+    is_entry: Callable[[bytes, int], bool] | None = None
+    """Takes the bytes before an image that seems bare, and its size. Whether they list it as an entry."""
 
 
 class HostFormat(NamedTuple):

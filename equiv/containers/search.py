@@ -25,6 +25,8 @@ from equiv.errors import ContentError, LimitExceeded
 MOST_MARKERS = 200_000
 _TOO_MANY_MARKERS = f"holds more than {MOST_MARKERS} magic numbers"
 _HEAD_SIZE = 4096
+_LONGEST_TABLE = 8192
+"""How far before its first image a container can start. A bundle aligns that image to 4,096 bytes."""
 
 _BY_MAGIC = {magic: magic_format for magic_format in MAGIC_FORMATS for magic in magic_format.magics}
 _DOUBLED_MAGICS = tuple(magic * 2 for magic, found in _BY_MAGIC.items() if not found.is_text)
@@ -179,8 +181,18 @@ class _Searcher:
                 if candidate.is_open_ended:
                     fences = fences or self._find_fences(host, formats)
                     rest = rest.slice(0, fences[bisect_right(fences, offset)] - offset)
-                end = offset + self._add(candidate, rest, False)
+                size = self._add(candidate, rest, False)
+                if candidate not in WRAPPERS and self.span.allowance.search_version > 1:
+                    self._require_bare(max(end, offset - _LONGEST_TABLE), offset, size)
+                end = offset + size
                 binary_end = binary_end if candidate.is_text else end
+
+    def _require_bare(self, start: int, offset: int, size: int) -> None:
+        """Or a container that no runtime can open would equal a sound one that holds the same image."""
+        before = self.span.peek(start, offset - start)
+        if any(wrapper.is_entry and wrapper.is_entry(before, size) for wrapper in WRAPPERS):
+            message = "expected a sound header on the fatbin or bundle that lists this image"
+            raise ContentError(message, self.span.start + offset)
 
     def _iter_packed(
         self, host: HostFile, markers: list[tuple[int, bytes]], claimed: "_Ranges"

@@ -6,7 +6,7 @@ import pytest
 
 import equiv
 from equiv.containers.fatbin import ENTRY_HEADER, HEADER
-from scripts.samples.containers import make_bundle
+from scripts.samples.containers import iter_entries, make_bundle, pack_fatbin
 from tests.support import get_sides, make_sides, read_golden, run_equiv
 from tests.support.code import ONE, OTHER
 from tests.support.stored_sides import compare_every_way
@@ -125,3 +125,22 @@ def test_a_stripped_side_is_named(compare, order, side):
     stripped = read_golden("samples/score-stripped.co")
     changes = compare(*[CODE_OBJECT, stripped][::order]).details.module_changes
     assert f"the {side} is stripped" in [change.detail for change in changes]
+
+
+@pytest.mark.parametrize("lead", [b"", b"host data\0" * 8], ids=["file", "array"])
+@pytest.mark.parametrize("kind", ["bundle", "cubin", "ptx"])
+def test_the_image_of_a_container_with_a_damaged_header_is_not_bare(tmp_path, kind, lead):
+    if kind == "bundle":
+        sound, compared = make_bundle((f"{HIP}gfx942", CODE_OBJECT)), [*range(24), *range(48, 60)]
+    else:
+        name = "sm_80.fatbin" if kind == "cubin" else "sm_90a.fatbin"
+        compressed = read_golden(f"cuda-bare-vs-fatbin/left/{name}")
+        sound, compared = pack_fatbin(iter_entries(compressed)), range(8)
+    passed = []
+    for offset in compared:
+        damaged = bytearray(sound)
+        damaged[offset] ^= 0x80
+        (folder := tmp_path / str(offset)).mkdir()
+        if equiv.compare(*make_sides(folder, {"k": lead + sound}, {"k": lead + bytes(damaged)})):
+            passed.append(offset)
+    assert passed == []
