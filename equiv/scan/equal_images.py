@@ -89,17 +89,10 @@ def read_images(
         else [(source, None) for side in sources for source in side]
     )
     size = sum(leader.location.size for leader, _ in pairs)
-    in_processes = is_worth_workers(foresight.sure) or (
-        run.jobs > MOST_THREADS and size > _SIZE_WORTH_WORKERS
-    )
-    chosen = {id(image): _Foreseen(image, False) for image in foresight.unless_equal}
-    chosen |= {id(image): _Foreseen(image, True) for image in foresight.sure}
-    foreseen = {
-        _get_source(image, build): chosen[id(image)]
-        for build in (builds if in_processes else ())
-        for image in build.images
-        if id(image) in chosen
-    }
+    # The code objects of a compressed bundle seldom equal their partners, since the cuid follows the flags.
+    likely = chain(foresight.sure, (image for image in foresight.unless_equal if image.storage.joint))
+    in_processes = is_worth_workers(likely) or (run.jobs > MOST_THREADS and size > _SIZE_WORTH_WORKERS)
+    foreseen = _locate_foreseen(builds, foresight) if in_processes else {}
     tasks = _make_tasks(pairs, foreseen)
     reader = partial(_read_batch, forms.recipe, use_sha256, {})
     readings: dict[_Source, _Reading] = {}
@@ -127,6 +120,17 @@ def read_images(
 def _get_source(image: Image, build: Build) -> _Source:
     assert image.location is not None
     return _Source(image.location, image.kind, bool(image.seal), not image.target, build.search_version)
+
+
+def _locate_foreseen(builds: Sequence[Build], foresight: Foresight) -> dict[_Source, _Foreseen]:
+    chosen = {id(image): _Foreseen(image, False) for image in foresight.unless_equal}
+    chosen |= {id(image): _Foreseen(image, True) for image in foresight.sure}
+    return {
+        _get_source(image, build): chosen[id(image)]
+        for build in builds
+        for image in build.images
+        if id(image) in chosen
+    }
 
 
 def _list_sources(build: Build) -> dict[_Source, str]:

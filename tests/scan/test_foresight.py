@@ -105,3 +105,11 @@ def test_a_reply_arrives_as_it_was_sent(case):
         sent = [(get_form(image.kind, loader.load_image(image)), image.outline) for image in images]
     assert any(form.members for form, _ in sent)
     assert repr(pickle.loads(replies.dump(sent))) == repr(sent)
+
+
+def test_a_bundle_whose_images_keep_their_size_is_taken_apart_as_it_is_read(monkeypatch):
+    monkeypatch.setattr(form_cache, "_COST_WORTH_WORKERS", 0)
+    with start_run(jobs=1) as run:
+        builds, forms = load(run, get_sides("hip-diff-constant"), True, Needs(foresee_changes))
+    assert not foresee_changes(builds).sure
+    assert forms.foreseen.keys() == {image.identity for build in builds for image in build.images}
