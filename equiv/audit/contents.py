@@ -63,7 +63,9 @@ def warn_of_old_snapshot(build: Build) -> Iterator[Notice]:
 
 def warn_of_no_kernels(build: Build) -> Iterator[Notice]:
     if build.images and not any(image.outline.kernels for image in build.images):
-        yield Notice("no-kernels", "device code was found, but 0 kernels")
+        yield Notice(
+            "no-kernels", "device code was found, but no kernel: check that these are the right files"
+        )
 
 
 def allow_for(problems: tuple[Problem, ...], gate: Gate) -> Gate:

@@ -50,6 +50,7 @@ class _Choice(NamedTuple):
     """Why none fits, or what the choice depends on."""
     held: frozenset[str] = frozenset()
     """The kernels that run."""
+    lacks_target: bool = False
 
 
 def require_gpus(
@@ -60,7 +61,7 @@ def require_gpus(
         for found in iter_image_sets(build)
         if (kernels := scope.narrow(found.kernels)) or not found.kernels
     ]
-    answers, lines, warnings = [], [], list[Notice]()
+    answers, lines, flags, warnings = [], [], [], list[Notice]()
     faults: defaultdict[str, list[tuple[Gpu, Answer, tuple[str, ...]]]] = defaultdict(list)
     for gpu in gpus:
         ours = [found for found in sets if found.vendor == get_vendor(gpu.target)]
@@ -71,6 +72,10 @@ def require_gpus(
             for symbol in sorted(found.kernels) if choice.answer is not Answer.PASSED else ():
                 faults[symbol].append((gpu, choice.answer, found.files))
         warnings += _warn_of_absent_kernels(gpu, choices, scope)
+        if answer.answer is Answer.FAILED and any(choice.lacks_target for _, choice in choices):
+            flags.append(_get_flag(gpu.target))
+    if flags:
+        lines.append(f"cure: also build with {' '.join(dict.fromkeys(flags))}")
     findings = [_make_finding(symbol, found, scope) for symbol, found in faults.items()]
     names: defaultdict[Answer, list[str]] = defaultdict(list)
     for answer in answers:
@@ -79,6 +84,12 @@ def require_gpus(
     message = "; ".join(f"{verb} {', '.join(names[it])}" for it, verb in verbs.items() if it in names)
     gate, findings = make_gate("gpus", get_worst_answer(names), message, lines, findings)
     return gate, answers, findings, warnings
+
+
+def _get_flag(target: str) -> str:
+    if get_vendor(target) == NVIDIA:
+        return f"-gencode=arch={target.replace('sm_', 'compute_')},code={target}"
+    return f"--offload-arch={target}"
 
 
 def _choose_all(
@@ -144,7 +155,7 @@ def _choose_for(gpu: str, versions: Mapping[str, str], offers: Sequence[Offer], 
     if choices:
         return min(choices, key=lambda choice: list(Answer).index(choice.answer))
     built = ", ".join(sorted(set(map(str, offers)), key=natural))
-    return _Choice(Answer.FAILED, None, f"there is code only for {built}")
+    return _Choice(Answer.FAILED, None, f"there is code only for {built}", lacks_target=True)
 
 
 def _takes_the_first_fit(offers: Iterable[Offer], versions: Mapping[str, str]) -> bool:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from equiv.model import Build, Image, Problem, Selection, Skip, SkipReason
 from equiv.ordering import natural
 from equiv.reports.problems import CHECK_THE_PATH, TO_DO, advise, explain
-from equiv.reports.problems import advise_on_unlinked as advise_on_unlinked
 from equiv.reports.screen import Fact, Line, Style, Styled, iter_labelled
 from equiv.reports.words import count, name_rest
 from equiv.results.gates import Notice, Stored

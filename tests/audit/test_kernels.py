@@ -167,7 +167,7 @@ def test_thousands_of_kernels_fit_one_screen_and_templates_fold(tmp_path):
 
 def test_the_word_that_names_the_worst_instantiation_selects_it(tmp_path):
     left, _ = write_pair(tmp_path, [f"_Z5applyI5{name}EvPf" for name in ("Gamma", "Power", "Round")])
-    assert "of 3 kernels, the one with Gamma" in run_equiv("kernels", left).out
+    assert "of 3 kernels (its name has Gamma)" in run_equiv("kernels", left).out
     assert [row.name for row in equiv.kernels(left, kernel="*Gamma*")] == ["void apply<Gamma>(float*)"]
 
 

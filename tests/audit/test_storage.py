@@ -68,8 +68,12 @@ def test_a_floor_that_is_not_established_is_not_called_a_failure():
 def test_no_kernels_is_a_warning():
     left, right = (equiv.scan(side) for side in get_sides("cuda-size-vs-none"))
     bare = edit(left, lambda image: replace(image, outline=image.outline._replace(kernels=())))
-    assert list_warnings(bare, right) == ["left: device code was found, but 0 kernels"]
-    assert list_warnings(bare, bare) == ["both sides: device code was found, but 0 kernels"]
+    assert list_warnings(bare, right) == [
+        "left: device code was found, but no kernel: check that these are the right files"
+    ]
+    assert list_warnings(bare, bare) == [
+        "both sides: device code was found, but no kernel: check that these are the right files"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ from equiv.demangling import get_short_name
 from equiv.kernel_names import shorten_apart
 from equiv.model import Floor, Kind
 from equiv.reports.build_summary import (
-    advise_on_unlinked,
     count_compressed,
     count_contents,
     iter_footnotes,
     iter_warnings,
 )
+from equiv.reports.problems import TO_DO, advise_on_unlinked
 from equiv.reports.screen import (
     ANSWER_STYLES,
     WIDTH,
@@ -82,11 +82,17 @@ def _iter_facts(result: Check) -> Iterator[Fact]:
     if not result.gates and result.passed:
         yield Fact("note", "the device code is there and intact; nothing more was asked")
         yield Fact(
-            "next", "add --compressed, --targets, --gpus, --cuda-driver, --rocm, --at-most or --at-least"
+            "to ask more",
+            "add --compressed, --targets, --gpus, --cuda-driver, --rocm, --at-most or --at-least",
         )
+    # Nothing excuses a GPU that would run no kernel at all.
+    if all(gpu.images for gpu in result.details.gpus) and not all(
+        it.is_accepted for it in result.details.findings
+    ):
+        yield Fact("to accept", "Add --accept NAME for each kernel or template that may stay as it is.")
     # LTO-IR has a target and a codec, which is all that a gate asks.
     sealed = [image for image in build.images if image.seal and image.kind != Kind.LTO_IR]
-    yield from (Fact("next", hint) for hint in advise_on_unlinked(sealed, build))
+    yield from (Fact(TO_DO, hint) for hint in advise_on_unlinked(sealed, build))
 
 
 def _describe_floor(floor: Floor) -> str:

@@ -83,7 +83,7 @@ def _describe_group(group: Group, first: str) -> str:
     kernels, targets = count_kernels(group.rows), len({row.target for row in group.rows})
     notes = []
     if kernels > 1:
-        word = f", the one with {cut(group.word, _LONGEST_WORD)}" if group.word else ""
+        word = f" (its name has {cut(group.word, _LONGEST_WORD)})" if group.word else ""
         notes.append(f"{first} of {kernels} kernels{word}")
     elif len(group.rows) > 1:
         notes.append(f"{first} of {len(group.rows)} {'variants' if len(group.rows) > targets else 'targets'}")
