@@ -21,7 +21,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 Progress = Callable[[str, int, int], None]
-"""Takes what is being done, and how many of how many tasks are finished."""
+"""Takes what is being done, and how many of how many steps are finished."""
 
 MOST_THREADS = 2
 """A quarter of reading images holds the GIL, so that more threads mostly wait for it."""
@@ -77,11 +77,15 @@ class Run:
         if self._is_cancelled:
             raise Cancelled
 
+    def report(self, stage: str, finished: int, total: int) -> None:
+        if self._progress:
+            self._progress(stage, finished, total)
+
     def map_in_threads(
-        self, stage: str, function: Callable[[Task], Result], tasks: Sequence[Task]
+        self, stage: str, function: Callable[[Task], Result], tasks: Sequence[Task], is_counted: bool = True
     ) -> list[Result]:
-        """For reading, inflating and hashing, which release the GIL."""
-        return self._map(stage, lambda _, task: function(task), tasks, self.jobs)
+        """For reading, inflating and hashing, which release the GIL. Uncounted tasks `report` themselves."""
+        return self._map(stage, lambda _, task: function(task), tasks, self.jobs, is_counted)
 
     def map_here(self, stage: str, function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
         return self._map(stage, lambda _, task: function(task), tasks, 1)
@@ -107,7 +111,12 @@ class Run:
         )
 
     def _map(
-        self, stage: str, call: Callable[[int, Task], Result], tasks: Sequence[Task], threads: int
+        self,
+        stage: str,
+        call: Callable[[int, Task], Result],
+        tasks: Sequence[Task],
+        threads: int,
+        is_counted: bool = True,
     ) -> list[Result]:
         results: dict[int, Result] = {}
         pending = iter(list(enumerate(tasks)))
@@ -115,8 +124,8 @@ class Run:
         def work(thread: int) -> None:
             for index, task in pending:
                 self.check_cancelled()
-                if self._progress:
-                    self._progress(stage, len(results), len(tasks))
+                if is_counted:
+                    self.report(stage, len(results), len(tasks))
                 results[index] = call(thread, task)
 
         if tasks:

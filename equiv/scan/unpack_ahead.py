@@ -1,7 +1,6 @@
 """Unpacks the large members of a zip archive side by side. They are still searched one after another."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from equiv.errors import ContentError, Overdrawn
 from equiv.scan.prefilter import SMALL_SIZE, Unpacked, spool_if_wanted
@@ -10,6 +9,7 @@ from equiv.sources.member import PackageMember, iter_failing
 
 # A member without device code takes room in the temporary folder until it is searched.
 _MOST_AHEAD = 2 << 30
+_MEGABYTE = 1_000_000
 
 
 def iter_unpacked(
@@ -22,8 +22,7 @@ def iter_unpacked(
     def release() -> Iterator[PackageMember]:
         large = [each for each in waiting if (each.size or 0) > SMALL_SIZE and is_read(each.name)]
         large.sort(key=lambda each: each.size or 0, reverse=True)
-        unpacked = run.map_in_threads("unpacking", partial(_unpack, run), large)
-        by_id = dict(zip(map(id, large), unpacked, strict=True))
+        by_id = dict(zip(map(id, large), _unpack_all(run, large), strict=True))
         yield from (by_id.get(id(each), each) for each in waiting)
         waiting.clear()
 
@@ -46,8 +45,22 @@ def iter_unpacked(
     yield from release()
 
 
-def _unpack(run: Run, member: PackageMember) -> PackageMember:
-    try:
-        return member._replace(chunks=Unpacked(spool_if_wanted(run, member.chunks or (), is_wanted=True)))
-    except (ContentError, MemoryError) as error:
-        return member._replace(chunks=iter_failing(error))
+def _unpack_all(run: Run, members: Sequence[PackageMember]) -> list[PackageMember]:
+    """Progress counts bytes, since one library is often half of a wheel."""
+    total, done = sum(member.size or 0 for member in members), 0
+
+    def iter_counting(chunks: Iterable[bytes]) -> Iterator[bytes]:
+        nonlocal done
+        for chunk in chunks:
+            done += len(chunk)
+            run.report("unpacking, in MB", done // _MEGABYTE, total // _MEGABYTE)
+            yield chunk
+
+    def unpack(member: PackageMember) -> PackageMember:
+        try:
+            path = spool_if_wanted(run, iter_counting(member.chunks or ()), is_wanted=True)
+        except (ContentError, MemoryError) as error:
+            return member._replace(chunks=iter_failing(error))
+        return member._replace(chunks=Unpacked(path))
+
+    return run.map_in_threads("unpacking", unpack, members, is_counted=False)

@@ -38,11 +38,13 @@ def test_it_finds_the_same(scan, most_ahead, monkeypatch):
     assert list_files(expected.containers) == ["a.bin", "b.bin", "small.bin"]
 
 
-@pytest.mark.parametrize(("exclude", "count"), [((), 3), (("b.bin",), 2)])
-def test_progress_counts_the_large_members_that_are_read(scan, exclude, count):
+@pytest.mark.parametrize(("exclude", "total"), [((), 5), (("b.bin",), 3)])
+def test_progress_counts_the_bytes_of_the_large_members_that_are_read(scan, exclude, total):
     calls = []
     scan(make_zip(MEMBERS), jobs=1, exclude=exclude, progress=lambda *call: calls.append(call))
-    assert [call[1:] for call in calls if call[0] == "unpacking"] == [(done, count) for done in range(count)]
+    steps = [call[1:] for call in calls if call[0].startswith("unpacking")]
+    assert steps == sorted(steps)
+    assert steps[0] < steps[-1] == (total, total)
 
 
 def test_a_damaged_member_is_named_and_the_others_are_read(scan):
