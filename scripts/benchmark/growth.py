@@ -52,8 +52,8 @@ _CASES = (
     Case(inputs.variants, 1000, "review OLD NEW"),
     Case(inputs.renamed_kernels, 1000, "review OLD NEW --fail-on code"),
     Case(inputs.changed_kernels, 300, "compare OLD NEW"),
-    Case(inputs.changed_kernels, 300, "kernels NEW", 0),
-    Case(inputs.changed_variables, 1000, "compare OLD NEW"),
+    Case(inputs.changed_kernels, 1000, "kernels NEW", 0),
+    Case(inputs.changed_variables, 2000, "compare OLD NEW"),
 )
 
 
