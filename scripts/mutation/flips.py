@@ -16,7 +16,7 @@ from unittest.mock import patch
 import equiv
 from equiv.images import forms
 from equiv.model import PathMap
-from equiv.scan import equal_images
+from equiv.scan import changed_files, equal_images
 from scripts.mutation.subjects import Site, Subject
 
 CAUGHT, FALSE_PASS, CRASH = "caught", "false pass", "crash"
@@ -63,7 +63,7 @@ def choose_flips(subject: Subject, seed: int, all_bits: bool = False, most: int 
 def try_flips(left: Path, right: Path, flips: Iterable[Flip], path_map: PathMap = ()) -> Tally:
     tally = Tally()
     original = right.read_bytes()
-    with TemporaryDirectory(prefix="mutation-") as folder, _remembering_images():
+    with TemporaryDirectory(prefix="mutation-") as folder, _saving_time():
         copy = Path(shutil.copyfile(right, Path(folder, right.name)))
         compare = partial(equiv.compare, left, copy, path_map=dict(path_map), jobs=1)
         if not compare().passed:
@@ -92,11 +92,13 @@ def try_flips(left: Path, right: Path, flips: Iterable[Flip], path_map: PathMap 
 
 
 @contextmanager
-def _remembering_images() -> Iterator[None]:
+def _saving_time() -> Iterator[None]:
     """Only one image changes with each flip. Taking the others apart again would be most of the time."""
     remember = lru_cache(_MOST_REMEMBERED)
     with (
         patch.object(forms, "get_form", remember(forms.get_form)),
         patch.object(equal_images, "_get_outline", remember(equal_images._get_outline)),
+        # Nothing writes while a comparison runs, so none need wait for a fresh file to settle.
+        patch.object(changed_files, "_TICK_NANOSECONDS", 0),
     ):
         yield
