@@ -12,6 +12,7 @@ from equiv.images import get_kind
 from equiv.images.cubin import address_bank, names
 from equiv.images.forms import get_form, take_apart
 from equiv.model import LAYOUT, Role
+from scripts.samples.containers import iter_entries
 from tests.support import CASES, get_sides, read_golden, run_equiv
 from tests.support.golden_images import list_images
 
@@ -247,3 +248,13 @@ def test_a_form_does_not_depend_on_the_cubin_that_was_read_before():
         names._read_or_recall.cache_clear()
         assert get_form(kind, data) == get_form(kind, data)
         assert names._read_or_recall.cache_info().hits == 1
+
+
+@pytest.mark.parametrize(("field", "is_same"), [("sh_size", True), ("sh_offset", False), ("sh_link", False)])
+def test_the_header_that_ptxas_leaves_in_reserved_shared_memory(field, is_same):
+    fatbin = read_golden("cuda-reserved-shared/right/staged.fatbin")
+    [cubin] = (get_kind("cubin").trim(payload) for _, payload in iter_entries(fatbin))
+    section = elf.Elf(Span.of(cubin)).find_section(b".nv.merc.nv.shared.reserved.0")
+    changed = bytearray(cubin)
+    changed[elf.SECTION.locate(field, section.sh_offset + elf.SECTION.size).start] ^= 1
+    assert (get_form("cubin", cubin).digest == get_form("cubin", bytes(changed)).digest) == is_same

@@ -94,9 +94,25 @@ def _add_stray_bytes(cubin: Cubin, writer: FormWriter) -> None:
     for offset, stray in cubin.elf.iter_stray_bytes():
         padding = reserved - offset
         if 0 <= padding < len(stray) and is_zero(stray[:padding]):
-            writer.add(MODULE, Category.DATA, "reserved shared memory", stray[padding:].rstrip(b"\0"))
+            content = stray[padding:]
+            if writer.version >= 2:
+                content = _drop_size_of_names(content, reserved, writer)
+            writer.add(MODULE, Category.DATA, "reserved shared memory", content.rstrip(b"\0"))
         else:
             writer.add(MODULE, Category.DATA, "bytes outside all sections", b"%d: %s" % (offset, stray))
+
+
+def _drop_size_of_names(content: bytes, offset: int, writer: FormWriter) -> bytes:
+    """ptxas fills these bytes with the start of a section header table: the null header, then that of the
+    section names. Their size follows the number in `.nv_debug_ptx_txt.N`."""
+    layout = elf.SECTION
+    if len(content) < 2 * layout.size or not is_zero(content[: layout.size]):
+        return content
+    names = layout.unpack(content, layout.size)
+    if (names.sh_type, names.sh_offset) != (elf.SHT_STRTAB, elf.HEADER.size):
+        return content
+    writer.declare(FILE_LAYOUT, [layout.locate("sh_size", offset + layout.size)])
+    return content[: layout.size] + layout.pack(names._replace(sh_size=0)) + content[2 * layout.size :]
 
 
 def _iter_resized(cubin: Cubin) -> Iterator[tuple[Rule, int]]:
