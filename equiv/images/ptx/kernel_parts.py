@@ -17,7 +17,7 @@ from equiv.images.launch_figures import describe_cluster
 from equiv.images.ptx.whole_image import Canonical
 from equiv.model import MODULE, Category, Owner, Part, Role
 
-_NAME = rb"(?:[\w$%]|\{\w*#\d+\})++"
+_NAME = rb"(?:[\w$%]++|\{\w*#\d+\})++"
 _FUNCTION_HEAD = re.compile(rb"\.(entry|func)\b ?(?:\.attribute ?\([^ ]*\) ?)?(?:\([^()]*\) ?)?(%s)" % _NAME)
 # A pragma may stand between a signature and its body, and ends in `";`.
 _SIGNATURE = re.compile(rb'(?:[^{;"]++|\{\w*#\d+\}|"[^"]*" ?;?)*+')

@@ -28,7 +28,6 @@ _STRING_OR_COMMENT = {
 }
 _UNCLOSED = (b'"', b"/*")
 _NOT_PLAIN = re.compile(rb"[^A-Za-z0-9]")
-_TO_SPACES = bytes.maketrans(b"\t\n\r", b"   ")
 _SPACES = re.compile(b"   *+")
 """A pattern that starts with two fixed bytes is found sooner."""
 _FILE = re.compile(rb'\.file\s+\d+\s+"[^"]*"(?:\s*,\s*\d+)*\s*')
@@ -88,11 +87,11 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
     if writer.version >= 2 and has_lone_cr:
         # For ptxas the comment runs on, and for a loader that reads the file as text it does not.
         writer.add(MODULE, Category.METADATA, "text with comments that end in CR alone", data)
-    text = splice(data, edits).translate(_TO_SPACES)
+    text = splice(data, edits).replace(b"\n", b" ").replace(b"\t", b" ").replace(b"\r", b" ")
     if writer.version >= 2 and has_any(text, *_CONFLICT_MARKERS):
         raise ContentError("expected PTX, found the markers of a merge conflict in it")
     spaced_size = len(text)
-    text = b" ".join(_SPACES.split(text))
+    text = _SPACES.sub(b" ", text)
     writer.remove(PTX_TEXT, b"\n".join([*comments, b"%d" % (spaced_size - len(text))]))
     for keyword, directive in ((b".file", _FILE), (b".section", _DEBUG_SECTION)):
         if has_any(text, keyword):
