@@ -70,6 +70,25 @@ class TestUnlinkedCode:
         [hint] = get_hints(*get_sides("cuda-lto-only-change"))
         assert "linked library or program" in hint
 
+    @pytest.mark.parametrize(
+        ("case", "command", "question"),
+        [
+            ("hip-diff-text-launch-bounds", "review", "--fail-on=code"),
+            ("cuda-lto-only-change", "review", "--fail-on=code"),
+            ("cuda-lto-only-change", "check", "--at-most=registers=255"),
+            ("omp-intel-changed", "check", "--at-most=registers=255"),
+        ],
+    )
+    def test_a_kind_that_cannot_be_judged_is_skipped(self, tmp_path, case, command, question):
+        sides = [shutil.copytree(side, tmp_path / side.name) for side in get_sides(case)]
+        for side in sides:
+            (side / "libk.so").write_bytes(LINKED)
+        arguments = [command, *(sides if command == "review" else sides[:1]), question]
+        outcome = run_equiv(*arguments)
+        assert outcome.status == 2
+        [kinds] = re.findall(r"--skip-kind\s+([\w,-]+)", outcome.out)
+        assert run_equiv(*arguments, "--skip-kind", kinds).status == 0
+
     def test_host_lto_objects_are_excluded_beside_a_linked_output(self, tmp_path):
         objects = [{"k.o": LTCG_HEADER + b"\0__cudaRegisterFatBinary\0" + tail} for tail in (b"1", b"2")]
         [hint] = get_hints(*make_sides(tmp_path, *objects))
