@@ -78,6 +78,7 @@ def judge(
         *notes.iter_unjudged(unjudged if Finding.OCCUPANCY in question.fail_on else []),
         *notes.iter_lost_ptx(kernels),
         *notes.iter_grown_functions(growths if Finding.STACK in question.fail_on else [], kernels),
+        *notes.iter_unlinked(new, found if ON_FIGURES.intersection(question.fail_on) else []),
         *notes.iter_crosswise(losses, kernels, question.fail_on),
     )
     details = Details(

@@ -5,12 +5,13 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from equiv.demangling import get_short_name
-from equiv.model import Kind
+from equiv.model import RELOCATABLE_SECTIONS, Build, Kind
 from equiv.ordering import natural
 from equiv.results.gates import Notice
 from equiv.results.review import ON_FIGURES, Cost, Finding, KernelReview, Site
 from equiv.review.frames import Growth
 from equiv.review.kept_files import Loss
+from equiv.review.other_code import Found
 
 _MOST_CROSSWISE = 3
 _FIGURES = {
@@ -88,6 +89,23 @@ def iter_grown_functions(growths: Sequence[Growth], kernels: Iterable[KernelRevi
             "figure include the functions that it calls"
         )
         yield Notice("function-stack", message)
+
+
+def iter_unlinked(new: Build, found: Sequence[Found]) -> Iterator[Notice]:
+    """For what changed beside kernels that no linked file of the build has."""
+    relocatable = {(each.file, each.index) for each in new.containers if each.section in RELOCATABLE_SECTIONS}
+    files = {each.image.file for each in found if (each.image.file, each.image.container) in relocatable}
+    unlinked, linked = set[str](), set[str]()
+    for image in new.images if files else ():
+        (unlinked if (image.file, image.container) in relocatable else linked).update(image.outline.kernels)
+    if unlinked - linked:
+        first = min(files, key=natural) + " and other files" * (len(files) > 1)
+        message = (
+            f"device functions or variables changed in {first}, before the device link. A kernel's figures "
+            "there leave out the functions that it calls and shared arrays at file scope, so it may have "
+            "got worse unseen. Review the linked library or program"
+        )
+        yield Notice("not-linked", message)
 
 
 def _name_functions(symbols: set[str]) -> str:
