@@ -101,6 +101,11 @@ class FormWriter:
         pieces += (encode_name(name), content)
         self.parts_with_names[owner].append(PartWithNames(category, len(pieces) - 1, names))
 
+    def add_float_mode(self, owner: Owner, settings: list[bytes]) -> None:
+        """It counts as code, since under another mode the same instructions give other results."""
+        if settings and self.version >= 2:
+            self.add(owner, Category.CODE, "floating-point mode", b"\n".join(settings))
+
     def add_layout(self, content: bytes) -> None:
         self.add(MODULE, Category.METADATA, LAYOUT, content)
 

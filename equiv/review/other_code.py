@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from equiv.gpus.kinds import WITHOUT_CODE
@@ -28,8 +29,25 @@ class Found(NamedTuple):
 def iter_other_changes(
     files: Sequence[FilePair], tracks: Sequence[Track], forms: Forms, finder: SiteFinder
 ) -> Iterator[Found]:
-    yield from _iter_members(tracks, finder)
-    yield from _iter_modules([pair for file in files for pair in file.images], tracks, forms, finder)
+    compiled = {
+        get_place(image)
+        for image in finder.new.build.images
+        if image.kind in WITH_FIGURES and not image.outline.empty
+    }
+
+    def is_compiled(image: Image) -> bool:
+        """What its code costs then shows in the figures of the kernels that call it."""
+        return (
+            image.kind == Kind.INTEL_ARCHIVE
+            or get_place(image) in compiled
+            or any(map(finder.new.has_figures, image.outline.kernels[:1]))
+        )
+
+    pairs = [pair for file in files for pair in file.images]
+    for found in chain(_iter_members(tracks, finder), _iter_modules(pairs, tracks, forms, finder)):
+        is_cut = found.owner.role is not Role.MODULE or found.image.kind == Kind.PTX
+        is_judged = found.doubt is Doubt.NO_FIGURES and is_cut and is_compiled(found.image)
+        yield found._replace(doubt=None) if is_judged else found
     yield from _iter_exchanged(
         [pair for file in files if file.pairing is Pairing.PATH for pair in file.images], forms
     )
@@ -57,24 +75,12 @@ def _iter_exchanged(pairs: Sequence[ImagePair], forms: Forms) -> Iterator[Found]
 
 def _iter_members(tracks: Sequence[Track], finder: SiteFinder) -> Iterator[Found]:
     """A function or variable that went is no change of the code that is left."""
-    compiled = {
-        get_place(image)
-        for image in finder.new.build.images
-        if image.kind in WITH_FIGURES and not image.outline.empty
-    }
     for old, new, how in tracks:
         if new is None or new.owner.role is Role.KERNEL or how is How.COPY:
             continue
         if old is None or not finder.judge.has_same_code(old, new):
-            # What a function costs shows in the figures of the kernels that call it.
-            is_judged = (
-                not new.member.code
-                or new.image.kind == Kind.INTEL_ARCHIVE
-                or get_place(new.image) in compiled
-                or any(map(finder.new.has_figures, new.image.outline.kernels[:1]))
-            )
             owner = Owner(new.owner.role, new.member.symbol)
-            yield Found(owner, Finding.CODE, None if is_judged else Doubt.NO_FIGURES, new.image)
+            yield Found(owner, Finding.CODE, Doubt.NO_FIGURES if new.member.code else None, new.image)
 
 
 def _iter_modules(

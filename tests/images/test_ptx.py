@@ -4,8 +4,11 @@ from codecs import BOM_UTF8
 
 import pytest
 
+import equiv
 from equiv.errors import ContentError
+from equiv.images import get_kind
 from equiv.images.forms import get_form
+from tests.support import make_sides
 
 HEAD = b".version 8.0\n.target sm_80\n.address_size 64\n"
 STORE = b" st.global.u32 [%rd1], 7;"
@@ -58,6 +61,8 @@ def test_crlf_and_leading_comments_do_not_count():
             id="a backslash escapes no quote",
         ),
         pytest.param(make(top=b".section .debug_str { .global .u32 x; }\n"), make(), id="not debug data"),
+        pytest.param(make(b'.file 1 "a"\n' + STORE), make(), id="ptxas refuses a .file in a body"),
+        pytest.param(make(b'#line 3 "a"\n' + STORE), make(b'#line 3 "a"' + STORE), id="the end of a #line"),
         pytest.param(make(b'ex.file 1 "a" it;'), make(b"exit;"), id="not a .file"),
         pytest.param(b"// .version 8.0\n" + make().replace(b"8.0", b"8.1"), make(), id="the real .version"),
         pytest.param(make(b".loc 1 2 3" + STORE), make(b".loc 1 2 3"), id="code after a .loc"),
@@ -67,6 +72,53 @@ def test_crlf_and_leading_comments_do_not_count():
 )
 def test_what_counts(left, right):
     assert not is_equal(left, right)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"%s\n.loc 1 10 5\n",
+        b"{ ret; }\n%s\n.loc 1 10 5\n",
+        b".extern .func (.param .b32 r) vprintf(.param .b64 a);\n%s\n",
+        b"{ ret; }\n.extern .func f();\n%s\n",
+    ],
+    ids=["ends in .loc", "a block, then .loc", "declares a function", "a block, then a declaration"],
+)
+@pytest.mark.parametrize("after", [b"", b".global .u32 x[2] = {1, 2};\n.entry last() { ret; }\n"])
+def test_a_body_runs_to_its_closing_brace(body, after):
+    left, right = (
+        get_form("ptx", HEAD + b".entry k()\n{\n" + body % code + b"}\n" + after)
+        for code in (STORE, STORE.replace(b"7", b"9"))
+    )
+    changed = {
+        owner for owner, member in left.members.items() if not member.has_same_code(right.members[owner])
+    }
+    assert changed == {("kernel", "k")}
+    assert [name for _, name in left.members] == (["k", "last", "x"] if after else ["k"])
+
+
+@pytest.mark.parametrize(
+    ("top", "answer"),
+    [
+        (b".alias op, f%d;", "failed"),
+        (b'.pragma "unroll %d";', "failed"),
+        (b".global .u32 " + b"v" * 9000 + b" = %d;", "failed"),
+        (b".entry other(.param .b8 p[%d], .param .u64 q) { ret; }", "failed"),
+        (b".entry other(.param .u64 q) .maxntid %d { ret; }", "passed"),
+        (b".extern .func unused%d();", "passed"),
+    ],
+    ids=["alias", "pragma", "long name", "parameter", "launch bound", "declaration"],
+)
+def test_what_is_changed_code(tmp_path, top, answer):
+    sides = make_sides(tmp_path, *({"k.ptx": make(top=top % number)} for number in (8, 32)))
+    assert equiv.review(*sides, fail_on="code").answer == answer
+
+
+def test_quoted_source_names_no_kernel():
+    text = (
+        make(b"\t//k.cu:2 p[0] = t[1].entry % t[2].entry % 3;\n") + b".entry a() { ret; } .entry b() { ret; }"
+    )
+    assert get_kind("ptx").get_outline(text).kernels == ("k", "a", "b")
 
 
 def test_a_path_may_end_in_a_backslash():

@@ -15,13 +15,13 @@ from equiv.binary.span import decode_name
 from equiv.errors import ContentError
 from equiv.images import clang_names
 from equiv.images.amdgpu import code_object_v2, notes
+from equiv.images.amdgpu.modes import add_modes
 from equiv.images.amdgpu.path_map import TEXT
 from equiv.images.amdgpu.references import Reference, References
 from equiv.images.amdgpu.structure import (
     DESCRIPTOR_SUFFIX,
     KERNEL_DESCRIPTOR,
     PADDING_WORDS,
-    RSRC1_WGP_MODE,
     STT_AMDGPU_HSA_KERNEL,
     CodeObject,
     Place,
@@ -63,11 +63,8 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
             name, raw_name = (name.removesuffix(DESCRIPTOR_SUFFIX) for name in (symbol.name, symbol.raw_name))
             owner = writer.get_owner(Role.KERNEL, name, raw_name)
             writer.add(owner, Category.METADATA, "descriptor", content)
-            # The note repeats this only from code object version 5, and only if a compiler wrote it.
-            if len(content) == KERNEL_DESCRIPTOR.size and (
-                KERNEL_DESCRIPTOR.unpack(content).compute_pgm_rsrc1 & RSRC1_WGP_MODE
-            ):
-                writer.resources[owner]["wgp mode"] = 1
+            if len(content) == KERNEL_DESCRIPTOR.size:
+                add_modes(owner, KERNEL_DESCRIPTOR.unpack(content).compute_pgm_rsrc1, writer)
             category = Category.METADATA
         elif image.sections[symbol.place.section].sh_flags & elf.SHF_EXECINSTR:
             has_header = writer.version >= 2 and symbol.type == STT_AMDGPU_HSA_KERNEL

@@ -51,6 +51,15 @@ class KernelDescriptor(NamedTuple):
 
 KERNEL_DESCRIPTOR = Layout(KernelDescriptor, "I I I 4s q 20s I I I H H 4s", "a kernel descriptor")
 RSRC1_WGP_MODE = 1 << 29
+RSRC1_FLOAT_FIELDS = {
+    b"FLOAT_ROUND_MODE_32": range(12, 14),
+    b"FLOAT_ROUND_MODE_16_64": range(14, 16),
+    b"FLOAT_DENORM_MODE_32": range(16, 18),
+    b"FLOAT_DENORM_MODE_16_64": range(18, 20),
+    b"ENABLE_DX10_CLAMP": range(21, 22),
+    b"ENABLE_IEEE_MODE": range(23, 24),
+    b"FP16_OVFL": range(26, 27),
+}
 
 
 class Place(NamedTuple):

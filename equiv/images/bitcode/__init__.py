@@ -121,6 +121,9 @@ class _Reader:
             header = self.listing.list_header(value) + self.attachments[value_id]
             if value.record.code == ir.FUNCTION:
                 header += self.read_function(owner, value_id, bodies.pop())
+                self.writer.add_float_mode(owner, self.listing.list_float_attributes(value))
+            elif value.record.code in (ir.ALIAS, ir.IFUNC) and self.writer.version >= 2:
+                self.writer.add(owner, Category.CODE, "alias", join_lines(self.listing.list_header(value)))
             elif initid := value.fields.get("initid"):
                 # Variables can share an initialiser of any size, which is listed once.
                 key = -value_id - 1 if value.name.startswith(_UNIQUE_ID_VARIABLE) else initid

@@ -79,6 +79,19 @@ class Listing:
                 lines.append(field if field == "comdat" else f"{field} {number}")
         return lines
 
+    def list_float_attributes(self, function: ir.Global) -> list[bytes]:
+        """Such as `denormal-fp-math-f32` and `no-nans-fp-math`."""
+        found = self._lists.get(function.fields.get("attributes", 0))
+        groups = (
+            self._groups[it] for it in dict.fromkeys(found.operands if found else ()) if it in self._groups
+        )
+        return [
+            b"%s=%s" % (key, value or b"")
+            for _, attributes in groups
+            for _, key, value in attributes
+            if b"-fp-math" in key
+        ]
+
     def list_initialiser(self, value: ir.Global) -> list[str]:
         value_id = value.fields.get("initid", 0) - 1
         constant = self._module.constants.get(value_id)

@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from equiv.binary import elf
 from equiv.binary.span import decode_name
-from equiv.images.cubin import address_bank, figures, info
+from equiv.images.cubin import address_bank, figures, info, symbol_parts
 from equiv.images.cubin.outline import STO_CUDA_ENTRY
 from equiv.images.cubin.structure import (
     CALL_TABLE_TYPES,
@@ -21,13 +21,13 @@ from equiv.images.cubin.structure import (
     Cubin,
     SymbolTable,
 )
+from equiv.images.cubin.symbol_parts import CONSTANT_BANK, TEXT
 from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorten_literal
 from equiv.images.form_writer import NAME_BEFORE_ADDEND, FormWriter, Pieces
 from equiv.model import MODULE, Category, Clue, Owner, Part, Role
 
-_TEXT = b".text."
 _MERCURY_TEXT = b".nv.capmerc.text."
-_TEXTS = (_TEXT, _MERCURY_TEXT)
+_TEXTS = (TEXT, _MERCURY_TEXT)
 _UNOWNED = (MODULE, b"")
 _SYMBOL_INDEX_BITS = 24
 """Of a text section's `sh_info`. Below sm_90 the rest is the register count."""
@@ -35,7 +35,7 @@ _STO_CUDA_SPACE, _STO_CUDA_SHARED = 0xE0, 0x40
 _INDEX = struct.Struct("<I")
 _COUNTER = re.compile(rb"(?<=^\$__internal_)\d+|(?<=__)\d+$")
 _SIZED_RESOURCE = re.compile(rb"\.nv\.(shared|local|constant)\d*")
-_BANKS_READ_BY_OFFSET = (b".nv.constant3", b".nv.constant4")
+_BANKS_READ_BY_OFFSET = (CONSTANT_BANK, b".nv.constant4")
 """`__constant__` variables, and the addresses of globals. Code holds their offsets with no relocation."""
 _NO_SYMBOL = elf.Symbol(0, 0, 0, 0, 0, 0)
 _get_r_sym = itemgetter(elf.Rel._fields.index("r_sym"))
@@ -62,6 +62,8 @@ class KernelParts:
         for index, table in cubin.symbol_tables.items():
             if cubin.sections[index].sh_type == elf.SHT_SYMTAB:
                 self._add_variables(table)
+                if self.writer.version >= 2:
+                    symbol_parts.add_parts(cubin, table, self.functions, self.writer)
         if self.writer.version >= 2:
             self._add_banked_literals()
 
@@ -85,7 +87,7 @@ class KernelParts:
                 owners[index] = owners[target]
 
     def _add_function(self, index: int, section: elf.Section, section_name: bytes) -> tuple[Owner, bytes]:
-        start = len(_TEXT if section_name.startswith(_TEXT) else _MERCURY_TEXT)
+        start = len(TEXT if section_name.startswith(TEXT) else _MERCURY_TEXT)
         name = section_name[start:]
         owner = self.functions.get(name)
         if owner is None:

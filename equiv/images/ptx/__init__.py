@@ -1,11 +1,12 @@
 """PTX, NVIDIA's virtual instruction set, as text. Measured on nvcc 12.2 to 13.5 and clang 19 and 22.
 
 `whole_image` gives the form that decides, with the help of `declaration_rules`. `kernel_parts` cuts that into
-functions and variables, to tell which changed. Equal bytes need none of these, so they are imported on first
-use.
+`functions` and variables, to tell which changed. Equal bytes need none of these, so they are imported on
+first use.
 """
 
 import re
+from collections.abc import Iterator
 
 from equiv.binary.occurrences import iter_positions
 from equiv.binary.span import decode_name
@@ -15,6 +16,7 @@ from equiv.model import Kind, Outline, Part
 
 _MOST_PADDING = 8
 _BANNER = re.compile(rb"Cuda compilation tools, release [\d.]+, V([\d.]+)")
+_COMMENT_LINE = re.compile(rb"[ \t]*//")
 _ENTRY_NAME = re.compile(rb"\.entry\s+([\w$%]+)")
 
 
@@ -27,13 +29,24 @@ def read(data: bytes, writer: FormWriter) -> None:
 
 
 def get_outline(data: bytes) -> Outline:
-    entries = (_ENTRY_NAME.match(data, position) for position in iter_positions(data, b".entry"))
-    kernels = tuple(dict.fromkeys(decode_name(entry[1]) for entry in entries if entry))
+    kernels = tuple(dict.fromkeys(_iter_kernels(data)))
     header = PTX_HEADER.match(data)
     if header is None:
         return Outline(kernels)
     banner = _BANNER.search(header[0])
     return Outline(kernels, f"nvcc {banner[1].decode()}" if banner else "", header[1].decode())
+
+
+def _iter_kernels(data: bytes) -> Iterator[str]:
+    """`--source-in-ptx` quotes the source in lines of comment, where a field may be called `entry`."""
+    searched, is_comment = 0, False
+    for position in iter_positions(data, b".entry"):
+        line_end = max(data.rfind(b"\n", searched, position), data.rfind(b"\r", searched, position))
+        if line_end >= 0:
+            is_comment = bool(_COMMENT_LINE.match(data, line_end + 1))
+        searched = position
+        if not is_comment and (entry := _ENTRY_NAME.match(data, position)):
+            yield decode_name(entry[1])
 
 
 def get_target(data: bytes) -> str:

@@ -1,37 +1,32 @@
 """Cuts canonical PTX into functions and variables, and takes out the counters that run across the file.
 
-The whole text is in the layout part, so a wrong cut can only misname a change, never hide one.
+The whole text is in the layout part, so a wrong cut hides nothing from `compare`. But `review` passes over
+metadata, so only what is known to change no instruction and no value may be filed as that.
 """
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
 from math import prod
-from typing import NamedTuple
 
 from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name, encode_name
 from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorten_literal
 from equiv.images.form_writer import FormWriter
 from equiv.images.launch_figures import describe_cluster
+from equiv.images.ptx.functions import FUNCTION_HEAD, NAME, Function, iter_functions
 from equiv.images.ptx.whole_image import Canonical
 from equiv.model import MODULE, Category, Owner, Part, Role
 
-_NAME = rb"(?:[\w$%]++|\{\w*#\d+\})++"
-_FUNCTION_HEAD = re.compile(rb"\.(entry|func)\b ?(?:\.attribute ?\([^ ]*\) ?)?(?:\([^()]*\) ?)?(%s)" % _NAME)
-# A pragma may stand between a signature and its body, and ends in `";`.
-_SIGNATURE = re.compile(rb'(?:[^{;"]++|\{\w*#\d+\}|"[^"]*" ?;?)*+')
-_VARIABLE = re.compile(rb"\.(?:global|const|shared|local) [^=]*?(?<= )(%s) ?(?:\[\d*\] ?)*(?:=|$)" % _NAME)
+_VARIABLE = re.compile(rb"\.(?:global|const|shared|local) [^=]*?(?<= )(%s) ?(?:\[\d*\] ?)*(?:=|$)" % NAME)
+_MOST_WORDS, _MOST_BYTES = 64, 8192
 _EXTERNAL_VARIABLE = re.compile(rb"\.extern (?!\.shared )")
-_SHARED_IN_BODY = re.compile(rb"\.shared (?<=[;{] \.shared )(?:\.align \d+ )?\.\w+ (_Z%s)" % _NAME)
+_SHARED_IN_BODY = re.compile(rb"\.shared (?<=[;{] \.shared )(?:\.align \d+ )?\.\w+ (_Z%s)" % NAME)
 _MANGLED_PREFIX = b"_Z"
-_MANGLED_NAME = re.compile(rb"(_Z(?<=[ \[({,]_Z)%s)" % _NAME)
+_MANGLED_NAME = re.compile(rb"(_Z(?<=[ \[({,]_Z)%s)" % NAME)
 # Not at the start of a statement, where an opcode stands.
-_ANY_NAME = re.compile(rb"(?<=[ \[({,])(?<![;:{}] )(?=[A-Za-z_$])(%s)(?!\.)" % _NAME)
+_ANY_NAME = re.compile(rb"(?<=[ \[({,])(?<![;:{}] )(?=[A-Za-z_$])(%s)(?!\.)" % NAME)
 _MOST_SEARCHES = 16
 _DIRECTIVE = re.compile(rb"\.(version|target|address_size) ([\w.]+(?: ?, ?\w+)*) ?")
-_LINKAGE = re.compile(rb"\.(?:visible|weak|extern) $")
-_LONGEST_LINKAGE = len(b".visible ")
+_PARAMETERS = re.compile(rb"\((?: ?\.(?:param|reg) [^()]*+)? ?\)")
 _LINE_NUMBER = re.compile(rb"\.loc \d+ \d+ \d+(?:, ?function_name [^,]+, ?inlined_at \d+ \d+ \d+)? ?")
 _LAUNCH_FIGURES = {
     b"maxntid": "launch bound",
@@ -54,22 +49,13 @@ _NUMBERED_BY_FILE = [
 ]
 
 
-class _Function(NamedTuple):
-    role: Role
-    name: bytes
-    start: int
-    body_start: int
-    end: int
-    """Equal to `body_start` for a declaration."""
-
-
 def add_parts(canonical: Canonical, writer: FormWriter) -> None:
     text = canonical.renamed
-    functions = list(_iter_functions(text))
+    functions = list(iter_functions(text, writer.version))
     statements = _get_statements(text, functions)
     spelt_functions, spelt_statements = functions, statements
     if text is not canonical.spelt:
-        spelt_functions = list(_iter_functions(canonical.spelt))
+        spelt_functions = list(iter_functions(canonical.spelt, writer.version))
         spelt_statements = _get_statements(canonical.spelt, spelt_functions)
     literals = _add_statements(statements, spelt_statements, writer)
     names = {encode_name(owner.name) for owner in writer.symbols}
@@ -86,6 +72,10 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
             signature = text[function.start : function.body_start].replace(
                 function.name + b"_param", b"param"
             )
+            if writer.version >= 2:
+                # Their sizes say where the instructions find each argument.
+                writer.add(owner, Category.CODE, "parameters", b" ".join(_PARAMETERS.findall(signature)))
+                signature = _PARAMETERS.sub(b"()", signature)
             writer.add(owner, Category.METADATA, "signature", signature)
             writer.resources[owner].update(_get_launch_figures(signature))
             body = _drop_counters(body, function.name)
@@ -96,7 +86,7 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
 
 
 def list_part(part: Part) -> list[str] | None:
-    if part.name == "signature":
+    if part.name in ("signature", "parameters"):
         return re.split(r"(?<=[(),]) (?=\.|\))", decode_name(part.content).strip())
     if part.name == "body":
         return re.split(r"(?<=[;:]) |(?<=^\{) |(?<=[;:] [{}]) ", decode_name(part.content))
@@ -128,33 +118,7 @@ def _get_launch_figures(signature: bytes) -> dict[str, int]:
     return figures
 
 
-def _iter_functions(text: bytes) -> Iterator[_Function]:
-    positions = sorted([*iter_positions(text, b".entry"), *iter_positions(text, b".func")])
-    for position, following in pairwise([*positions, len(text)]):
-        if head := _FUNCTION_HEAD.match(text, position, following):
-            signature = _SIGNATURE.match(text, head.end(), following)
-            body_start = signature.end() if signature else head.end()
-            end = (
-                _find_body_end(text, body_start, following)
-                if text.startswith(b"{", body_start)
-                else body_start
-            )
-            linkage = _LINKAGE.search(text, max(position - _LONGEST_LINKAGE, 0), position)
-            role = Role.KERNEL if head[1] == b"entry" else Role.FUNCTION
-            yield _Function(role, head[2], linkage.start() if linkage else position, body_start, end)
-
-
-def _find_body_end(text: bytes, start: int, limit: int) -> int:
-    """Sought from behind: a body ends in a statement, and the initialisers after it never do."""
-    while (brace := text.rfind(b"}", start, limit)) > 0:
-        before = text[max(brace - 2, start) : brace].rstrip()
-        if before.endswith((b";", b"{", b":")) or text.startswith(b"} }", brace - 2):
-            return brace + 1
-        limit = brace
-    return start
-
-
-def _get_statements(text: bytes, functions: list[_Function]) -> list[bytes]:
+def _get_statements(text: bytes, functions: list[Function]) -> list[bytes]:
     """All that stands outside the function definitions."""
     defined = [function for function in functions if function.end > function.body_start]
     starts = [0, *(function.end for function in defined)]
@@ -170,16 +134,23 @@ def _add_statements(statements: list[bytes], spelt: list[bytes], writer: FormWri
         while directive := _DIRECTIVE.match(statement):
             writer.add(MODULE, Category.METADATA, f".{directive[1].decode()}", directive[2])
             statement = statement[directive.end() :]
-        variable = None if _FUNCTION_HEAD.search(statement) else _find_variable(statement)
+        if not statement:
+            continue
+        is_function = FUNCTION_HEAD.search(statement)
+        variable = None if is_function else _find_variable(statement, writer.version)
         if variable is None:
-            if statement:
+            if is_function or writer.version < 2:
                 writer.add(MODULE, Category.METADATA, "declarations", statement)
+            else:
+                # Such as `.alias` and `.pragma`.
+                writer.add_with_names(MODULE, Category.CODE, "directives", statement, _ANY_NAME)
         elif (LITERAL if writer.version >= 2 else NVCC_LITERAL).fullmatch(variable):
             value = _spell_literal(statement)
             literals[variable] = shorten_literal(value) if writer.version >= 2 else quote_literal(value)
             writer.add(MODULE, Category.DATA, "string literals", value)
         else:
-            owner = writer.get_owner(Role.VARIABLE, variable, _find_variable(spelt_statement) or variable)
+            symbol = _find_variable(spelt_statement, writer.version) or variable
+            owner = writer.get_owner(Role.VARIABLE, variable, symbol)
             if _EXTERNAL_VARIABLE.match(statement):
                 # The linker finds it by its name.
                 writer.add(owner, Category.DATA, "value", statement)
@@ -188,8 +159,11 @@ def _add_statements(statements: list[bytes], spelt: list[bytes], writer: FormWri
     return literals
 
 
-def _find_variable(statement: bytes) -> bytes | None:
-    variable = _VARIABLE.search(statement.partition(b"=")[0][-8192:])
+def _find_variable(statement: bytes, version: int) -> bytes | None:
+    """The search starts near the end, since it is quadratic in the number of words."""
+    head = statement.partition(b"=")[0]
+    words = head.rsplit(b" ", _MOST_WORDS)[-_MOST_WORDS:]
+    variable = _VARIABLE.search(b" ".join(words) if version >= 2 else head[-_MOST_BYTES:])
     return variable[1] if variable else None
 
 

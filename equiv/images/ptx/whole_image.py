@@ -72,13 +72,6 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
             comments.append(token)
         return b" "
 
-    def drop_debug(match: re.Match[bytes]) -> bytes:
-        is_joined = match.start() > 0 and match.string[match.start() - 1] not in _TOKEN_ENDS
-        if writer.version >= 2 and (is_joined or b";" in match[0]):
-            return match[0]
-        writer.remove(DEBUG_INFO, match[0])
-        return b""
-
     edits = []
     has_lone_cr = False
     for token in _iter_strings_and_comments(data, writer.version):
@@ -87,7 +80,12 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
     if writer.version >= 2 and has_lone_cr:
         # For ptxas the comment runs on, and for a loader that reads the file as text it does not.
         writer.add(MODULE, Category.METADATA, "text with comments that end in CR alone", data)
-    text = splice(data, edits).replace(b"\n", b" ").replace(b"\t", b" ").replace(b"\r", b" ")
+    text = splice(data, edits)
+    if writer.version >= 2 and b"#" in text:
+        # The end of a line matters to `#line`.
+        lines = (b" ".join(line.split()) for line in text.split(b"\n") if b"#" in line)
+        writer.add(MODULE, Category.METADATA, "preprocessor lines", b"\n".join(lines))
+    text = text.replace(b"\n", b" ").replace(b"\t", b" ").replace(b"\r", b" ")
     if writer.version >= 2 and has_any(text, *_CONFLICT_MARKERS):
         raise ContentError("expected PTX, found the markers of a merge conflict in it")
     spaced_size = len(text)
@@ -95,12 +93,27 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
     writer.remove(PTX_TEXT, b"\n".join([*comments, b"%d" % (spaced_size - len(text))]))
     for keyword, directive in ((b".file", _FILE), (b".section", _DEBUG_SECTION)):
         if has_any(text, keyword):
-            text = directive.sub(drop_debug, text)
+            text = splice(text, list(_iter_debug_edits(text, directive, writer)))
             writer.debug_size += sum(found.end() - found.start() for found in directive.finditer(data))
     text = text.strip(b" ")
     if writer.version >= 2:
         text = declaration_rules.rewrite(_drop_positions(text, writer), writer)
     return Canonical(text, cuda_names.rename(text, writer.numbering))
+
+
+def _iter_debug_edits(
+    text: bytes, directive: re.Pattern[bytes], writer: FormWriter
+) -> Iterator[tuple[int, int, bytes]]:
+    """ptxas refuses these directives inside braces, so there they stay."""
+    depth = counted = 0
+    for match in directive.finditer(text):
+        start = match.start()
+        depth += text.count(b"{", counted, start) - text.count(b"}", counted, start)
+        counted = start
+        is_joined = start > 0 and text[start - 1] not in _TOKEN_ENDS
+        if writer.version < 2 or not (depth or is_joined or b";" in match[0]):
+            writer.remove(DEBUG_INFO, match[0])
+            yield start, match.end(), b""
 
 
 def _drop_positions(text: bytes, writer: FormWriter) -> bytes:

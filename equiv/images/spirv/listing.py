@@ -3,6 +3,7 @@
 The text says which of them changed. It need not be complete, since the layout part holds every instruction.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
@@ -26,6 +27,7 @@ _DECORATING = (
     spv.OP_EXECUTION_MODE_ID,
 )
 _REQUIREMENTS = (spv.OP_CAPABILITY, spv.OP_EXTENSION, spv.OP_MEMORY_MODEL)
+_FLOAT_MODE = re.compile(r"\w+ (?:Function)?(?:Contraction|Denorm|SignedZero|RoundingMode|FloatingPointMode)")
 _NAMES = {opcode: name.removeprefix("Op") for opcode, (name, _) in grammar.INSTRUCTIONS.items()}
 """These and the names of enumerants are hashed, so a newer grammar makes a new form version."""
 
@@ -125,6 +127,7 @@ class Listing:
         self._writer.add(owner, Category.CODE, "instructions", join_lines(lines))
         modes = self._list_decorations(function_id, describe)
         self._writer.add(owner, Category.METADATA, "declaration", join_lines(modes))
+        self._writer.add_float_mode(owner, [mode.encode() for mode in modes if _FLOAT_MODE.match(mode)])
         self._writer.sizes[owner] += sum(item.size for item in body)
 
     def _get_owner(self, role: Role, result: int) -> Owner:
