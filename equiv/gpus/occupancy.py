@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from equiv.gpus.amd import ComputeUnit, get_compute_unit
 from equiv.gpus.nvidia import MULTIPROCESSORS, Multiprocessor, get_architecture
-from equiv.model.figures import DEFAULT_BLOCK_SIZE, Figures, Occupancy
+from equiv.model.figures import ALLOCATED_REGISTERS, DEFAULT_BLOCK_SIZE, Figures, Occupancy
 
 LARGEST_BLOCK = 1024
 
@@ -22,6 +22,7 @@ _REGISTER_UNIT = 8
 _PARTITIONS_AT_LAUNCH = 4
 _FIRST_WITH_LARGE_SHARED, _MOST_SHARED_BEFORE = 70, 48 * _KIB
 _BLOCKS_PER_CU = 16
+_LARGEST_VGPR_BLOCK = 8
 _WAVES_BY_SGPRS = ((80, 10), (88, 9), (100, 8))
 _FEWEST_WAVES_BY_SGPRS = 7
 
@@ -40,6 +41,7 @@ class _Use(NamedTuple):
     barriers: int
     wave_size: int | None
     wgp_mode: bool | None
+    vgpr_blocks: int | None
 
 
 def get_occupancy(
@@ -47,9 +49,9 @@ def get_occupancy(
 ) -> Occupancy | None:
     """At the kernel's launch bound, or at `block_size` if it has none.
 
-    The limit is `registers`, `scalar registers`, `shared`, `barriers` or `block size`. Resources that
-    hold it down alike are joined by "and", and there is then no next step. Finding that takes most of the
-    time, so it is done only `with_step`.
+    The limit is `registers`, `scalar registers`, `shared`, `barriers`, `block size` or
+    `allocated registers`. Resources that hold it down alike are joined by "and", and there is then no next
+    step. Finding that takes most of the time, so it is done only `with_step`.
     """
     if figures.registers is None or figures.shared is None or figures.launch_bound is None:
         return None
@@ -61,6 +63,7 @@ def get_occupancy(
         figures.barriers or 0,
         figures.wave_size,
         figures.wgp_mode,
+        figures.vgpr_blocks,
     )
     return _get_occupancy(target, use, with_step)
 
@@ -72,6 +75,9 @@ def _get_occupancy(target: str, use: _Use, with_step: bool) -> Occupancy | None:
         return None
     limits = find_limits(use)
     share = min(limits.values())
+    # clang also pads the allocation up to what shared memory allows, so it counts only as the sole limit.
+    if (allocated := _get_allocated_share(target, use)) < share:
+        return Occupancy(allocated, use.block, ALLOCATED_REGISTERS)
     if limits[_BLOCK_SIZE] == share:
         return Occupancy(share, use.block, _BLOCK_SIZE if share < 1 else "")
     tightest = [figure for figure, allowed in limits.items() if allowed == share]
@@ -115,7 +121,7 @@ def _find_nvidia_limits(capability: int, sm: Multiprocessor, use: _Use) -> _Limi
 
 
 def _find_amd_limits(unit: ComputeUnit, use: _Use) -> _Limits:
-    widening = 2 if unit.is_rdna and use.wave_size == 2 * unit.wave_size else 1
+    widening = _get_widening(unit, use)
     block_waves = _divide_up(use.block, unit.wave_size * widening)
     # From gfx10 a block is placed on a pair of compute units, unless it was built with -mcumode.
     units = 2 if unit.is_rdna and use.wgp_mode is not False else 1
@@ -133,6 +139,18 @@ def _find_amd_limits(unit: ComputeUnit, use: _Use) -> _Limits:
     if use.shared:
         waves["shared"] = _divide_up(unit.shared_kib * _KIB * units // use.shared * block_waves, simds)
     return {figure: max(number, 1) / unit.waves for figure, number in waves.items()}
+
+
+def _get_allocated_share(target: str, use: _Use) -> float:
+    unit = get_compute_unit(target)
+    if unit is None or not use.vgpr_blocks:
+        return 1
+    registers = use.vgpr_blocks * min(unit.vgpr_unit, _LARGEST_VGPR_BLOCK) // _get_widening(unit, use)
+    return _find_amd_limits(unit, use._replace(registers=registers))["registers"]
+
+
+def _get_widening(unit: ComputeUnit, use: _Use) -> int:
+    return 2 if unit.is_rdna and use.wave_size == 2 * unit.wave_size else 1
 
 
 def _divide_up(number: int, unit: int) -> int:

@@ -8,11 +8,14 @@ from equiv.model.image import Image
 
 DEFAULT_BLOCK_SIZE = 256
 """The threads in a block that occupancy assumes for a kernel with no launch bound."""
+ALLOCATED_REGISTERS = "allocated registers"
+"""The limit on occupancy of an AMD kernel that is given more VGPRs than it uses."""
 
 # The names in `Member.resources`. Snapshots and JSON reports hold them, and `docs/figures.md` says where each
 # is read. One that is absent is 0. All are for a person, except these.
-_UNSHOWN = frozenset({"reserved shared", "wgp mode", "exported"})
-"""Two inputs of occupancy, and whether a cubin's kernel has a symbol that other sources can see."""
+_UNSHOWN = frozenset({"reserved shared", "wgp mode", "vgpr blocks", "exported", "bank offset"})
+"""Three inputs of occupancy, whether a cubin's kernel has a symbol that other sources can see, and where a
+`__constant__` variable lies."""
 _CLUSTER_EXTENTS = frozenset({"cluster y", "cluster z"})
 """Absent where they are 1."""
 _LAUNCH_FIGURES = _CLUSTER_EXTENTS | {
@@ -49,6 +52,8 @@ class Figures(NamedTuple):
     """The SIMD width on Intel. NVIDIA's images state none, since it is always 32."""
     wgp_mode: bool | None = None
     """From gfx10: a block is placed on a pair of compute units."""
+    vgpr_blocks: int | None = None
+    """What a wave is given, in the descriptor's units. `amdgpu_waves_per_eu` makes it more than it uses."""
 
 
 class Occupancy(NamedTuple):
@@ -111,6 +116,7 @@ def get_figures(member: Member, has_launch_figures: bool) -> Figures:
         code=found.get("code"),
         wave_size=found.get("wave size"),
         wgp_mode="wgp mode" in found if is_amd and has_launch_figures else None,
+        vgpr_blocks=found.get("vgpr blocks"),
     )
 
 

@@ -15,6 +15,7 @@ from equiv.review.kernel_sites import WITH_FIGURES, SiteFinder, get_place
 _FULLY_CUT = WITH_FIGURES | {Kind.PTX, Kind.INTEL_ARCHIVE}
 """In these kinds, every instruction and every byte of data is in a part of that category."""
 _WITH_UNCUT_DATA = frozenset({Kind.ASSEMBLY, Kind.LLVM_IR})
+_CONSTANT_BANK = (Category.DATA, ".nv.constant3")
 _DATA_IN_ATTRIBUTES = "property SYCL/specialization constants default values/"
 
 
@@ -116,8 +117,19 @@ def _iter_module_parts(image: Image, form: Form, earlier: list[Form]) -> Iterato
             yield Found(Owner(Role.MODULE, image.kind), Finding.CODE, Doubt.NO_FIGURES, image)
         elif category is not Category.METADATA or name.startswith(_DATA_IN_ATTRIBUTES):
             yield Found(Owner(Role.MODULE, name), Finding.CODE, None, image)
+    if _CONSTANT_BANK in form.module and _CONSTANT_BANK not in changed:
+        yield from _iter_moved_constants(image, form, earlier)
     # The layout part holds the whole image, of which the other parts may have left something out.
     if image.kind not in _FULLY_CUT and (Category.METADATA, LAYOUT) in changed:
         is_unexplained = len(changed) == 1 and any(each.members == form.members for each in earlier)
         if is_unexplained or image.kind in _WITH_UNCUT_DATA:
             yield Found(Owner(Role.MODULE, image.kind), None, Doubt.NOT_LOCATED, image)
+
+
+def _iter_moved_constants(image: Image, form: Form, earlier: list[Form]) -> Iterator[Found]:
+    """The host fills one by its name and code reads it by its offset, so its place counts too."""
+    for owner, member in form.members.items():
+        if owner.role is Role.VARIABLE:
+            places = {each.members[owner].resources for each in earlier if owner in each.members}
+            if member.resources and any(places) and member.resources not in places:
+                yield Found(Owner(owner.role, member.symbol), Finding.CODE, None, image)

@@ -7,7 +7,7 @@ from equiv.model import Figures, KernelCopy, Occupancy, Role
 from equiv.results.review import Cost, Doubt, Finding, Site
 
 # Occupancy never rises with the first, and may go either way with the second.
-_DEMANDS = ("registers", "scalar_registers", "barriers")
+_DEMANDS = ("registers", "scalar_registers", "barriers", "vgpr_blocks")
 _SHAPE = ("launch_bound", "wave_size", "wgp_mode")
 _NONE: frozenset[Finding] = frozenset()
 _Judgement = tuple[frozenset[Finding], frozenset[Finding], int, Doubt | None]

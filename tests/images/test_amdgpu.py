@@ -131,6 +131,7 @@ class TestVersion2:
         member = get_form("amdgpu", self.DATA).members[Owner(Role.KERNEL, "times")]
         assert dict(member.resources) == {
             "vgprs": 2,
+            "vgpr blocks": 1,
             "sgprs": 6,
             "arguments": 8,
             "stack": 0,

@@ -14,6 +14,7 @@ from tests.support import GOLDEN
 
 SOURCES = Path(__file__).parent / "projects/resources"
 KERNELS = {"plain", "spill", "recurse", "call", "tile"}
+UNPRINTED = {"exported", "vgpr blocks"}
 AMD_KEYS = {
     "vgpr_count": "vgprs",
     "agpr_count": "agprs",
@@ -44,8 +45,11 @@ def get_figures(kind, path):
     """By symbol. A counter, since a figure that is absent counts as 0."""
     writer = take_apart(kind, path.read_bytes())
     return {
-        writer.symbols[owner]: Counter({name: value for name, value in figures.items() if name != "exported"})
+        writer.symbols[owner]: Counter(
+            {name: value for name, value in figures.items() if name not in UNPRINTED}
+        )
         for owner, figures in writer.resources.items()
+        if owner.role != "variable"
     }
 
 
@@ -205,7 +209,7 @@ def test_figures_and_occupancy_are_those_of_clangs_remarks(tmp_path, target, opt
             *(said["ScratchSize"], said["VGPRs Spill"] + said["SGPRs Spill"], said["LDS Size"]),
             *(int(name.split("_")[1]), pytest.approx(said["Occupancy"] / most_waves, abs=1e-4)),
         )
-    assert len(expected) == 8
+    assert len(expected) == 9
     assert expected == {
         row.kernel: (row.registers, row.stack, row.spills, row.shared, row.block, row.occupancy)
         for row in equiv.kernels(path)

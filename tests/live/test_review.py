@@ -4,7 +4,7 @@ import pytest
 
 import equiv
 from scripts.toolchains import run
-from tests.support import GOLDEN
+from tests.support import GOLDEN, run_equiv
 from tests.support.kernel_builds import list_warnings
 
 HIP = f"clang++ -x hip -O2 -nogpulib -nogpuinc --offload-arch=gfx90a -include {GOLDEN / 'src/hip/mini.h'}"
@@ -16,6 +16,11 @@ __device__ int chosen(int) __attribute__((alias(TARGET)));
 __global__ void k(int *p) { *p = 1; }
 }"""
 PRODUCT = "__global__ void k(float *p) { p[0] = p[1] * p[2]; }"
+ROWS = "__global__ void k(int *p) { p[TID] = __builtin_amdgcn_readfirstlane(p[TID + ROW]); }"
+BLOCK_Y, BLOCK_Z = (f"-DROW=__builtin_amdgcn_workgroup_id_{axis}()" for axis in "yz")
+ARGUMENTS = """template <int N> struct Wide { double a[N]; };
+extern "C" __global__ void k(FIRST unused, int *p) { *p = 1; }"""
+RETURN = 'extern "C" __device__ SIGN char low(int x) { return x; }'
 CALLER = """
 __shared__ float tile[TILE];
 __device__ __noinline__ float reverse(volatile float *p) {
@@ -45,18 +50,35 @@ def build_sides(folder, source, command, *options):
         (ALIAS, f"{HIP} -fgpu-rdc -c", '-DTARGET="add"', '-DTARGET="multiply"'),
         (PRODUCT, f"{HIP} -c", "", "-fgpu-flush-denormals-to-zero"),
         (PRODUCT, f"{HIP} -fgpu-rdc -c", "", "-fgpu-flush-denormals-to-zero"),
+        (ROWS, f"{HIP} -c", BLOCK_Y, BLOCK_Z),
+        (ROWS, f"{HIP.replace('gfx90a', 'gfx1030')} -c -DROW=0", "", "-mwavefrontsize64"),
+        (ARGUMENTS, f"{HIP} -fgpu-rdc -c", "-DFIRST=int", "-DFIRST=long"),
+        (ARGUMENTS, f"{HIP} -fgpu-rdc -c", "-DFIRST=Wide<4>", "-DFIRST=Wide<6>"),
+        (RETURN + PRODUCT, f"{HIP} -fgpu-rdc -c", "-DSIGN=signed", "-DSIGN=unsigned"),
     ],
-    ids=["constants", "constants with Mercury", "alias in bitcode", "denormals", "denormals in bitcode"],
+    ids=[
+        *("constants", "constants with Mercury", "alias in bitcode", "denormals", "denormals in bitcode"),
+        *("block index", "wave size", "parameter type", "parameter by reference", "sign of a result"),
+    ],
 )
 def test_it_is_changed_code(tmp_path, source, command, old, new):
     sides = build_sides(tmp_path, source, command, old, new)
     assert equiv.review(*sides, fail_on="code").answer == "failed"
 
 
-def test_constants_in_another_namespace_are_no_change(tmp_path):
+@pytest.mark.parametrize("new", ["-DN=v200", "-DN=v1 -DA=gain"])
+def test_renamed_constants_are_no_change(tmp_path, new):
     source = "namespace N { __constant__ float A, B; } __global__ void k(float *p) { *p = *p * N::A + N::B; }"
-    sides = build_sides(tmp_path, source, "nvcc -cubin -arch=sm_80", "-DN=v1", "-DN=v200")
+    sides = build_sides(tmp_path, source, "nvcc -cubin -arch=sm_80", "-DN=v1", new)
     assert equiv.review(*sides, fail_on="code")
+
+
+def test_a_cap_on_waves_is_worse(tmp_path):
+    cap = "-DCAP=__attribute__((amdgpu_waves_per_eu(1,2)))"
+    sides = build_sides(tmp_path, f"__launch_bounds__(256) CAP {PRODUCT}", f"{HIP} -c", "-DCAP=", cap)
+    outcome = run_equiv("review", *sides)
+    assert outcome.status == 1
+    assert "occupancy 100% -> 25%, limited by allocated registers" in outcome.out
 
 
 def test_an_alias_in_a_cubin_is_code(tmp_path):

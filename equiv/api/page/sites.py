@@ -13,7 +13,7 @@ from equiv.results.page import CompareOutcome, Measure, Site, Trend
 from equiv.results.review import Outcome
 from equiv.results.tracks import Track
 
-_INPUTS_OF_OCCUPANCY = ("reserved_shared", "wgp_mode")
+_INPUTS_OF_OCCUPANCY = ("reserved_shared", "wgp_mode", "vgpr_blocks")
 _IN_FIGURES = {name.replace("_", " ") for name in Figures._fields} | {"vgprs", "sgprs", "arguments"}
 """The names in `Member.resources` that `Figures` already gives."""
 _TRENDS = {trend: rank for rank, trend in enumerate(Trend)}

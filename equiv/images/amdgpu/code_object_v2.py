@@ -9,7 +9,6 @@ from math import prod
 from typing import NamedTuple
 
 from equiv.binary.layout import Layout
-from equiv.images.amdgpu.modes import add_modes
 from equiv.images.form_writer import FormWriter
 from equiv.model import MODULE, Category, Owner, Role
 
@@ -84,7 +83,6 @@ def add_header(owner: Owner, content: bytes, writer: FormWriter) -> None:
     )
     if 0 < header.wavefront_size <= _LARGEST_WAVE_EXPONENT:
         writer.resources[owner]["wave size"] = 1 << header.wavefront_size
-    add_modes(owner, header.compute_pgm_rsrc1, writer)
 
 
 def add_metadata(description: bytes, writer: FormWriter) -> None:

@@ -64,7 +64,7 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
             owner = writer.get_owner(Role.KERNEL, name, raw_name)
             writer.add(owner, Category.METADATA, "descriptor", content)
             if len(content) == KERNEL_DESCRIPTOR.size:
-                add_modes(owner, KERNEL_DESCRIPTOR.unpack(content).compute_pgm_rsrc1, writer)
+                add_modes(owner, KERNEL_DESCRIPTOR.unpack(content), writer)
             category = Category.METADATA
         elif image.sections[symbol.place.section].sh_flags & elf.SHF_EXECINSTR:
             has_header = writer.version >= 2 and symbol.type == STT_AMDGPU_HSA_KERNEL
@@ -72,6 +72,7 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
             owner, category = writer.get_owner(role, symbol.name, symbol.raw_name), Category.CODE
             if has_header and len(content) >= code_object_v2.KERNEL_CODE.size:
                 code_object_v2.add_header(owner, content, writer)
+                add_modes(owner, code_object_v2.KERNEL_CODE.unpack(content), writer)
                 header_size = code_object_v2.KERNEL_CODE.size
             writer.add(owner, category, ".text", content[header_size:])
             writer.resources[owner]["code"] = symbol.size - header_size

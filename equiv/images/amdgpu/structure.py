@@ -50,6 +50,8 @@ class KernelDescriptor(NamedTuple):
 
 
 KERNEL_DESCRIPTOR = Layout(KernelDescriptor, "I I I 4s q 20s I I I H H 4s", "a kernel descriptor")
+RSRC1_VGPR_BLOCKS = range(6)
+"""GRANULATED_WORKITEM_VGPR_COUNT, which is one less than their number."""
 RSRC1_WGP_MODE = 1 << 29
 RSRC1_FLOAT_FIELDS = {
     b"FLOAT_ROUND_MODE_32": range(12, 14),

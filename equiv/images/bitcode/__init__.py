@@ -121,7 +121,10 @@ class _Reader:
             header = self.listing.list_header(value) + self.attachments[value_id]
             if value.record.code == ir.FUNCTION:
                 header += self.read_function(owner, value_id, bodies.pop())
-                self.writer.add_float_mode(owner, self.listing.list_float_attributes(value))
+                if self.writer.version >= 2:
+                    parameters = join_lines(self.listing.list_parameters(value))
+                    self.writer.add(owner, Category.CODE, "parameters", parameters)
+                    self.writer.add_float_mode(owner, self.listing.list_float_attributes(value))
             elif value.record.code in (ir.ALIAS, ir.IFUNC) and self.writer.version >= 2:
                 self.writer.add(owner, Category.CODE, "alias", join_lines(self.listing.list_header(value)))
             elif initid := value.fields.get("initid"):

@@ -16,6 +16,8 @@ from equiv.images.hashed_text import spell
 from equiv.images.rules import SOURCE_NAME, Rule
 
 TYPE_KIND = 6
+EXTENSIONS: dict[tuple[int, ...], str] = {(0, 24): "signext", (0, 34): "zeroext"}
+"""By `Attribute.numbers`."""
 
 _GROUP_HEADER_SIZE = 2
 _KEY_KIND, _KEY_VALUE_KIND, _RANGE_KIND, _RANGE_LIST_KIND = 3, 4, 7, 8

@@ -8,7 +8,7 @@ from itertools import starmap
 
 from equiv.binary import ir
 from equiv.binary.span import decode_name
-from equiv.images.bitcode.attributes import TYPE_KIND, Group
+from equiv.images.bitcode.attributes import EXTENSIONS, TYPE_KIND, Group
 from equiv.images.bitcode.instructions import (
     ATTRIBUTES,
     CST_INLINEASM,
@@ -81,16 +81,24 @@ class Listing:
 
     def list_float_attributes(self, function: ir.Global) -> list[bytes]:
         """Such as `denormal-fp-math-f32` and `no-nans-fp-math`."""
+        attributes = (each for _, attributes in self._list_groups(function) for each in attributes)
+        return [b"%s=%s" % (key, value or b"") for _, key, value in attributes if b"-fp-math" in key]
+
+    def list_parameters(self, function: ir.Global) -> list[str]:
+        """Its type, and the attributes that say how a value is passed, such as the type of a `byref`."""
+        lines = [self._types[function.fields["type"]]]
+        for record, attributes in self._list_groups(function):
+            for numbers, _, _ in attributes:
+                if numbers[:1] == (TYPE_KIND,):
+                    lines.append(f"{record.operands[1]}: {self._types[numbers[-1]]}")
+                elif numbers in EXTENSIONS:
+                    lines.append(f"{record.operands[1]}: {EXTENSIONS[numbers]}")
+        return lines
+
+    def _list_groups(self, function: ir.Global) -> list[Group]:
         found = self._lists.get(function.fields.get("attributes", 0))
-        groups = (
-            self._groups[it] for it in dict.fromkeys(found.operands if found else ()) if it in self._groups
-        )
-        return [
-            b"%s=%s" % (key, value or b"")
-            for _, attributes in groups
-            for _, key, value in attributes
-            if b"-fp-math" in key
-        ]
+        group_ids = dict.fromkeys(found.operands if found else ())
+        return [self._groups[group_id] for group_id in group_ids if group_id in self._groups]
 
     def list_initialiser(self, value: ir.Global) -> list[str]:
         value_id = value.fields.get("initid", 0) - 1

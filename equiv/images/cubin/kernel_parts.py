@@ -10,7 +10,7 @@ from operator import itemgetter
 
 from equiv.binary import elf
 from equiv.binary.span import decode_name
-from equiv.images.cubin import address_bank, figures, info, symbol_parts
+from equiv.images.cubin import address_bank, figures, info
 from equiv.images.cubin.outline import STO_CUDA_ENTRY
 from equiv.images.cubin.structure import (
     CALL_TABLE_TYPES,
@@ -21,13 +21,13 @@ from equiv.images.cubin.structure import (
     Cubin,
     SymbolTable,
 )
-from equiv.images.cubin.symbol_parts import CONSTANT_BANK, TEXT
 from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorten_literal
 from equiv.images.form_writer import NAME_BEFORE_ADDEND, FormWriter, Pieces
 from equiv.model import MODULE, Category, Clue, Owner, Part, Role
 
+_TEXT = b".text."
 _MERCURY_TEXT = b".nv.capmerc.text."
-_TEXTS = (TEXT, _MERCURY_TEXT)
+_TEXTS = (_TEXT, _MERCURY_TEXT)
 _UNOWNED = (MODULE, b"")
 _SYMBOL_INDEX_BITS = 24
 """Of a text section's `sh_info`. Below sm_90 the rest is the register count."""
@@ -35,7 +35,8 @@ _STO_CUDA_SPACE, _STO_CUDA_SHARED = 0xE0, 0x40
 _INDEX = struct.Struct("<I")
 _COUNTER = re.compile(rb"(?<=^\$__internal_)\d+|(?<=__)\d+$")
 _SIZED_RESOURCE = re.compile(rb"\.nv\.(shared|local|constant)\d*")
-_BANKS_READ_BY_OFFSET = (CONSTANT_BANK, b".nv.constant4")
+_CONSTANT_BANK = b".nv.constant3"
+_BANKS_READ_BY_OFFSET = (_CONSTANT_BANK, b".nv.constant4")
 """`__constant__` variables, and the addresses of globals. Code holds their offsets with no relocation."""
 _NO_SYMBOL = elf.Symbol(0, 0, 0, 0, 0, 0)
 _get_r_sym = itemgetter(elf.Rel._fields.index("r_sym"))
@@ -63,7 +64,7 @@ class KernelParts:
             if cubin.sections[index].sh_type == elf.SHT_SYMTAB:
                 self._add_variables(table)
                 if self.writer.version >= 2:
-                    symbol_parts.add_parts(cubin, table, self.functions, self.writer)
+                    self._add_aliases(table)
         if self.writer.version >= 2:
             self._add_banked_literals()
 
@@ -87,7 +88,7 @@ class KernelParts:
                 owners[index] = owners[target]
 
     def _add_function(self, index: int, section: elf.Section, section_name: bytes) -> tuple[Owner, bytes]:
-        start = len(TEXT if section_name.startswith(TEXT) else _MERCURY_TEXT)
+        start = len(_TEXT if section_name.startswith(_TEXT) else _MERCURY_TEXT)
         name = section_name[start:]
         owner = self.functions.get(name)
         if owner is None:
@@ -256,6 +257,8 @@ class KernelParts:
     def _add_variables(self, table: SymbolTable) -> None:
         """Only to name them: their sections stay whole, because code reaches a variable by its offset."""
         budget = len(self.cubin.data)
+        is_placed = self.writer.version >= 2 and self.cubin.elf.header.e_type != elf.ET_REL
+        bank = {index for index, name in enumerate(self.cubin.section_names) if name == _CONSTANT_BANK}
         for symbol, name, raw_name in zip(*table, strict=True):
             is_data = symbol.st_size and symbol.type != elf.STT_FUNC
             if (
@@ -269,6 +272,23 @@ class KernelParts:
                 content = self.cubin.get_bytes(symbol) if budget > 0 else b""
                 budget -= len(content)
                 self.writer.add(owner, Category.DATA, "value", content or b"%d bytes" % symbol.st_size)
+                if is_placed and symbol.st_shndx in bank:
+                    self.writer.resources[owner]["bank offset"] = symbol.st_value
+
+    def _add_aliases(self, table: SymbolTable) -> None:
+        """An alias is a function's symbol with no size, in the section of another."""
+        lines = sorted(
+            b"alias %s+0\nof %s+0" % (name, self.owners[symbol.st_shndx][1].removeprefix(b"."))
+            for symbol, name in zip(table.symbols, table.names, strict=True)
+            if not symbol.st_size
+            and symbol.st_info & elf.STT_MASK == elf.STT_FUNC
+            and symbol.st_shndx in self.owners
+            and name not in self.functions
+        )
+        if lines:
+            self.writer.add_with_names(
+                MODULE, Category.DATA, "aliases", b"\n".join(lines), NAME_BEFORE_ADDEND
+            )
 
 
 @lru_cache(maxsize=256)

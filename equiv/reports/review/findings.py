@@ -7,6 +7,7 @@ from typing import NamedTuple
 from equiv.demangling import demangle, demangle_all, get_short_name
 from equiv.kernel_names import get_family
 from equiv.model import Kind, Role
+from equiv.model.figures import ALLOCATED_REGISTERS
 from equiv.ordering import natural
 from equiv.reports.words import count, name_target, name_targets
 from equiv.results.gates import Answer
@@ -226,6 +227,8 @@ def _list_changes(old: Cost, new: Cost, leading: str | None) -> list[str]:
         names = [name for name in names if name != "scalar_registers"] or names
     names.sort(key=lambda name: name != leading)
     changes = [_FIGURES[name].format(f"{before[name]} -> {after[name]}") for name in names]
+    if "occupancy" in names and new.occupancy and new.occupancy.limit == ALLOCATED_REGISTERS:
+        changes.append("limited by allocated registers, as under amdgpu_waves_per_eu")
     if bool(old.figures.dynamic_stack) != bool(new.figures.dynamic_stack):
         changes.insert(0, "a dynamic stack" if new.figures.dynamic_stack else "no dynamic stack any more")
     return changes

@@ -41,7 +41,10 @@ KERNEL(256, 8, 12000)
 KERNEL(640, 20, 0)
 KERNEL(1024, 100, 64)
 
-#ifndef __HIP__
+#ifdef __HIP__
+// It is given more registers than it uses.
+extern "C" __global__ void BLOCK(64) __attribute__((amdgpu_waves_per_eu(1, 3))) block_64_capped(float *x, int n) { churn<2, 0>(x, n); }
+#else
 extern "C" __global__ void unbounded(float *x, int n) { churn<70, 0>(x, n); }
 extern "C" __global__ void __launch_bounds__(128, 8) capped(float *x, int n) { churn<70, 0>(x, n); }
 
