@@ -3,18 +3,13 @@
 from collections.abc import Iterator
 
 from equiv.gpus.kinds import JUDGED_WHEN_SEALED, MACHINE_CODE, WITHOUT_CODE
-from equiv.model import RELOCATABLE_SECTIONS, Build, Container, Image, Problem, SkipReason, explain_seal
+from equiv.model import Build, Container, Image, Problem, SkipReason, explain_seal
 from equiv.results.gates import Answer, Gate, Notice
 
 
 def is_stub(container: Container) -> bool:
     """A link by nvcc adds one, with the link line's own architecture and compression. A .dwo is another."""
     return all(image.kind in MACHINE_CODE and image.outline.empty for image in container.images)
-
-
-def is_relocatable(container: Container) -> bool:
-    """What nvcc's -rdc leaves for the device link. A linked file keeps it beside the result."""
-    return container.section in RELOCATABLE_SECTIONS
 
 
 def iter_code(container: Container) -> Iterator[Image]:

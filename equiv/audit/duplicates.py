@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from equiv.audit.contents import is_relocatable
 from equiv.kernel_names import get_family
 from equiv.model import (
     Build,
@@ -110,7 +109,7 @@ def _list_slots(build: Build, only_registered: bool = False) -> list[list[Image]
         # A kpack archive holds the code of many libraries.
         if container.format != Format.KPACK and (container.registered or not only_registered):
             for image in container.images:
-                slots[image.file, image.kind, image.target, is_relocatable(container)].append(image)
+                slots[image.file, image.kind, image.target, container.is_relocatable].append(image)
     return [images for images in slots.values() if len(images) > 1]
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from equiv.audit.contents import is_relocatable, is_stub, iter_code
+from equiv.audit.contents import is_stub, iter_code
 from equiv.audit.targets import is_for_one_target
 from equiv.gpus.amd import SPIRV_TARGET, is_generic
 from equiv.gpus.floors import SPIRV_BESIDE_GENERIC, get_ptx_floor, iter_floors
@@ -69,11 +69,11 @@ def get_image_vendor(image: Image) -> str:
 
 def _gather_each(containers: Sequence[Container]) -> Iterator[ImageSet]:
     """A file linked with -rdc keeps the input of the device link beside its result."""
-    relocatable = list(filter(is_relocatable, containers))
+    relocatable = [each for each in containers if each.is_relocatable]
     inputs = _get_kernels(image for each in relocatable for image in each.images)
     offers = tuple(tuple(_make_offer(it, each) for it in _iter_loadable(each)) for each in relocatable)
     outputs: set[str] = set()
-    for found in (it for each in containers if not is_relocatable(each) for it in _gather([each])):
+    for found in (it for each in containers if not each.is_relocatable for it in _gather([each])):
         if found.kernels and found.kernels <= inputs:
             outputs |= found.kernels
             found = found._replace(linked_from=offers)

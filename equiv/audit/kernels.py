@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from equiv.audit.contents import is_relocatable
 from equiv.demangling import demangle_all
 from equiv.errors import EquivError
 from equiv.gpus.kinds import WITH_FIGURES, WITHOUT_CODE
@@ -78,13 +77,13 @@ def report(
 def _iter_linked(build: Build) -> Iterator[Image]:
     """All but the input of a device link whose result, with the true figures, is in the same file."""
     linked: defaultdict[tuple[str, str, str], set[str]] = defaultdict(set)
-    files = {container.file for container in build.containers if is_relocatable(container)}
+    files = {container.file for container in build.containers if container.is_relocatable}
     for container in build.containers:
-        for image in container.images if container.file in files and not is_relocatable(container) else ():
+        for image in container.images if container.file in files and not container.is_relocatable else ():
             linked[image.file, image.kind, image.target].update(image.outline.kernels)
     for container in build.containers:
         for image in container.images:
-            kernels = linked[image.file, image.kind, image.target] if is_relocatable(container) else set()
+            kernels = linked[image.file, image.kind, image.target] if container.is_relocatable else set()
             if kernels.isdisjoint(image.outline.kernels):
                 yield image
 

@@ -91,3 +91,7 @@ class Layout(Generic[Record]):
     def _require_whole_rows(self, table: bytes) -> None:
         if len(table) % self.size:
             raise ContentError(f"expected a whole number of times {self._what}, found {len(table)} bytes")
+
+
+def get_bits(word: int, bits: range) -> int:
+    return word >> bits.start & (1 << len(bits)) - 1

@@ -101,3 +101,8 @@ class Container:
     """Of a kpack stub, the `symbol`s of the containers that hold its code. A snapshot keeps none."""
     search_paths: tuple[str, ...] = field(default=(), repr=False, compare=False)
     """Where the runtime looks for what it `requires`."""
+
+    @property
+    def is_relocatable(self) -> bool:
+        """What nvcc's -rdc leaves for the device link. A linked file keeps it beside the result."""
+        return self.section in RELOCATABLE_SECTIONS

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from equiv.demangling import get_short_name
-from equiv.model import RELOCATABLE_SECTIONS, Build, Kind
+from equiv.model import Build, Kind
 from equiv.ordering import natural
 from equiv.results.gates import Notice
 from equiv.results.review import ON_FIGURES, Cost, Finding, KernelReview, Site
@@ -93,7 +93,7 @@ def iter_grown_functions(growths: Sequence[Growth], kernels: Iterable[KernelRevi
 
 def iter_unlinked(new: Build, found: Sequence[Found]) -> Iterator[Notice]:
     """For what changed beside kernels that no linked file of the build has."""
-    relocatable = {(each.file, each.index) for each in new.containers if each.section in RELOCATABLE_SECTIONS}
+    relocatable = {(each.file, each.index) for each in new.containers if each.is_relocatable}
     files = {each.image.file for each in found if (each.image.file, each.image.container) in relocatable}
     unlinked, linked = set[str](), set[str]()
     for image in new.images if files else ():

@@ -1,5 +1,6 @@
 """How a kernel is started, which its descriptor or its `amd_kernel_code_t` sets."""
 
+from equiv.binary.layout import get_bits
 from equiv.images.amdgpu.code_object_v2 import KernelCode
 from equiv.images.amdgpu.structure import (
     RSRC1_FLOAT_FIELDS,
@@ -18,16 +19,12 @@ def add_modes(owner: Owner, header: KernelDescriptor | KernelCode, writer: FormW
         figures["wgp mode"] = 1
     if writer.version < 2:
         return
-    figures["vgpr blocks"] = _get(rsrc1, RSRC1_VGPR_BLOCKS) + 1
+    figures["vgpr blocks"] = get_bits(rsrc1, RSRC1_VGPR_BLOCKS) + 1
     writer.add_float_mode(
-        owner, [b"%s: %d" % (name, _get(rsrc1, bits)) for name, bits in RSRC1_FLOAT_FIELDS.items()]
+        owner, [b"%s: %d" % (name, get_bits(rsrc1, bits)) for name, bits in RSRC1_FLOAT_FIELDS.items()]
     )
     # They set the wave size and what the first registers hold: one instruction may read blockIdx.y or .z.
     kernarg_preload = header.kernarg_preload if isinstance(header, KernelDescriptor) else 0
     fields = header.compute_pgm_rsrc2, header.kernel_code_properties, kernarg_preload
     text = b"compute_pgm_rsrc2: %#x\nkernel_code_properties: %#x\nkernarg_preload: %#x" % fields
     writer.add(owner, Category.CODE, "initial state", text)
-
-
-def _get(word: int, bits: range) -> int:
-    return (word >> bits.start) % (1 << len(bits))

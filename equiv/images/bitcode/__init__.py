@@ -118,7 +118,8 @@ class _Reader:
                 continue
             role = _get_role(value, value_id, self.annotated_kernels)
             owner = self.writer.get_owner(role, self.names[value_id], value.name)
-            header = self.listing.list_header(value) + self.attachments[value_id]
+            fields = self.listing.list_header(value)
+            header = fields + self.attachments[value_id]
             if value.record.code == ir.FUNCTION:
                 header += self.read_function(owner, value_id, bodies.pop())
                 if self.writer.version >= 2:
@@ -126,7 +127,7 @@ class _Reader:
                     self.writer.add(owner, Category.CODE, "parameters", parameters)
                     self.writer.add_float_mode(owner, self.listing.list_float_attributes(value))
             elif value.record.code in (ir.ALIAS, ir.IFUNC) and self.writer.version >= 2:
-                self.writer.add(owner, Category.CODE, "alias", join_lines(self.listing.list_header(value)))
+                self.writer.add(owner, Category.CODE, "alias", join_lines(fields))
             elif initid := value.fields.get("initid"):
                 # Variables can share an initialiser of any size, which is listed once.
                 key = -value_id - 1 if value.name.startswith(_UNIQUE_ID_VARIABLE) else initid

@@ -11,6 +11,7 @@ Whatever has the bank's number in that place counts as a read, unless that is kn
 
 from functools import lru_cache
 
+from equiv.binary.layout import get_bits
 from equiv.images.cubin.outline import get_architecture
 from equiv.images.cubin.structure import Cubin
 
@@ -60,13 +61,13 @@ def indexes_only(code: bytes, callee_slots: set[int]) -> bool:
     moved: dict[int, int | None] = {}
     for start in range(0, len(code), _INSTRUCTION_SIZE):
         word = _get_instruction(code, start)
-        opcode = _get(word, _OPCODE)
+        opcode = get_bits(word, _OPCODE)
         if opcode == _MOV_IMMEDIATE:
-            is_certain = _get(word, _PREDICATE) == _ALWAYS
-            moved[_get(word, _DESTINATION)] = _get(word, _IMMEDIATE) if is_certain else None
+            is_certain = get_bits(word, _PREDICATE) == _ALWAYS
+            moved[get_bits(word, _DESTINATION)] = get_bits(word, _IMMEDIATE) if is_certain else None
         elif _reads_bank(word) and _is_indexed(word):
-            is_plain = opcode == _LDC and not _get(word, _OFFSET) and _count_slots(word) == 1
-            if not is_plain or moved.get(_get(word, _INDEX)) not in callee_slots:
+            is_plain = opcode == _LDC and not get_bits(word, _OFFSET) and _count_slots(word) == 1
+            if not is_plain or moved.get(get_bits(word, _INDEX)) not in callee_slots:
                 return False
     return True
 
@@ -76,7 +77,9 @@ def _get_slots(instruction: bytes) -> range:
     word = _get_instruction(instruction, 0)
     if not _reads_bank(word) or _is_indexed(word):
         return range(0)
-    slot = _get(word, _LDCU_OFFSET if _get(word, _OPCODE) == _LDCU else _OFFSET) // SLOT_SIZE * SLOT_SIZE
+    slot = (
+        get_bits(word, _LDCU_OFFSET if get_bits(word, _OPCODE) == _LDCU else _OFFSET) // SLOT_SIZE * SLOT_SIZE
+    )
     return range(slot, slot + _count_slots(word) * SLOT_SIZE, SLOT_SIZE)
 
 
@@ -86,21 +89,17 @@ def _get_instruction(code: bytes, start: int) -> int:
 
 def _reads_bank(word: int) -> bool:
     return (
-        _get(word, _BANK) == _ADDRESS_BANK
-        and _get(word, _FORM) not in _FORMS_WITHOUT_A_BANK
-        and _get(word, _OPCODE) != _SHFL_BY_IMMEDIATES
+        get_bits(word, _BANK) == _ADDRESS_BANK
+        and get_bits(word, _FORM) not in _FORMS_WITHOUT_A_BANK
+        and get_bits(word, _OPCODE) != _SHFL_BY_IMMEDIATES
     )
 
 
 def _is_indexed(word: int) -> bool:
-    opcode = _get(word, _OPCODE)
-    return opcode == _INDEXED_ULDC or (opcode in (_LDC, _LDCU) and _get(word, _INDEX) != _ZERO_REGISTER)
+    opcode = get_bits(word, _OPCODE)
+    return opcode == _INDEXED_ULDC or (opcode in (_LDC, _LDCU) and get_bits(word, _INDEX) != _ZERO_REGISTER)
 
 
 def _count_slots(word: int) -> int:
-    is_load = _get(word, _OPCODE) in (_LDC, _ULDC, _LDCU)
-    return 1 << max(_get(word, _LOAD_SIZE) - _SIZE_64_BITS, 0) if is_load else 1
-
-
-def _get(word: int, bits: range) -> int:
-    return word >> bits.start & (1 << len(bits)) - 1
+    is_load = get_bits(word, _OPCODE) in (_LDC, _ULDC, _LDCU)
+    return 1 << max(get_bits(word, _LOAD_SIZE) - _SIZE_64_BITS, 0) if is_load else 1

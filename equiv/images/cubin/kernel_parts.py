@@ -257,7 +257,7 @@ class KernelParts:
     def _add_variables(self, table: SymbolTable) -> None:
         """Only to name them: their sections stay whole, because code reaches a variable by its offset."""
         budget = len(self.cubin.data)
-        is_placed = self.writer.version >= 2 and self.cubin.elf.header.e_type != elf.ET_REL
+        is_placed = self.writer.version >= 2 and self.cubin.is_linked
         bank = {index for index, name in enumerate(self.cubin.section_names) if name == _CONSTANT_BANK}
         for symbol, name, raw_name in zip(*table, strict=True):
             is_data = symbol.st_size and symbol.type != elf.STT_FUNC
@@ -281,7 +281,7 @@ class KernelParts:
             b"alias %s+0\nof %s+0" % (name, self.owners[symbol.st_shndx][1].removeprefix(b"."))
             for symbol, name in zip(table.symbols, table.names, strict=True)
             if not symbol.st_size
-            and symbol.st_info & elf.STT_MASK == elf.STT_FUNC
+            and symbol.type == elf.STT_FUNC
             and symbol.st_shndx in self.owners
             and name not in self.functions
         )

@@ -50,6 +50,7 @@ class Cubin:
     def __init__(self, data: bytes, numbering: Numbering, version: int) -> None:
         self.data = data
         self.elf = elf.Elf(Span.of(data))
+        self.is_linked = self.elf.header.e_type != elf.ET_REL
         if self.elf.is_32_bit and version < 2:
             raise ContentError("version 1 of the cubin form is for 64-bit cubins")
         if self.elf.header.ei_abiversion not in _KNOWN_ABI_VERSIONS:

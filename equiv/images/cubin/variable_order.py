@@ -168,8 +168,7 @@ def _sort_targets(relocations: Relocations, positions: list[int]) -> None:
 
 def _sort_sections(editor: Editor) -> None:
     cubin = editor.cubin
-    is_linked = cubin.elf.header.e_type != elf.ET_REL
-    for index in find_sections(cubin, _GLOBAL_NAMES if is_linked else _GLOBAL_NAMES + _CONSTANT_NAMES):
+    for index in find_sections(cubin, _GLOBAL_NAMES if cubin.is_linked else _GLOBAL_NAMES + _CONSTANT_NAMES):
         if old := editor.list_movable(index):
             new = [
                 variable._replace(start=place.start)
