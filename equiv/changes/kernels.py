@@ -8,7 +8,6 @@ from equiv.changes import harmless, judge, stems
 from equiv.changes.copies import NEW, OLD, SIDES, Copies, End, File, Place, ReadPair, is_kernel
 from equiv.changes.follow import Follower
 from equiv.changes.rounds import LIKELY_RENAME
-from equiv.gpus.kinds import WITH_FIGURES
 from equiv.model import DEFAULT_BLOCK_SIZE, BlockSizes, Build, Category, Contents, Role
 from equiv.results.changes import Copy, Cost, Finding, How, KernelChange, Move, Site
 from equiv.results.comparison import FilePair
@@ -146,10 +145,9 @@ class Sites:
         )
         if theirs.is_fallback:
             cost = Cost(changed=cost.changed)
-        is_harmless = is_same_code and not cost.changed
+        is_harmless = is_same_code and not cost.changed and not _has_other_traits(old, new)
         if is_harmless and Category.METADATA in categories:
-            is_explained = self._is_explained(ours, theirs, how)
-            is_harmless = is_explained and not harmless.has_other_launch(before.figures, after.figures)
+            is_harmless = self._is_explained(ours, theirs, how)
         is_elsewhere = ours.file is not theirs.file and not (how is How.SAME and categories)
         return Site(
             *theirs.slot,
@@ -215,12 +213,13 @@ def _has_lost_names(old: Place, new: Place) -> bool:
 
 
 def _is_explained(old: Place, new: Place, how: How) -> bool:
-    """Whether a name, a file or a stamp explains why the metadata of a copy differs."""
-    has_other_names = how is How.RENAMED or _has_lost_names(old, new)
-    return (
-        (has_other_names and harmless.may_spell_names(new.image.kind))
-        or (how is How.MOVED and new.image.kind in WITH_FIGURES)
-        or harmless.is_restamped((old.image, old.table), (new.image, new.table))
+    is_renamed, is_moved = how is How.RENAMED or _has_lost_names(old, new), how is How.MOVED
+    return harmless.explains_metadata((old.image, old.table), (new.image, new.table), is_renamed, is_moved)
+
+
+def _has_other_traits(old: End, new: End) -> bool:
+    return harmless.has_other_traits(old.row.figures, new.row.figures) or harmless.is_realigned(
+        old.place.table.alignments.get(old.row.owner.name), new.place.table.alignments.get(new.row.owner.name)
     )
 
 

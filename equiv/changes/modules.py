@@ -50,8 +50,7 @@ def list_other_changes(
 
     found = []
     for change in changes:
-        # A removed function or variable does not change the code that remains.
-        if sites := [site for site in change.sites if site.new and Finding.CODE in site.findings]:
+        if sites := list(filter(_changes_code, change.sites)):
             doubt = next(filter(None, map(find_doubt, sites)), None)
             found.append(change._replace(sites=sites, findings=_CODE, doubt=doubt))
     parts: defaultdict[tuple[str, frozenset[Finding]], list[Site]] = defaultdict(list)
@@ -70,6 +69,13 @@ def list_other_changes(
     return sorted(
         found, key=lambda change: (list(Role).index(change.role), change.symbol, sorted(change.findings))
     )
+
+
+def _changes_code(site: Site) -> bool:
+    """A removed function or variable does not change the code that remains."""
+    if not site.new or Finding.CODE not in site.findings:
+        return False
+    return not (site.old and harmless.is_keep_alive_list(site.old.row, site.new.row))
 
 
 def _get_declared(row: Row) -> int:
@@ -112,9 +118,10 @@ def _iter_parts(losses: Losses) -> Iterator[tuple[Image, _Part]]:
                 ):
                     yield from ((image, (symbol, _CODE, None)) for symbol in _iter_traded(each, table))
             if pair.left and earlier:
-                yield from (
-                    (image, part) for part in _iter_metadata((pair.left, earlier[-1]), (image, table))
-                )
+                metadata = list(_iter_metadata((pair.left, earlier[-1]), (image, table)))
+                if not metadata and copies.contents.is_exact(image):
+                    metadata = [(name, _CODE, None) for name in harmless.iter_unlisted(earlier[-1], table)]
+                yield from ((image, part) for part in metadata)
             if (
                 earlier
                 and Category.DATA in pair.categories
@@ -183,7 +190,8 @@ def _list_variables(table: Table) -> list[Row]:
 
 
 def _has_same_rows(table: Table, other: Table) -> bool:
-    return not any(table.find_unlike(other))
+    """Figures are left out, since a snapshot may lack some."""
+    return (table.owners, table.digests) == (other.owners, other.digests) or not any(table.find_unlike(other))
 
 
 def _has_same_part(key: PartKey, table: Table, other: Table) -> bool:

@@ -11,6 +11,7 @@ from equiv.model import (
     LAYOUT,
     MODULE,
     PACKED_FIGURES,
+    Alignment,
     Bounds,
     Calls,
     Category,
@@ -95,6 +96,10 @@ class FormWriter:
         """The bytes of debug information that `sizes` does not count."""
         self.figures: dict[str, bytes] = {}
         """Packed, by symbol."""
+        self.traits: defaultdict[Owner, list[bytes]] = defaultdict(list)
+        """What `Figures.traits` is a digest of. They are no parts, and count in any order."""
+        self.variable_alignments: dict[str, Alignment] = {}
+        """For `Table.alignments`."""
         self.calls: Mapping[str, Calls] = {}
         self.parts_with_names: defaultdict[Owner, list[PartWithNames]] = defaultdict(list)
         """For fingerprints."""

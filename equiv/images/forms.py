@@ -17,6 +17,7 @@ from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise, sycl_names
 from equiv.images.fingerprints import Fingerprints
 from equiv.images.form_writer import Digests, FormWriter, Nested, Pieces, merge_figures
+from equiv.images.launch_figures import digest_attributes
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths, map_literal
 from equiv.images.restated_attributes import is_restated
@@ -181,6 +182,7 @@ def _make_table(writer: FormWriter, module: dict[PartKey, bytes], owned: _Owned,
         source_paths=tuple(map(decode_name, list_paths(writer.literals))),
         debug_size=writer.debug_size,
         calls=writer.calls,
+        alignments=writer.variable_alignments,
         has_stand_ins=writer.has_stand_ins,
         devices={
             name_device(name): _make_rows(inner, _digest_owners(inner, digest, {}), {})
@@ -197,13 +199,22 @@ def _make_rows(writer: FormWriter, owned: _Owned, fingerprints: dict[Owner, byte
             owned.values(), map(fingerprints.get, owned, repeat(b"")), strict=True
         )
     ]
+    figures = array("q", b"".join(map(writer.figures.get, symbols, repeat(_NO_FIGURES))))
+    if writer.is_whole and writer.traits:
+        traits = (_digest_traits(*writer.traits.get(owner, ())) for owner in owned)
+        figures[NO_FIGURES._fields.index("traits") :: len(NO_FIGURES)] = array("q", traits)
     return Table(
         tuple(owned),
         symbols,
-        b"".join(map(writer.figures.get, symbols, repeat(_NO_FIGURES))),
+        figures.tobytes(),
         array("Q", map(writer.sizes.get, owned, repeat(0))),
         b"".join(digests),
     )
+
+
+@lru_cache(maxsize=1 << 10)
+def _digest_traits(*traits: bytes) -> int:
+    return digest_attributes(traits)
 
 
 def _add_attributes(attributes: Attributes, writer: FormWriter) -> None:
@@ -289,6 +300,10 @@ def _merge(inner: FormWriter, nested: Nested, writer: FormWriter) -> None:
     for owner, category, name, content in parts:
         is_layout = (owner, name) == (MODULE, LAYOUT)
         writer.add(owner, category, name if is_layout else f"{nested.name}: {name}", content)
+        if category is Category.METADATA and owner != MODULE and owner not in inner.traits:
+            writer.traits[owner].append(content)
+    for owner, traits in inner.traits.items():
+        writer.traits[owner] += traits
     if nested.is_device:
         writer.devices.setdefault(nested.name, inner)
     writer.symbols = inner.symbols | writer.symbols

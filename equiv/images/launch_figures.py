@@ -15,7 +15,7 @@ def describe_cluster(extents: Sequence[int]) -> dict[str, int]:
 
 
 def digest_attributes(attributes: Sequence[bytes]) -> int:
-    """For `Figures.launch_attributes`. The digest of a kernel's metadata also changes with its name."""
+    """For `Figures.launch_attributes` and `traits`. The digest of metadata also changes with a name."""
     if not attributes:
         return 0
     return int.from_bytes(sha256(b"\n".join(sorted(attributes))).digest()[:_DIGEST_SIZE])

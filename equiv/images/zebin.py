@@ -38,6 +38,8 @@ _TEXT_PREFIX = b".text."
 _DEBUG_PREFIXES = (b".debug_", b".rel.debug_", b".rela.debug_")
 # Holds the functions that are called through pointers, and is never launched.
 _FUNCTION_POOL = b"Intel_Symbol_Table_Void_Program"
+_ARGUMENT_NAMES = b"kernels_misc_info"
+"""The list that spells the names and types of arguments, for a host that asks for them."""
 
 # Form 1 hashed the headers as this text, so it stays whatever the records and their fields are called.
 _HEADER_TEXT = (
@@ -126,6 +128,8 @@ def _add_kernel_info(info: bytes, kernels: set[bytes], writer: FormWriter) -> No
     for key, name, body in ze_info.iter_entries(info):
         owner = _get_owner(name, kernels, writer)
         writer.add(owner, Category.METADATA, f".ze_info {decode_name(key)}", body)
+        if key != _ARGUMENT_NAMES:
+            writer.traits[owner].append(key + body)
 
 
 def _add_symbols(image: elf.Elf, owners: dict[int, Owner], writer: FormWriter) -> None:

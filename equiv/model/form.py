@@ -20,6 +20,10 @@ DECLARATIONS = "declarations"
 """The part of PTX that holds what is neither a function's definition nor a variable."""
 
 
+KEEP_ALIVE_LISTS = ("llvm.compiler.used", "llvm.used")
+"""The variables of bitcode that only name what a linker must keep. To be named there is a trait."""
+
+
 class Rule(NamedTuple):
     """Names one kind of noise that a GPU cannot notice."""
 

@@ -153,6 +153,14 @@ class Calls(NamedTuple):
     """The shared arrays at file scope that it uses, with their sizes. A dynamic one has none."""
 
 
+class Alignment(NamedTuple):
+    """An ELF file states only a section's alignment. A variable's own lies between `least` and `most`."""
+
+    least: int
+    most: int
+    of_section: int
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     """Where only figures were asked for, the digests are 0 and the owners are named as the symbols are."""
@@ -180,6 +188,8 @@ class Table:
     Their parts in `module` are named `DEVICE: PART`."""
     calls: Mapping[str, Calls] = field(default_factory=dict)
     """Of a cubin before the device link, by symbol."""
+    alignments: Mapping[str, Alignment] = field(default_factory=dict)
+    """Of the variables of an AMD code object, by their canonical names."""
     has_stand_ins: bool = False
     """Its kernels have no figures. In PTX they also have digests of their raw text, so that unequal ones
     prove nothing."""

@@ -16,7 +16,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Raw, Struct, field
 
-from equiv.model import LARGEST_FIGURE, Bounds, Calls, Clue, Codec, Orphan, Role
+from equiv.model import LARGEST_FIGURE, Alignment, Bounds, Calls, Clue, Codec, Orphan, Role
 from equiv.snapshot.format1 import Problem, Sealed, Selection, Sha256
 from equiv.snapshot.format2 import Link, MappedFolder, ModuleParts, Suspect
 
@@ -130,6 +130,7 @@ class Module(Struct):
     clues: dict[Clue, str] = {}
     debug_size: Count | None = None
     calls: dict[str, Calls] = {}
+    alignments: dict[str, Alignment] = {}
     devices: dict[str, "Module"] = {}
 
 

@@ -56,6 +56,7 @@ def read_tables(
             clues={clue: read_digest(text) for clue, text in module.clues.items()},
             debug_size=module.debug_size,
             calls=module.calls,
+            alignments=module.alignments,
         )
         for label, module in modules.items()
     }

@@ -63,6 +63,7 @@ class TableWriter:
             fingerprints=_encode_parts(table.module_fingerprints),
             clues={clue.value: f"{digest:016x}" for clue, digest in table.clues.items()},
             calls=table.calls,
+            alignments=table.alignments,
         )
         if table.debug_size is not None:
             module["debug_size"] = min(table.debug_size, LARGEST_FIGURE)

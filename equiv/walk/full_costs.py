@@ -169,8 +169,8 @@ def _link(contents: Contents, cubins: Sequence[Image], adds_callees: bool) -> _L
                 figures = own._replace(unknown_callees=int(is_open))
             elif twins:
                 figures = max(twins, key=pack_figures) if len(twins) > 1 else twins[0]
-                if figures.constant != own.constant:
-                    figures = figures._replace(constant=own.constant)
+                if (figures.constant, figures.traits) != (own.constant, own.traits):
+                    figures = figures._replace(constant=own.constant, traits=own.traits)
             else:
                 figures = linker.link((number, symbol))
             if figures != own:

@@ -277,10 +277,7 @@ def test_a_sealed_image_that_differs_or_is_new_is_not_known(tmp_path):
 
 
 # In each, only names, places, stamps or debug information differ, or something is gone.
-SAME_CODE = {
-    *("cuda-hash-like-name", "hip-diff-code-object-version"),
-    *("hip-diff-stripped", "hip-diff-upgrade", "sycl-aot-device-dropped"),
-}
+SAME_CODE = {"cuda-hash-like-name", "hip-diff-stripped", "sycl-aot-device-dropped"}
 
 
 @pytest.mark.parametrize("case", CASES)

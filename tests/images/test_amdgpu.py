@@ -17,6 +17,7 @@ from tests.support import CASES, get_sides, read_golden, run_equiv
 from tests.support.golden_images import list_images
 from tests.support.tables import get_known_figures, get_rows
 
+GLOBAL_WITHOUT_TYPE = 1 << elf.STB_SHIFT | elf.STT_NOTYPE
 TILES = read_golden("hip-diff-assembly/left/tiles.co")
 BASE, MOVED = (read_golden(f"hip-path-map/{side}/k.hsaco") for side in ("left", "right"))
 PATH_MAP = (tuple(CASES["hip-path-map"]["path_map"][0].split("=")),)
@@ -105,7 +106,7 @@ class TestSymbolsWithoutSize:
         assert self.list_sizes(TILES) == {Owner(Role.KERNEL, "tile_a"): 36, Owner(Role.KERNEL, "tile_b"): 36}
 
     @pytest.mark.parametrize(
-        ("name", "fields"), [("tile_a", {"st_info": elf.STT_NOTYPE}), ("tile_a.kd", {"st_size": 0})]
+        ("name", "fields"), [("tile_a", {"st_info": GLOBAL_WITHOUT_TYPE}), ("tile_a.kd", {"st_size": 0})]
     )
     def test_a_kernel_needs_no_type_and_its_descriptor_no_size(self, name, fields):
         assert get_rows(get_form("amdgpu", with_symbol(TILES, name, **fields))) == get_rows(

@@ -49,7 +49,7 @@ def get_ptx_figures(directives):
 )
 def test_ptx_has_the_figures_that_it_states(directives, figures):
     found = get_ptx_figures(directives)
-    assert found._replace(launch_attributes=None) == UNSET._replace(**figures)
+    assert found._replace(launch_attributes=None, traits=None) == UNSET._replace(**figures)
     assert bool(found.launch_attributes) == bool(figures)
 
 

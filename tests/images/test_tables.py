@@ -34,7 +34,11 @@ def read_both_ways(kind, data):
 def test_figures_are_the_same_at_every_depth_that_reads_them(kind):
     for image in list_images(kind):
         shallow, deep = (
-            {row.symbol: row.figures for row in table.iter_rows() if row.owner.role is Role.KERNEL}
+            {
+                row.symbol: row.figures._replace(traits=None)
+                for row in table.iter_rows()
+                if row.owner.role is Role.KERNEL
+            }
             for table in (get_kind(kind).get_table(image.data), get_form(kind, image.data).table)
         )
         uncounted = dict.fromkeys((*OPCODE_COUNTS, "reads_variables"))

@@ -1,5 +1,7 @@
 """Changes that leave every instruction and every shown figure of a kernel as it was."""
 
+import shlex
+
 import pytest
 
 import equiv
@@ -243,3 +245,109 @@ def test_kernels_of_two_files_that_trade_names_are_changed_code(tmp_path):
     )
     assert equiv.review(old, traded, fail_on="code").answer == "failed"
     assert equiv.review(old, renamed, fail_on="code")
+
+
+WITH_TRAITS = """
+namespace SPACE {
+__device__ __attribute__((aligned(32))) char first[3];
+VARIABLE __device__ __attribute__((aligned(INNER))) int v[1];
+__device__ __attribute__((aligned(32))) short last[5];
+__device__ __attribute__((aligned(ALONE))) int w[3] = {1, 2, 3};
+FUNCTION __device__ __attribute__((noinline)) int f(int x) { return x * v[0] + 3; }
+extern "C" KERNEL __global__ void NAME(int *p, UNUSED) { *p = f(*p) + first[*p] + last[*p] + w[*p]; v[0]++; }
+}
+"""
+PLAIN = {"SPACE": "v1", "NAME": "k", "INNER": 4, "ALONE": 4, "UNUSED": "int, int"}
+PLAIN |= dict.fromkeys(("VARIABLE", "FUNCTION", "KERNEL"), "")
+RENAMED = {"SPACE": "v200", "NAME": "renamed"}
+WEAK = "__attribute__((weak))"
+COMPILERS = {
+    "hip": (f"{HIP} --cuda-device-only -c", "-gline-tables-only"),
+    "bitcode": (f"{HIP} --cuda-device-only -fgpu-rdc -c", "-g"),
+    "cubin": ("nvcc -cubin -arch=sm_80", "-lineinfo"),
+    "unlinked": ("nvcc -fatbin -arch=sm_120 -rdc=true", "-lineinfo"),
+    "ptx": ("nvcc -ptx -arch=sm_80 -rdc=true", "-lineinfo"),
+}
+CHANGES = {
+    "nothing": ({}, "", COMPILERS),
+    "alignment of a section": ({"ALONE": 256}, "", ["hip"]),
+    "alignment within a section": ({"INNER": 16}, "", ["hip"]),
+    "weak variable": ({"VARIABLE": WEAK}, "", ["hip", "unlinked"]),
+    "static variable": ({"VARIABLE": "static"}, "", ["hip", "unlinked"]),
+    "weak kernel": ({"KERNEL": WEAK}, "", ["hip"]),
+    "weak function": ({"FUNCTION": WEAK}, "", ["unlinked", "ptx"]),
+    "unused parameters": ({"UNUSED": "short, short, int"}, "", ["hip", "cubin"]),
+    "uniform blocks": ({}, "-fno-offload-uniform-block", ["hip"]),
+    "code object version": ({}, "-mcode-object-version=5", ["hip", "bitcode"]),
+}
+
+
+def build_with(folder, compiler, macros, options=""):
+    text = "".join(f"#define {name} {value}\n" for name, value in (PLAIN | macros).items())
+    return build_files(folder, text + WITH_TRAITS, COMPILERS[compiler][0], k=options)
+
+
+def review_both_ways(old, new):
+    """The answers with the old build, and with its snapshot."""
+    snapshot = old.with_suffix(".json")
+    if not snapshot.exists():
+        run_equiv("snapshot", old, "-o", snapshot)
+    return {equiv.review(side, new, fail_on="code").answer for side in (old, snapshot)}
+
+
+@pytest.mark.parametrize(
+    ("compiler", "change"), [(compiler, name) for name, each in CHANGES.items() for compiler in each[-1]]
+)
+def test_no_name_or_debug_information_hides_a_change(tmp_path, compiler, change):
+    macros, options, _ = CHANGES[change]
+    old = build_with(tmp_path / "old", compiler, {})
+    builds = [
+        build_with(tmp_path / "alone", compiler, macros, options),
+        build_with(tmp_path / "renamed", compiler, macros | RENAMED, options),
+        build_with(tmp_path / "debug", compiler, macros, f"{options} {COMPILERS[compiler][1]}"),
+    ]
+    expected = {"passed" if change == "nothing" else "failed"}
+    assert [review_both_ways(old, new) for new in builds] == [expected] * len(builds)
+
+
+@pytest.mark.parametrize("options", [None, "-c"])
+def test_a_rename_hides_no_linkage_of_a_kernel(tmp_path, options):
+    old, new = assemble(tmp_path / "old", None), assemble(tmp_path / "new", None, "renamed")
+    new.write_text(new.read_text().replace(".visible .entry", ".weak .entry"))
+    for side in (old, new) if options else ():
+        run("ptxas", "-arch=sm_90", options, side, "-o", side.with_suffix(".cubin"), cwd=tmp_path)
+    sides = (side.with_suffix(".cubin" if options else ".ptx") for side in (old, new))
+    assert review_both_ways(*sides) == {"failed"}
+
+
+@pytest.mark.parametrize("change", ["weak variable", "weak kernel", "alignment within a section"])
+def test_the_advice_accepts_it(tmp_path, change):
+    sides = build_with(tmp_path / "old", "hip", {}), build_with(tmp_path / "new", "hip", CHANGES[change][0])
+    advice = run_equiv("review", *sides, "--fail-on", "code").out.partition("to accept")[2].splitlines()[0]
+    assert run_equiv("review", *sides, "--fail-on", "code", *shlex.split(advice)).status == 0
+
+
+def test_a_rename_hides_no_change_in_what_bitcode_keeps_alive(tmp_path):
+    source = "A __device__ int f(int x) { return x; }\nB __device__ int g(int x) { return -x; }\n"
+    source += "__global__ void NAME(int *p) { *p = 1; }"
+    command, used = COMPILERS["bitcode"][0], "__attribute__((used))"
+    old = build_files(tmp_path / "old", source, command, k=f"-DA={used} -DB=")
+    for name, options, answer in (
+        ("same", f"-DA={used} -DB=", "passed"),
+        ("other", f"-DA= -DB={used}", "failed"),
+    ):
+        new = build_files(tmp_path / name, source, command, k=f"{options} -Df=one -Dg=two")
+        assert review_both_ways(old, new) == {answer}
+
+
+def test_amd_variables_may_change_their_order_or_move_to_another_file(tmp_path):
+    pieces = {
+        name: f"__device__ {kind} {name}[{size}]; __global__ void set_{name}() {{ {name}[1]++; }}\n"
+        for name, kind, size in (("a", "char", 3), ("b", "double", 5), ("c", "short", 7))
+    }
+    command = COMPILERS["hip"][0]
+    old = build_files(tmp_path / "old", "".join(pieces.values()), command, k="")
+    turned = build_files(tmp_path / "turned", "".join(reversed(pieces.values())), command, k="")
+    text = f"#if B\n{pieces['b']}#else\n{pieces['a']}{pieces['c']}#endif\n"
+    split = build_files(tmp_path / "split", text, command, k="", b="-DB")
+    assert review_both_ways(old, turned) == review_both_ways(old, split) == {"passed"}

@@ -6,7 +6,8 @@ def get_rows(form):
 
 
 def get_known_figures(row):
-    return {name: value for name, value in row.figures._asdict().items() if value is not None}
+    figures = row.figures._replace(traits=None)
+    return {name: value for name, value in figures._asdict().items() if value is not None}
 
 
 def has_same_code(row, other):

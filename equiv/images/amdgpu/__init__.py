@@ -12,6 +12,7 @@ import re
 from equiv.binary import elf
 from equiv.binary.span import Span, decode_name
 from equiv.images.amdgpu import figures, keep_alive_order, kernel_parts, notes, path_map, whole_image
+from equiv.images.amdgpu.alignments import list_alignments
 from equiv.images.amdgpu.references import find_references
 from equiv.images.amdgpu.structure import DESCRIPTOR_SUFFIX, STT_AMDGPU_HSA_KERNEL, CodeObject, get_version
 from equiv.images.amdgpu.targets import get_header_target, get_target
@@ -29,6 +30,7 @@ def read(data: bytes, writer: FormWriter) -> None:
     table = figures.read_figures(image)
     writer.add_figures(table.symbols, table.figures)
     references = find_references(image)
+    writer.variable_alignments = list_alignments(image, references)
     lists = keep_alive_order.find_lists(image, references) if writer.version.sorts_keep_alive_lists else []
     if lists:
         references = keep_alive_order.sort(image, references, lists, writer)

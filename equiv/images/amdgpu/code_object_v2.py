@@ -25,6 +25,7 @@ _FIGURES = {
 }
 _FIGURE = re.compile(rb"(?m)^      (%s): +(\d{1,9})$" % b"|".join(_FIGURES))
 _REQUIRED_SIZE = re.compile(rb"(?m)^      ReqdWorkGroupSize:%s" % (rb"[\s\[,-]+([1-9]\d{0,5})" * 3))
+_NAME_LINE = re.compile(rb"(?m)(?<= )(?:Name|SymbolName|TypeName): .*$")
 _KERNEL_ENTRY = re.compile(rb"^  - Name: +'?([^'\n]+)'?\n(?:    .*\n)*", re.MULTILINE)
 
 
@@ -91,6 +92,7 @@ def add_metadata(description: bytes, writer: FormWriter) -> None:
     for entry in _KERNEL_ENTRY.finditer(description):
         owner = writer.get_owner(Role.KERNEL, entry[1], entry[1])
         writer.add(owner, Category.METADATA, _METADATA_PART, entry[0])
+        writer.traits[owner].append(_NAME_LINE.sub(b"", entry[0]))
     writer.add(MODULE, Category.METADATA, _METADATA_PART, _KERNEL_ENTRY.sub(b"", description))
 
 

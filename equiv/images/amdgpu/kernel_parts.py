@@ -80,11 +80,13 @@ def add_parts(image: CodeObject, references: References, writer: FormWriter) -> 
                     content[: code_object_v2.KERNEL_CODE.size],
                 )
                 add_modes(owner, code_object_v2.KERNEL_CODE.unpack(content), writer)
+                writer.traits[owner].append(content[: code_object_v2.KERNEL_CODE.size])
                 header_size = code_object_v2.KERNEL_CODE.size
             writer.add(owner, category, ".text", content[header_size:])
         else:
             owner, category = writer.get_owner(Role.VARIABLE, symbol.name, symbol.raw_name), Category.DATA
             writer.add(owner, category, "value", content or b"%d bytes" % symbol.size)
+        writer.traits[owner].append(_describe_symbol(image, symbol, content))
         lines, literals = namer.list_references(symbol, header_size)
         if lines:
             writer.add_with_names(owner, category, "references", b"\n".join(lines), NAME_BEFORE_ADDEND)
@@ -106,6 +108,14 @@ def list_part(part: Part) -> list[str] | None:
             f"{name}: {value.hex() if isinstance(value, bytes) else hex(value)}" for name, value in fields
         ]
     return None
+
+
+def _describe_symbol(image: CodeObject, symbol: Symbol, content: bytes) -> bytes:
+    """Its traits. They include the image's version, so that code which moves to another image keeps it."""
+    section, header = image.sections[symbol.place.section], image.elf.header
+    binding = symbol.st_info >> elf.STB_SHIFT
+    fields = binding, symbol.st_other, section.sh_flags, header.ei_abiversion, header.e_flags
+    return b"%d %d %d %d %d " % fields + (content if symbol.is_descriptor else b"")
 
 
 def _add_unnamed(image: CodeObject, references: References, writer: FormWriter) -> None:

@@ -76,11 +76,23 @@ def _add_metadata(description: bytes, writer: FormWriter, sort_kernels: bool) ->
             kernel[key] = decode_name(clang_names.rename(encode_name(kernel[key]), writer.numbering))
         owner = writer.get_owner(Role.KERNEL, encode_name(kernel[".name"]), spelt)
         writer.add(owner, Category.METADATA, NOTE_PART, _encode(kernel))
+        writer.traits[owner].append(_encode(_drop_names(kernel)))
     if sort_kernels:
         get_kernels(metadata).sort(key=lambda kernel: kernel[".name"])
     writer.add_layout(_encode(metadata) if has_ids or sort_kernels else encoded)
     metadata.pop(_KERNELS, None)
     writer.add(MODULE, Category.METADATA, NOTE_PART, _encode(metadata))
+
+
+def _drop_names(entry: dict[Any, Any]) -> dict[Any, Any]:
+    """From the entry of a kernel, and from those of its arguments."""
+    kept = {key: value for key, value in entry.items() if key not in (*_NAME_KEYS, ".type_name")}
+    if isinstance(arguments := kept.get(".args"), list):
+        kept[".args"] = [
+            _drop_names(it) if isinstance(it, dict) and (".name" in it or ".type_name" in it) else it
+            for it in arguments
+        ]
+    return kept
 
 
 def list_note(content: bytes) -> list[str]:

@@ -4,12 +4,13 @@ The layout part holds every record, and so decides. The parts of each function a
 Checked on clang 19 and 22 and icpx 2025.3.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 
 from equiv.binary import bitstream, ir
 from equiv.binary.bitstream import IDENTIFICATION_BLOCK, MODULE_BLOCK, STRTAB_BLOCK, Block, Item, Record
-from equiv.binary.span import decode_name
+from equiv.binary.span import decode_name, encode_name
 from equiv.errors import ContentError, Unsupported
 from equiv.images import clang_names, sycl_names
 from equiv.images.bitcode import annotations, attributes
@@ -24,6 +25,7 @@ from equiv.images.hashed_text import REFERENCE, join_lines, spell, spell_referen
 from equiv.images.path_map import list_paths
 from equiv.images.rules import OPENMP_FILE_ID
 from equiv.model import (
+    KEEP_ALIVE_LISTS,
     MODULE,
     SPIR_ARCHITECTURES,
     Category,
@@ -38,6 +40,9 @@ from equiv.model import (
 _CALLING_CONVENTION = ir.FIELDS[ir.FUNCTION].index("callingconv")
 _KERNEL_CONVENTIONS = (71, 76, 91)
 """`PTX_Kernel`, `SPIR_KERNEL` and `AMDGPU_KERNEL`."""
+_FLAGS = b"llvm.module.flags"
+_DEBUG_FLAG = re.compile("'(?:Dwarf Version|Debug Info Version|debug-info-assignment-tracking)'")
+_KEEP_ALIVE = tuple(map(encode_name, KEEP_ALIVE_LISTS))
 _UNIQUE_ID_VARIABLE = b"__usid_str"
 _OPENMP_ENTRIES = b"omp_offload.info"
 _OPENMP_FILE_ID_OPERANDS = slice(1, 3)
@@ -56,6 +61,8 @@ class _Reader:
             else set()
         )
         self.roots: list[str] = []
+        self.flags: list[str] = []
+        """Those of the module, less the ones that debug information adds."""
         self.attachments: defaultdict[int, list[str]] = defaultdict(list)
         groups = list(attributes.iter_groups(data, module, writer))
         self.replaced = {record.start: attributes.spell_group(record, group) for record, group in groups}
@@ -91,6 +98,8 @@ class _Reader:
     def add_named(self, name: bytes, node_ids: Iterable[int]) -> None:
         lines = list(map(self.listing.get_node, node_ids))
         self.writer.add(MODULE, Category.METADATA, f"!{decode_name(name)}", join_lines(lines))
+        if name == _FLAGS:
+            self.flags += [line for line in lines if not _DEBUG_FLAG.search(line)]
 
     def attach_annotations(self, entries: Record) -> None:
         """So that a changed launch bound names its kernel."""
@@ -127,11 +136,13 @@ class _Reader:
         if len(bodies) != (count := len(self.module.definitions)):
             raise ContentError(f"expected {count} function bodies, found {len(bodies)}")
         listed: dict[int, bytes] = {}
+        flags, kept_alive = join_lines(self.flags), set(self.iter_kept_alive())
         for value_id, value in enumerate(self.module.globals):
             if is_literal(value) or value.fields.get("isproto"):
                 continue
             role = _get_role(value.record, value_id, self.annotated_kernels)
             owner = self.writer.get_owner(role, self.names[value_id], value.name)
+            self.writer.traits[owner] += [flags, *(it for it in _KEEP_ALIVE if (it, value_id) in kept_alive)]
             fields = self.listing.list_header(value)
             header = fields + self.attachments[value_id]
             if value.record.code == ir.FUNCTION:
@@ -151,6 +162,15 @@ class _Reader:
                         self.writer.sizes[owner] += (constant.record.end - constant.record.start) // 8
                 self.writer.add(owner, Category.DATA, "initialiser", listed[key])
             self.writer.add(owner, Category.METADATA, "declaration", join_lines(header))
+
+    def iter_kept_alive(self) -> Iterator[tuple[bytes, int]]:
+        """The name of each list that keeps globals from being dropped, with the id of each member."""
+        for value in self.module.globals:
+            if value.name in _KEEP_ALIVE and (members := self.module.get_initialiser(value)):
+                for member in members.record.operands:
+                    # A member in another address space is cast, and the cast's last operand is the global.
+                    cast = self.module.constants.get(member)
+                    yield value.name, cast.record.operands[-1] if cast and cast.record.operands else member
 
     def read_function(self, owner: Owner, value_id: int, body: Block) -> list[str]:
         """Returns the lines of the metadata that is attached to the function as a whole."""

@@ -145,6 +145,17 @@ _SIZES = (12, 4, 8, 16, 52, *range(20, 52, 4), *range(56, 132, 4))
 """The commonest first."""
 _LONGEST_FOUND, _MOST_SEARCHES = RECORD_HEADER.size + max(_SIZES), 8
 _WITH_FIGURES = (*_NUMBERS, *_WITH_EXTENTS, *_LAUNCH_ATTRIBUTES, EIATTR_CUDA_API_VERSION, EIATTR_ANNOTATIONS)
+_OF_THE_COMPILER = ("LANGUAGE", "SW_WAR", "NVSAL_SW_WAR")
+_UNNAMED_OF_THE_COMPILER = (0x35, 0x5F)
+"""cuobjdump has no name for these. Whether ptxas writes them depends on its version and the target."""
+_OF_THE_CODE = (
+    *("EXTERNS", "PARAM_CBANK", "SPARSE_MMA_MASK", "CRS_STACK_SIZE", "PREEXIT_USED"),
+    *("EXIT_INSTR_OFFSETS", "COOP_GROUP_INSTR_OFFSETS", "INT_WARP_WIDE_INSTR_OFFSETS"),
+    "COOP_GROUP_MASK_REGIDS",
+)
+_NO_TRAITS = bytes(_WITH_FIGURES + _UNNAMED_OF_THE_COMPILER) + bytes(
+    attribute for attribute, name in NAMES.items() if name in _OF_THE_COMPILER + _OF_THE_CODE
+)
 
 
 def _compile_finder(*attributes: int) -> re.Pattern[bytes]:
@@ -234,6 +245,33 @@ def _read_stated(content: bytes) -> FunctionRecords:
     if stated.get("register_cap") == _NO_REGISTER_CAP:
         del stated["register_cap"]
     return FunctionRecords(**stated, launch_attributes=digest_attributes(attributes))
+
+
+def pick_traits(content: bytes) -> bytes:
+    """The records of a function that its instructions, its figures and its compiler's version do not tell.
+
+    Those of parameters are among them, and so is every record that is not known.
+    """
+    kept, end = [], 0
+    while (found := _get_trait_finder().match(content, end)) and (end := found.end()) < len(content):
+        kept.append(found[1])
+        attribute, _, following = _read_record(content, end)
+        if attribute not in _NO_TRAITS:
+            kept.append(content[end:following])
+        end = following
+    return b"".join([*kept, found[1] if found else b""])
+
+
+@cache
+def _get_trait_finder() -> re.Pattern[bytes]:
+    """Steps over records that are no traits, around a run of parameters, which is its group."""
+    sized = b"|".join(rb"\x%02x\0.{%d}" % (size, size) for size in _SIZES)
+    others = rb"(?:%c[%s](?:%s)|[^%c][%s]..)*+" % (
+        *(EIFMT_SVAL, re.escape(_NO_TRAITS), sized),
+        *(EIFMT_SVAL, re.escape(_NO_TRAITS)),
+    )
+    parameters = rb"(?:%c\x%02x\x0c\0.{12})*+" % (EIFMT_SVAL, EIATTR_KPARAM_INFO)
+    return re.compile(rb"%s(%s)%s" % (others, parameters, others), re.DOTALL)
 
 
 def find_with_externs(contents: Sequence[bytes]) -> list[int]:

@@ -30,13 +30,15 @@ from equiv.images.cuda_names import LITERAL, NVCC_LITERAL, quote_literal, shorte
 from equiv.images.form_writer import CATEGORIES, NAME_BEFORE_ADDEND, FormWriter
 from equiv.model import MODULE, Category, Clue, Figures, Owner, Part, Role, pack_figures
 
+_INFO = b".nv.info"
+_LINKAGE = b"st_info %#x st_other %#x"
 _CONSTANT_BANK = b".nv.constant3"
 _BANKS_READ_BY_OFFSET = (_CONSTANT_BANK, b".nv.constant4")
 """`__constant__` variables, and the addresses of globals. Code holds their offsets with no relocation."""
 _FUNCTION_INFOS = frozenset(range(elf.STT_FUNC, 256, elf.STT_MASK + 1))
 """The values of `st_info` for a function, with any binding."""
 _NOT_FUNCTIONS = frozenset(range(256)) - _FUNCTION_INFOS
-_CODE, _DATA, _ = range(len(CATEGORIES))
+_CODE, _DATA, _METADATA = range(len(CATEGORIES))
 _get_r_sym = itemgetter(elf.Rel._fields.index("r_sym"))
 
 
@@ -86,6 +88,7 @@ class KernelParts:
             fields = flags[index], cubin.alignments[index], cubin.infos[index] >> SYMBOL_INDEX_BITS, *symbol
             _, _, metadata = self.writer.pieces[owner]
             metadata += (b"section", _describe_section(fields))
+            self.writer.traits[owner].append(_LINKAGE % symbol)
 
     def _add_sections(self, wanted: Iterable[int]) -> None:
         cubin, writer, ownership = self.cubin, self.writer, self.cubin.ownership
@@ -120,6 +123,8 @@ class KernelParts:
                     named = (self._name_symbol(at, symbols[at]) for at in each)
                     pieces += (name + b" EXTERNS", b"\n".join(sorted(named)))
                 pieces += (name, without_indices)
+                if writer.is_whole and name == _INFO:
+                    writer.traits[owner].append(info.pick_traits(without_indices))
             elif name == MERCURY_TEXT and number is not None:
                 # It starts with the index of its `.text` section.
                 writer.add_layout(bytes(content[: info.INDEX.size]))
@@ -136,6 +141,8 @@ class KernelParts:
                     writer.clues[Clue.DATA_PLACEMENT].append(content)
             elif content or category == _CODE:
                 pieces += (name, content)
+                if category == _METADATA and owner is not MODULE:
+                    writer.traits[owner].append(name + content)
 
     def _add_module_info(self, name: bytes, index: int) -> None:
         stated, others = info.split_module_records(self.cubin.contents[index])
@@ -250,6 +257,7 @@ class KernelParts:
                 content = cubin.get_bytes(symbol) if budget > 0 else b""
                 budget -= len(content)
                 writer.add(owner, Category.DATA, "value", content or b"%d bytes" % symbol.st_size)
+                writer.traits[owner].append(_LINKAGE % (symbol.st_info, symbol.st_other))
                 if writer.version.placement_is_data and symbol.st_other & STO_CUDA_MANAGED:
                     writer.add(owner, Category.DATA, "memory", b"managed")
                 if (

@@ -76,6 +76,8 @@ def add_parts(canonical: Canonical, writer: FormWriter) -> None:
                 writer.add(owner, Category.CODE, "parameters", b" ".join(_PARAMETERS.findall(signature)))
                 signature = _PARAMETERS.sub(b"()", signature)
             writer.add(owner, Category.METADATA, "signature", signature)
+            if writer.is_whole:
+                writer.traits[owner].append(_drop_own_name(signature))
             directives = _PARAMETERS.sub(b"", signature).partition(b".entry")[2].partition(function.name)[2]
             is_kernel = function.role is Role.KERNEL
             writer.figures[writer.symbols[owner]] = _pack_stated(is_kernel, directives, *count_declared(body))
@@ -94,6 +96,11 @@ def list_part(part: Part) -> list[str] | None:
     if part.name == "value":
         return re.findall(r"[^{]*\{|(?:[^,]+,?){1,16}", decode_name(part.content))
     return None
+
+
+def _drop_own_name(signature: bytes) -> bytes:
+    head = FUNCTION_HEAD.search(signature)
+    return signature[: head.start(2)] + signature[head.end(2) :] if head else signature
 
 
 def _add_body(owner: Owner, body: bytes, unmangled: list[bytes], writer: FormWriter) -> None:
