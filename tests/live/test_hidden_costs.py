@@ -134,6 +134,13 @@ def test_recursion_and_alloca_without_rdc(tmp_path, target):
     path, log = build(tmp_path, "callers.cu", target, "-include", SOURCES / "callees.cu")
     rows = {row.kernel: row for row in equiv.kernels(path)}
     assert {name for name, row in rows.items() if row.dynamic_stack} == {"recurses", "allocates"}
+    # Without that section, the instructions tell the same.
+    (stripped := tmp_path / "stripped.cubin").write_bytes(
+        path.read_bytes().replace(b".debug_frame", b".debug_other")
+    )
+    assert {row.kernel: (row.stack, row.dynamic_stack) for row in equiv.kernels(stripped)} == {
+        name: (row.stack, row.dynamic_stack) for name, row in rows.items()
+    }
     # ptxas adds the bytes that aligning the frame may cost.
     assert (
         0 <= int(re.search(r"for _Z7descendPfi\n +(\d+) bytes stack", log)[1]) - rows["recurses"].stack < 16

@@ -6,7 +6,7 @@ from itertools import compress
 
 from equiv.binary import elf
 from equiv.images.calls import NOTHING, CallGraph
-from equiv.images.cubin import info, opcodes, stubs
+from equiv.images.cubin import info, opcodes, stack_pointer, stubs
 from equiv.images.cubin.calls import read_calls
 from equiv.images.cubin.frames import Frames
 from equiv.images.cubin.outline import OLD_ABI_VERSION, STO_CUDA_ENTRY, get_architecture
@@ -131,6 +131,8 @@ def _pack_stated(cubin: Sections, counts_opcodes: bool) -> bytes:
     ]
     if _DEBUG_FRAME in unowned:
         launch |= _read_frames(Frames(cubin, unowned[_DEBUG_FRAME]), frames)
+    else:
+        launch |= _measure_frames(cubin, architecture, frames)
     dynamic_shared = [0] * len(texts)
     for index in ownership.list_owned(b".nv.shared") if cubin.is_linked else ():
         if cubin.alignments[index] >= _DYNAMIC_ALIGNMENT:
@@ -168,6 +170,18 @@ def _read_frames(frames: Frames, stack: list[int]) -> dict[str, list[int]]:
             callee_stack[number] = inner
     for number in frames.find_alloca_users():
         alloca[number] = 1
+    return {"callee_stack": callee_stack, "alloca": alloca}
+
+
+def _measure_frames(cubin: Sections, architecture: int, stack: list[int]) -> dict[str, list[int]]:
+    callee_stack, alloca = [], []
+    columns = zip(cubin.ownership.texts, stack, cubin.module_figures[info.EIATTR_FRAME_SIZE], strict=True)
+    for text, whole, own in columns:
+        taken, has_alloca = stack_pointer.measure(
+            architecture, cubin.data, cubin.starts[text], cubin.ends[text]
+        )
+        callee_stack.append(max(taken - whole, 0) if whole <= own else 0)
+        alloca.append(int(has_alloca))
     return {"callee_stack": callee_stack, "alloca": alloca}
 
 
