@@ -32,6 +32,12 @@ _OWN = {
 _SHARED = (*_COMMON, "path-map", "block-size")
 """These may stand at the top, for every command that has the flag."""
 _OF_AN_ENTRY = ("name", "target", "block-size", "accept", "reason")
+_FLAGS_ONLY = (
+    *("format", "verbose", "json", "junit", "markdown", "html", "stamp", "output"),
+    *("check", "config", "no-config", "help"),
+)
+"""The flags that have no key, since they differ from one run to the next."""
+_LEAST_LIKENESS = 0.7
 
 
 def read(path: str) -> Policy | None:
@@ -168,18 +174,27 @@ class _Reader:
     def _require_keys(self, table: Any, prefix: str, known: Collection[str]) -> None:
         for key in self._expect(table, prefix[:-1], (dict,), "a table"):
             if key not in known:
-                from difflib import get_close_matches
-
-                homes = [f"[{command}]" for command, own in _OWN.items() if key in own]
-                place = f" It is a key of {' and '.join(homes)}." * bool(homes)
-                (nearest,) = get_close_matches(key.lower(), known, n=1, cutoff=0)
-                self._fail(f"{prefix}{key} is not known.{place} The nearest key here is {nearest}")
+                self._fail(f"{prefix}{key} is not known. {_advise_on_key(prefix, key, known)}")
 
     def _refuse(self, value: Any, key: str, expected: str) -> NoReturn:
         self._fail(f"{key} takes {expected}, not {json.dumps(value, default=str)}")
 
     def _fail(self, message: str) -> NoReturn:
         raise EquivError(f"{self._path}: {message}")
+
+
+def _advise_on_key(prefix: str, key: str, known: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    flag = key.lower().replace("_", "-").lstrip("-")
+    is_flag = flag in _FLAGS_ONLY or (flag == "target" and prefix.endswith("show."))
+    if is_flag and flag not in known:
+        return f"It can only be a flag: remove it here, and give --{flag} on the command line"
+    if flag not in known and (homes := [f"[{name}]" for name, own in _OWN.items() if flag in own + _COMMON]):
+        return f"It is a key of {' and '.join(homes) if flag not in _COMMON else 'the top of the file'}."
+    if nearest := get_close_matches(flag, known, n=1, cutoff=_LEAST_LIKENESS):
+        return f"The nearest key here is {nearest[0]}"
+    return f"The keys here are {', '.join(known)}"
 
 
 def _get_keyword(key: str) -> str:

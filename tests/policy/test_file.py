@@ -96,6 +96,8 @@ def test_every_command_takes_the_keys_at_the_top(project, command):
         ("exlude = []", "exlude is not known. The nearest key here is exclude"),
         ('[review]\nfail_on = ["code"]', "review.fail_on is not known. The nearest key here is fail-on"),
         ('gpus = ["A100"]', "gpus is not known. It is a key of [check]."),
+        ("[check]\nfail_on = []", "It is a key of [review]."),
+        ("[review]\ncolour = true", "review.colour is not known. The keys here are include, exclude,"),
         ("[reveiw]", "The nearest key here is review"),
         ("exclude = 3", "exclude takes a list of strings, not 3"),
         ("jobs = true", "jobs takes a whole number, not true"),
@@ -150,3 +152,20 @@ def test_a_dot_maps_the_folder_of_the_file(project):
     for name, side in zip("ab", get_sides("cuda-size-vs-none"), strict=True):
         assert run_equiv("snapshot", side, "-o", name, "--path-map", f"/{name}=/src").status == 0
     assert run_equiv("compare", "a", "b").status == 0
+
+
+@pytest.mark.parametrize("table", ["", "[review]\n"])
+def test_a_flag_that_has_no_key_is_given_on_the_command_line(project, table):
+    (project / "equiv.toml").write_text(f'{table}format = "json"')
+    assert "remove it here, and give --format on the command line" in run_equiv("list", CHANGED[0]).err
+    (project / "equiv.toml").write_text(table)
+    assert run_equiv("list", CHANGED[0], "--format", "json").status == 0
+
+
+@pytest.mark.parametrize(
+    "command", ["compare", "review", "check", "show", "kernels", "size", "list", "extract", "snapshot"]
+)
+def test_every_flag_is_a_key_or_is_said_to_be_none(project, command):
+    for flag in re.findall(r"(?m)^  (?:-.[ A-Z]*, )?--([a-z-]+)", run_equiv(command, "--help").out):
+        (project / "equiv.toml").write_text(f"[{command}]\n{flag} = 1.5")
+        assert re.search(f"{flag} takes|give --{flag} on", run_equiv("list", CHANGED[0]).err), flag
