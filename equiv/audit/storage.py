@@ -84,10 +84,12 @@ def _expect_compressed(side: Side, builds: Mapping[Side, Build], found: Mapping[
     ours, theirs = (
         allow_for(list_problems(builds[each]), require_compressed(found[each])) for each in (side, side.other)
     )
-    if ours.answer is not Answer.PASSED:
-        is_swapped = ours.answer is Answer.FAILED and theirs.answer is Answer.PASSED
-        hint = f" (the {side.other} is compressed: are the sides swapped?)" if is_swapped else ""
-        gate = ours._replace(message=f"{side}: {ours.message}{hint}")
+    if ours.answer is Answer.FAILED and theirs.answer is Answer.PASSED:
+        # A compiler's flag would compress both sides, and the gate would still fail.
+        message = f"{side}: {ours.message} (the {side.other} is compressed: are the sides swapped?)"
+        gate = Gate("", Answer.FAILED, message, (f"cure: pass --expect-compressed {side.other}",))
+    elif ours.answer is not Answer.PASSED:
+        gate = ours._replace(message=f"{side}: {ours.message}")
     elif theirs.answer is Answer.PASSED:
         gate = Gate("", Answer.FAILED, f"the {side.other} is compressed too")
     elif theirs.answer is Answer.UNKNOWN:

@@ -97,6 +97,13 @@ def test_expect_compressed(tmp_path, left, right, expected, status, words):
     assert words in gate["message"]
 
 
+def test_swapped_sides_are_cured_by_the_flag_and_not_by_the_compiler():
+    sides = get_sides("cuda-size-vs-none")
+    [gate] = compare(*sides, "--expect-compressed", "right")[1]["gates"]
+    [cure] = gate["details"]
+    assert compare(*sides, *cure.removeprefix("cure: pass ").split())[0] == 0
+
+
 def test_targets_catch_a_backend_that_both_sides_lack():
     sides = get_sides("hip-hsaco-on-off")
     assert equiv.assert_equivalent(*sides, targets="gfx90a,gfx1036,gfx1201", expect_compressed="left")
