@@ -5,6 +5,7 @@ import os
 import stat
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import zstandard
@@ -21,6 +22,12 @@ _LARGEST = 1 << 30
 _MOST_RATIO = 200
 _SHARE_OF_THE_LIMIT = 128
 _SECONDS_FOR_A_WRITER = 1
+
+
+class _Empty(ContentError):
+    """With the code that an empty file has."""
+
+    code = "no-device-code"
 
 
 def is_pipe(path: str) -> bool:
@@ -50,6 +57,8 @@ def read(path: str, size_limit: int) -> Snapshot:
     except ContentError as error:
         name = path if is_pipe(path) else os.path.basename(path)
         problem = Problem(error.code, name, f"cannot be used as a snapshot: {error.message}")
+        if isinstance(error, _Empty):
+            problem = replace(problem, advice="Run the command that writes it alone, to see why that fails.")
         return Snapshot(Build(path, (), (problem,), root_file=name, is_snapshot=True), None)
 
 
@@ -88,7 +97,7 @@ def _read_text(path: str, size_limit: int) -> bytes:
         with _open_pipe(path) if is_pipe(path) else open(path, "rb") as file:
             text = ChunkReader(_iter_text(file, size_limit))
             if not (head := text.peek(snapshot.HEAD_SIZE)):
-                raise ContentError("it is empty; did the command that writes it fail?")
+                raise _Empty("it is empty")
             if not snapshot.may_start(head):
                 raise ContentError("expected JSON; a build cannot come from a pipe, so save it to a file")
             return b"".join(text.iter_rest())

@@ -112,6 +112,15 @@ def test_a_pipe_without_a_snapshot(piped, content, complaint):
     assert complaint in result.problems[0].message
 
 
+@pytest.mark.parametrize("command", ["compare", "review"])
+def test_an_empty_pipe_is_not_called_damaged(tmp_path, command):
+    script = f'equiv {command} <(equiv snapshot "$1" -o -) "$2"'
+    ran = run_in_shell(script, tmp_path / "absent", LEFT)
+    assert (ran.returncode, "it is empty" in ran.stdout, "damaged" in ran.stdout) == (2, True, False)
+    assert "Run the command that writes it alone" in ran.stdout
+    assert "No such file" in run_in_shell('equiv snapshot "$1" -o -', tmp_path / "absent").stderr
+
+
 @pytest.mark.parametrize(
     "script",
     [
