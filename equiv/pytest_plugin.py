@@ -64,7 +64,6 @@ def equiv_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
         from equiv import api, policy
         from equiv.errors import EquivError
         from equiv.reports.screen import printable
-        from equiv.results.review import OUTDATED_BASELINE
 
         path = request.path.parent / baseline
         # Builds that share a baseline must agree with the first, or an update would hide their difference.
@@ -94,9 +93,7 @@ def equiv_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
                     and _update(build, path, review, options)
                 ):
                     written.add(path.resolve())
-                if not review:
-                    api.assert_equivalent(path, build, **options)
-                elif OUTDATED_BASELINE in api.assert_not_worse(path, build, **options).details.warnings:
+                if _hold_against(path, build, review, options):
                     # Unlike a warning, this fails no run with `-W error`, and it comes back from xdist.
                     request.node.user_properties.append((_OUTDATED, str(path)))
             else:
@@ -111,6 +108,19 @@ def equiv_baseline(request: pytest.FixtureRequest) -> Callable[..., None]:
         raise AssertionError(message)
 
     return check
+
+
+def _hold_against(baseline: Path, build: "api.Path", review: bool, options: dict[str, Any]) -> bool:
+    """Raises `AssertionError` unless the build passes. Returns whether the baseline is out of date."""
+    from equiv import api
+    from equiv.results.review import OUTDATED_BASELINE, Review
+
+    result = api.review(baseline, build, **options) if review else api.compare(baseline, build, **options)
+    if not result:
+        from equiv.reports import fixture
+
+        raise AssertionError(fixture.render(result))
+    return isinstance(result, Review) and OUTDATED_BASELINE in result.details.warnings
 
 
 def _is_equivalent(baseline: Path, build: "api.Path", options: dict[str, Any]) -> bool:
@@ -138,7 +148,7 @@ def _update(build: "api.Path", baseline: Path, review: bool, options: dict[str, 
         candidate = Path(folder, baseline.name)
         api.take_snapshot(build, candidate, options.get("path_map", ()), **common)
         try:
-            (api.assert_not_worse if review else api.assert_equivalent)(candidate, build, **options)
+            _hold_against(candidate, build, review, options)
         except AssertionError as failure:
             raise AssertionError(f"{failure}\n\n{baseline} was not written.") from None
         if (

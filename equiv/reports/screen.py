@@ -1,7 +1,7 @@
 """Text with styles. Names from binaries pass through here, so this is where they are made harmless."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -40,6 +40,8 @@ class Fact(NamedTuple):
     """It says why the run did not pass, or what to do about that."""
 
 
+Adapter = Callable[[Iterable[Fact]], Iterable[Fact]]
+"""Rewrites the facts of a report for a reader who is not at the command line."""
 Line = str | Styled | Sequence[str | Styled]
 Screen = Sequence[Line]
 

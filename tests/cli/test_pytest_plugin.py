@@ -2,10 +2,13 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import pytest
 
+from equiv.reports.fixture import respell
+from equiv.reports.screen import Fact
 from tests.support import get_sides, read_golden, run_equiv
 
 pytest_plugins = ["pytester"]
@@ -203,3 +206,43 @@ def test_the_fixture_finds_the_policy_and_names_a_baseline_that_is_out_of_date(p
     expect_failure(project.runpytest(), "E*policy       pyproject.toml")
     project.makepyfile(**{"tests/test_device": TEST.format(", review=True, config=None")})
     project.runpytest().assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "advice"),
+    [
+        ("hip-review-occupancy", "review=True", r"to accept +(.*)"),
+        ("reviews/lost-ptx", "review=True", r"to accept +(.*)"),
+        ("reviews/lost-jit-option", "review=True", r"(fail_on=\[.*?\])"),
+    ],
+)
+def test_a_failure_advises_keywords_that_make_it_pass(project, case, options, advice):
+    def run_on(side, keywords, *flags):
+        shutil.rmtree(project.path / "build")
+        shutil.copytree(get_sides(case)[side], project.path / "build")
+        project.makepyfile(**{"tests/test_device": TEST.format(f", {keywords}")})
+        return project.runpytest(*flags)
+
+    run_on(0, options, "--equiv-update").assert_outcomes(passed=1)
+    (failed := run_on(1, options)).assert_outcomes(failed=1)
+    report = "\n".join(line for line in failed.outlines if line.startswith("E "))
+    assert re.findall(r"--[a-z-]+", report) == ["--equiv-update"]
+    run_on(1, f"{options}, {re.search(advice, report)[1]}").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords"),
+    [
+        (
+            "--path-map '/my src=/src' --path-map /b=/c --subset",
+            'path_map=["/my src=/src", "/b=/c"], subset=True',
+        ),
+        ("Leave it out with --exclude or --subset.", "Leave it out with exclude or subset=True."),
+        ("Leave it out with --exclude '*.o'.", 'Leave it out with exclude=["*.o"].'),
+        ("Check less, with --fail-on target,removed", 'Check less, with fail_on=["target,removed"]'),
+        ("Run `llvm-objcopy --strip-debug FILE`.", "Run `llvm-objcopy --strip-debug FILE`."),
+    ],
+)
+def test_flags_become_keywords(flags, keywords):
+    [fact] = respell([Fact("", flags, is_command=flags.startswith("--"))])
+    assert fact.text == keywords

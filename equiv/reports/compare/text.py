@@ -1,6 +1,6 @@
 """A comparison on one screen, however many images there are. `verbose` gives all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from equiv.model import Verdict
 from equiv.reports.compare import differences, facts
@@ -8,6 +8,8 @@ from equiv.reports.compare.differences import Item, Section
 from equiv.reports.screen import (
     ANSWER_STYLES,
     WIDTH,
+    Adapter,
+    Fact,
     Line,
     Screen,
     Style,
@@ -28,7 +30,7 @@ _LINES_OF_DIFFERENCES = 20
 _MOST_DETAILS = 4
 
 
-def render(result: Comparison, verbose: bool) -> Screen:
+def render(result: Comparison, verbose: bool, adapt: Adapter = iter) -> Screen:
     verdict = Styled(result.verdict.upper(), ANSWER_STYLES[get_verdict_answer(result.verdict)])
     head: list[Line] = [[verdict, "  ", Styled(differences.get_headline(result), Style.STRONG)]]
     head += _iter_gates(result, verbose)
@@ -43,7 +45,7 @@ def render(result: Comparison, verbose: bool) -> Screen:
         head,
         tabulate(images, "<<>>>>"),
         tabulate(storage, "<<<>>"),
-        [*_iter_facts(result, verbose), Styled(f"  {facts.HOST_CODE}", Style.FAINT)],
+        [*_iter_facts(adapt(facts.iter_facts(result)), verbose), Styled(f"  {facts.HOST_CODE}", Style.FAINT)],
     ]
     # A blank line follows each block.
     room = min(_LINES_OF_DIFFERENCES, _MOST_LINES - sum(len(block) + 1 for block in blocks if block))
@@ -95,8 +97,8 @@ def _format_item(item: Item, verbose: bool) -> list[str]:
     return [name, *(f"      {line}" for note in notes for line in wrap(note, WIDTH - 6))]
 
 
-def _iter_facts(result: Comparison, verbose: bool) -> Iterator[Line]:
-    for fact in facts.iter_facts(result):
+def _iter_facts(listed: Iterable[Fact], verbose: bool) -> Iterator[Line]:
+    for fact in listed:
         is_listed = verbose or fact.always_shows_details
         is_pointed_to = fact.details and not is_listed
         yield from iter_labelled(

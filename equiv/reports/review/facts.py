@@ -26,6 +26,7 @@ from equiv.results.review import OUTDATED_BASELINE, Review
 SIDES = {Side.LEFT: "old", Side.RIGHT: "new"}
 ASIDES = ("also", "occupancy")
 """The labels of the facts that the screen leaves out when the run passes."""
+OR_UPDATE = "or update"
 _MOST_IN_A_DOCUMENT = 20
 _MOST_LOCAL_TARGETS = 2
 
@@ -116,7 +117,7 @@ def iter_hints(result: Review, most: int | None) -> Iterator[Fact]:
     is_due = result.answer is Answer.FAILED or OUTDATED_BASELINE in details.warnings
     if is_due and details.has_baseline and not (is_partial or result.problems):
         command = shlex.join(["equiv", "snapshot", result.new.path, "-o", result.old.path])
-        label = "to update" if result.passed else "or update"
+        label = "to update" if result.passed else OR_UPDATE
         yield Fact(label, f"{command} {describe_options(result.new)}".rstrip(), is_command=True)
 
 

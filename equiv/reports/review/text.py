@@ -9,6 +9,7 @@ from equiv.reports.review.findings import Row, Section
 from equiv.reports.screen import (
     ANSWER_STYLES,
     WIDTH,
+    Adapter,
     Fact,
     Line,
     Screen,
@@ -28,10 +29,10 @@ _NAME_WIDTH = 44
 _PATH_WIDTH = 48
 
 
-def render(result: Review, verbose: bool) -> Screen:
+def render(result: Review, verbose: bool, adapt: Adapter = iter) -> Screen:
     verdict = Styled(findings.get_verdict(result), ANSWER_STYLES[result.answer])
     problems = list(_iter_problems(result, verbose))
-    footer = [line for fact in _iter_facts(result, verbose) for line in iter_labelled(fact)]
+    footer = [line for fact in adapt(_iter_facts(result, verbose)) for line in iter_labelled(fact)]
     sections = findings.list_sections(result, is_folded=not verbose)
     # The headline, the line under the rows, and a blank line before each block.
     room = _MOST_LINES - len(problems) - len(footer) - 5
