@@ -76,6 +76,10 @@ def require_limits(
     message = _sum_up(asked, counted, len(accepted), total) if measured else "there are no figures to judge"
     if fallbacks := sorted({row.kind for row in rows if not row.has_figures} | _list_closed_kinds(build)):
         message += f" (not judged: {', '.join(fallbacks)})"
+    dynamic = {row.symbol for row in rows if row.occupancy and row.figures.dynamic_shared is None}
+    if dynamic and any(limit.figure in ("shared", OCCUPANCY) for limit in limits):
+        kernels = f"{len(dynamic):,} kernel{'s' * (len(dynamic) > 1)}"
+        message += f" (dynamic shared memory is not known for {kernels}, and is not counted)"
     notes += dict.fromkeys(
         fault.note
         for symbol in worst_first

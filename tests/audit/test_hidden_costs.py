@@ -140,3 +140,13 @@ def test_intels_frame_speaks_for_the_spills_in_it():
     old = Figures(registers=128, stack=512, shared=0, launch_bound=0)
     assert judge_pair("pvc", old, old, 256).doubt is None
     assert judge_pair("pvc", old, old._replace(stack=0, spills=1024), 256).doubt
+
+
+@pytest.mark.parametrize("limit", [("--at-most", "shared=48K"), ("--at-least", "occupancy=1%")])
+def test_a_gate_says_where_dynamic_shared_memory_is_not_known(limit):
+    static, dynamic = (
+        run_equiv("check", COSTS / "cost-shared-made-dynamic" / side, *limit).out
+        for side in ("left", "right")
+    )
+    assert "dynamic shared" not in static
+    assert "dynamic shared memory is not known for 1 kernel" in dynamic
