@@ -349,8 +349,13 @@ def test_names_stay_text(tmp_path, name):
 def test_the_manual_prints_the_floor_table():
     page = (ROOT / "docs/check.md").read_text(encoding="utf-8").replace("`", "")
     rows = [line for line in page.splitlines() if re.match(r"\| (CUDA driver|ROCm) \|", line)]
+
+    def spell(version, others):
+        words = {floors.EARLIER: "all older versions"}.get(version, f"{version} and {others}")
+        return words if version else "not known"
+
     assert rows == [
-        f"| {runtime} | {form} | {fails or 'not known'} | {loads or 'not known'} |"
+        f"| {runtime} | {form} | {spell(loads, 'newer')} | {spell(fails, 'older')} |"
         for runtime, form, fails, loads, *_ in floors.FLOORS
         if form != floors.PERHAPS_DYNAMIC_LDS.form  # The page on snapshots has this one.
     ]
