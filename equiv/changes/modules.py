@@ -17,6 +17,7 @@ data.
 """
 _WITH_UNCUT_DATA = frozenset({Kind.ASSEMBLY, Kind.LLVM_IR})
 _CODE = frozenset({Finding.CODE})
+_AMD_VERSION = (Category.METADATA, "code object version")
 _Part = tuple[str, frozenset[Finding], Doubt | None]
 
 
@@ -151,6 +152,10 @@ def _iter_module_parts(image: Image, table: Table, earlier: Sequence[Table]) -> 
 def _iter_metadata(old: tuple[Image, Table], new: tuple[Image, Table]) -> Iterator[_Part]:
     """Yields the changed metadata. JIT options steer the driver's compiler, so no figure shows their cost."""
     ours, theirs = old[1], new[1]
+    # In a snapshot of format 1, only the outline has it.
+    is_amd = new[0].kind == Kind.AMDGPU
+    if is_amd and _AMD_VERSION not in ours.module and old[0].outline.abi != new[0].outline.abi:
+        yield _AMD_VERSION[1], _CODE, None
     lone_devices = tuple(f"{device}: " for device in ours.devices.keys() ^ theirs.devices.keys())
     for category, name in sorted({key for key, _ in ours.module.items() ^ theirs.module.items()}):
         if (

@@ -6,7 +6,7 @@ import pytest
 
 import equiv
 from equiv.model import Role
-from tests.support import CASES, get_sides, make_sides, run_equiv
+from tests.support import CASES, GOLDEN, get_sides, make_sides, run_equiv
 from tests.support.code import CHANGED, NEW, OLD
 from tests.support.kernel_builds import kernel, list_warnings, write_build
 from tests.support.made_up_builds import write_pair
@@ -350,3 +350,10 @@ def make_counters(first, second, order=(0, 1)):
 def test_like_variables_may_be_renamed_but_not_trade_places(tmp_path, new, passes):
     sides = make_sides(tmp_path, {"k.ptx": make_counters("hits", "misses").encode()}, {"k.ptx": new.encode()})
     assert equiv.review(*sides, fail_on="code").passed == passes
+
+
+def test_the_code_object_version_counts_against_a_snapshot_of_format_1():
+    snapshot = GOLDEN / "samples/hip-diff-code-object-version-format-1.json"
+    left, right = get_sides("hip-diff-code-object-version")
+    assert equiv.review(snapshot, left, fail_on="code")
+    assert "code object version" in run_equiv("review", snapshot, right, "--fail-on", "code").out
