@@ -1,10 +1,11 @@
 """The names of kernels as people type and read them: globs, template families, and names cut to fit."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fnmatch import translate
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from equiv.demangling import demangle, demangle_all, get_short_name
@@ -19,6 +20,7 @@ _RETURN_TYPE = re.compile(r"^(?:(?![\w:]*operator)[\w:<>*&]+ )+(?=[\w(])")
 _ANONYMOUS = "(anonymous namespace)::"
 _NAMESPACE = re.compile(r"(?:\b(?!const\b)\w++|\(anonymous namespace\))::")
 _CHARACTER_CLASS = re.compile(r"\[.*\]")
+_WILDCARD = re.compile(r"[*?[]")
 _WORD = re.compile(r"\w+")
 _MANGLED_START = re.compile("_Z(N?)")
 _LENGTH = re.compile("L?([1-9][0-9]{0,3})")
@@ -101,7 +103,7 @@ class KernelGlobs:
     """
 
     def __init__(self, globs: Iterable[str]) -> None:
-        self._globs = [_Glob(text) for text in dict.fromkeys([globs] if isinstance(globs, str) else globs)]
+        self._globs = [Glob(text) for text in dict.fromkeys([globs] if isinstance(globs, str) else globs)]
         self._used: set[str] = set()
         self._answers: dict[str, list[str]] = {}
 
@@ -116,10 +118,11 @@ class KernelGlobs:
     def find(self, symbol: str) -> list[str]:
         """The globs that match."""
         if symbol not in self._answers:
-            # Most globs are ruled out by a word that neither spelling has.
+            # Most symbols are ruled out by a word that they lack, which is cheaper than spelling them.
             text = f"{symbol} {demangle(symbol)}".replace(" ", "") if self._globs else ""
-            likely = (glob for glob in self._globs if all(map(text.__contains__, glob.words)))
-            self._answers[symbol] = [glob.text for glob in likely if glob.matches(symbol)]
+            is_likely = any(all(map(text.__contains__, glob.words)) for glob in self._globs)
+            found = filter(Spellings([symbol]).select, self._globs) if is_likely else ()
+            self._answers[symbol] = [glob.text for glob in found]
             self._used.update(self._answers[symbol])
         return self._answers[symbol]
 
@@ -131,36 +134,62 @@ class KernelGlobs:
         return set(filter(self.matches, demangle_all(symbols))) if self else set()
 
 
-class _Glob:
+class Glob:
     def __init__(self, text: str) -> None:
         self.text = text
-        self._plain = text.replace(" ", "")
-        pattern = _CUT_MARK.sub("*", text).replace(" ", "")
-        # A name that was copied from a report may hold brackets, which a glob would read as a class.
-        self._pattern = re.compile(f"{translate(pattern)}|{translate(pattern.replace('[', '[[]'))}")
+        pattern = _CUT_MARK.sub("*", text)
         self.words = tuple(dict.fromkeys(reversed(_WORD.findall(_CHARACTER_CLASS.sub("*", pattern)))))
+        self._pattern = pattern.replace(" ", "")
+        self.start = _WILDCARD.split(self._pattern, 1)[0]
+        self.has_namespace = "::" in self._pattern
 
-    def matches(self, symbol: str) -> bool:
-        return self._fits(symbol) or any(map(self._fits, _iter_spellings(symbol, "::" in self._plain)))
+    def fits(self, spelling: str) -> bool:
+        return spelling == self._pattern or (
+            self.start != self._pattern and bool(self._regex.match(spelling))
+        )
 
-    def _fits(self, name: str) -> bool:
-        return bool(self._pattern.match(name.replace(" ", "")))
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        """A name that was copied from a report may hold brackets, which a glob would read as a class."""
+        return re.compile(f"{translate(self._pattern)}|{translate(self._pattern.replace('[', '[[]'))}")
 
 
-def _iter_spellings(symbol: str, with_inner_namespaces: bool) -> Iterator[str]:
-    """Only a glob with `::` may start at an inner namespace, or `gemm*` would take `lib::gemm::copy`."""
+class Spellings:
+    """All names of some kernels, sorted so that a glob is tried only on those that start as it does."""
+
+    def __init__(self, symbols: Iterable[str]) -> None:
+        self._sorted = sorted(
+            (spelling.replace(" ", ""), is_inner, symbol)
+            for symbol in demangle_all(symbols)
+            for spelling, is_inner in set(_iter_spellings(symbol))
+        )
+
+    def select(self, glob: Glob) -> set[str]:
+        """Only a glob with `::` may start at an inner namespace, or `gemm*` would take `lib::gemm::copy`."""
+        found = set()
+        for index in range(bisect_left(self._sorted, (glob.start,)), len(self._sorted)):
+            spelling, is_inner, symbol = self._sorted[index]
+            if not spelling.startswith(glob.start):
+                break
+            if (glob.has_namespace or not is_inner) and symbol not in found and glob.fits(spelling):
+                found.add(symbol)
+        return found
+
+
+def _iter_spellings(symbol: str) -> Iterator[tuple[str, bool]]:
+    """Each with whether it starts at an inner namespace."""
     whole, short, family = demangle(symbol), get_short_name(symbol), get_family(symbol)
-    yield whole
+    yield from ((symbol, False), (whole, False))
     parameters = whole.partition(short)[2]
-    for name in dict.fromkeys((short, family, family.replace("<>", ""))):
-        spellings = [name, _MODULE_ID.sub("", name).replace(_ANONYMOUS, "")]
-        for rest in spellings[:]:
+    ends = {"", parameters, _NAMESPACE.sub("", parameters)}
+    for name in {short, family, family.replace("<>", "")}:
+        outer = [name, _MODULE_ID.sub("", name).replace(_ANONYMOUS, "")]
+        inner = set()
+        for rest in outer:
             while outermost := _NAMESPACE.match(rest):
-                rest = rest[outermost.end() :]
-                spellings += [rest] * with_inner_namespaces
-        spellings += [rest, _NAMESPACE.sub("", name)]
-        for spelling in dict.fromkeys(spellings):
-            yield from (spelling, spelling + parameters, spelling + _NAMESPACE.sub("", parameters))
+                inner.add(rest := rest[outermost.end() :])
+        outer += [rest, _NAMESPACE.sub("", name)]
+        yield from ((each + end, each not in outer) for each in {*outer, *inner} for end in ends)
 
 
 def shorten_apart(names: Iterable[str], width: int) -> dict[str, str]:

@@ -5,11 +5,11 @@ import os
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 
-from equiv.demangling import demangle, demangle_all, get_short_name
-from equiv.kernel_names import KernelGlobs, get_family, split_name
+from equiv.demangling import demangle, get_short_name
+from equiv.kernel_names import Glob, Spellings, get_family, split_name
 from equiv.model import Build
 from equiv.ordering import natural
 from equiv.reports.screen import Fact
@@ -19,7 +19,7 @@ TO_ACCEPT = "to accept"
 ON_A_SCREEN = 3
 _LONGEST_GLOB = 200
 _MOST_NAMESAKES = 50
-"""With more, a kernel goes by its symbol, since trying each name against all others takes too long."""
+"""With more, a kernel on the page goes by its symbol, which spares spelling all the others."""
 
 
 def advise(faults: Sequence[Fault], build: Build, given: Sequence[Entry], most: int | None) -> Iterator[Fact]:
@@ -40,13 +40,14 @@ def advise_each(
     by_symbol: defaultdict[str, list[Fault]] = defaultdict(list)
     for fault in faults:
         by_symbol[fault.symbol].append(fault)
-    find_namesakes = cache(lambda name: {symbol for symbol in build.kernels if name in symbol})
+    find_namesakes = cache(lambda name: frozenset(symbol for symbol in build.kernels if name in symbol))
+    make_select = cache(_make_select)
     advice = {}
     for symbol, own in by_symbol.items():
         namesakes = find_namesakes(split_name(symbol)[-1])
         name = symbol
         if len(namesakes) <= _MOST_NAMESAKES:
-            name = next(_name_apart({symbol: own}, partial(_select, namesakes), "")).name
+            name = next(_name_apart({symbol: own}, make_select(namesakes), "")).name
         entries = (
             _make_entry(name, target, [fault for fault in own if target in ("", fault.target)])
             for target in ("", *(fault.target for fault in own))
@@ -72,7 +73,6 @@ def _iter_entries(faults: Sequence[Fault], build: Build) -> Iterator[Entry]:
     for fault in faults:
         families[split_name(fault.symbol)].append(fault)
     for family, own in families.items():
-        namesakes = set(demangle_all(symbol for symbol in build.kernels if family[-1] in symbol))
         at_fault = {fault.symbol for fault in own}
         by_target: defaultdict[str, dict[str, list[Fault]]] = defaultdict(dict)
         for fault in own:
@@ -87,22 +87,22 @@ def _iter_entries(faults: Sequence[Fault], build: Build) -> Iterator[Entry]:
         if is_everywhere and all(each.keys() == at_fault for each in by_target.values()):
             whole = {it: [fault for each in by_target.values() for fault in each[it]] for it in at_fault}
             by_target = defaultdict(dict, {"": whole})
-        select = cache(partial(_select, namesakes))
+        select = _make_select(symbol for symbol in build.kernels if family[-1] in symbol)
         for target in sorted(by_target, key=natural):
             yield from _name_apart(by_target[target], select, target)
 
 
-def _select(symbols: set[str], glob: str) -> set[str]:
-    return set(filter(KernelGlobs(glob).matches, symbols))
+def _make_select(symbols: Iterable[str]) -> Callable[[str], set[str]]:
+    spellings = Spellings(symbols)
+    return cache(lambda glob: spellings.select(Glob(glob)))
 
 
 def _name_apart(
     faults: dict[str, list[Fault]], select: Callable[[str], set[str]], target: str
 ) -> Iterator[Entry]:
     """Each glob is the shortest that matches no kernel that is not at fault."""
-    rest = dict(sorted(faults.items()))
-    while rest:
-        symbol = next(iter(rest))
+    rest = dict(faults)
+    for symbol in filter(rest.__contains__, sorted(faults)):
         names = (get_family(symbol).replace("<>", ""), get_short_name(symbol), demangle(symbol))
         name = next((each for each in names if select(each) <= faults.keys()), symbol)
         own = [fault for each in select(name) | {symbol} for fault in rest.pop(each, ())]

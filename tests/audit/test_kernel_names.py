@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from equiv.demangling import demangle_all
-from equiv.kernel_names import KernelGlobs, shorten_apart
+from equiv.kernel_names import Glob, KernelGlobs, Spellings, shorten_apart
 
 FILL = "_ZN3lib4gemm4fillIfLi4EEEvPT_"
 
@@ -39,6 +39,16 @@ def test_a_glob_matches_no_part_of_a_name(glob):
 )
 def test_generated_and_inner_namespaces_and_brackets(glob, symbol):
     assert KernelGlobs([glob]).matches(symbol)
+
+
+def test_each_of_many_globs_selects_only_its_own_kernels():
+    symbols = {n: f"_ZN3lib4gemm4fillIPfLi{n}EEEvT_" for n in range(30)}
+    spellings = Spellings(symbols.values())
+    for n, symbol in symbols.items():
+        for name in (f"gemm::fill<float*, {n}>", f"fill<float*,{n}>(float*)", f"*, {n}>", symbol):
+            assert spellings.select(Glob(name)) == {symbol}
+    assert spellings.select(Glob("fill<float*, 1?>")) == {symbols[n] for n in range(10, 20)}
+    assert spellings.select(Glob("gemm*")) == set()
 
 
 def test_idle_globs():
