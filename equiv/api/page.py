@@ -53,7 +53,7 @@ def review_with_page(
 
     question = make_question(fail_on, list_entries(accept, options), kernel, block_size, subset, target)
     with start_run(path_map, **options) as run:
-        result, contents = review_in(run, old, new, question)
+        result, contents = review_in(run, old, new, question, with_fallbacks=True)
         return _join(run, result, (result.old, result.new), list_reviewed(result, contents))
 
 

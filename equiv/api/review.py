@@ -66,8 +66,13 @@ def make_question(
     )
 
 
-def review_in(run: Run, old: Path, new: Path, question: "Question") -> "tuple[Review, Contents]":
-    """The images of the result can be read for as long as `run` lasts."""
+def review_in(
+    run: Run, old: Path, new: Path, question: "Question", with_fallbacks: bool = False
+) -> "tuple[Review, Contents]":
+    """The images of the result can be read for as long as `run` lasts.
+
+    `with_fallbacks` also tells how a kernel's PTX changed where the machine code beside it changed too.
+    """
     from equiv.api.sides import load, without_collecting
     from equiv.changes.narrowing import narrow
     from equiv.changes.review import review
@@ -97,9 +102,8 @@ def review_in(run: Run, old: Path, new: Path, question: "Question") -> "tuple[Re
 
     # To say that code is the same takes a proof, which quick digests are not.
     is_proof = Finding.CODE in question.fail_on
-    needs = Needs(
-        Depth.PARTS if is_proof else Depth.DIGESTS, Ahead.NOTHING if question.subset else Ahead.UNEQUAL
-    )
+    ahead = Ahead.NOTHING if question.subset else Ahead.UNEQUAL
+    needs = Needs(Depth.PARTS if is_proof else Depth.DIGESTS, ahead, spares_fallbacks=not with_fallbacks)
     builds, contents = load(run, [old, new], is_comparison=True, needs=needs)
     reviewed = answer(builds)
     marked = run.watch.mark_changed(builds)

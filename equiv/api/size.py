@@ -22,7 +22,7 @@ def measure(path: Path, other: Path | None = None, **options: Unpack[Options]) -
         builds, contents = load(
             run,
             [path] if other is None else [path, other],
-            needs=Needs(Depth.DIGESTS, Ahead.ALL, only_follows=True),
+            needs=Needs(Depth.DIGESTS, Ahead.ALL, only_follows=True, spares_fallbacks=True),
         )
         tables = contents.get_tables(image for build in builds for image in build.images)
         downloads = [estimate_download(run, build) for build in builds]

@@ -75,12 +75,12 @@ class Layout(Generic[Record]):
             return self.get_byte_column(table, name)
         return self.get_word_columns(table)(name)
 
-    def get_word_columns(self, table: bytes) -> Callable[[str], Sequence[int]]:
+    def get_word_columns(self, table: bytes) -> "Callable[[str], array[int]]":
         """The same for several fields of one table."""
         self._require_whole_rows(table)
         by_width: dict[int, array[int]] = {}
 
-        def get_column(name: str) -> Sequence[int]:
+        def get_column(name: str) -> "array[int]":
             field = self._fields[name]
             if (width := len(field)) not in by_width:
                 by_width[width] = array(_UNSIGNED_CODES[width], table)

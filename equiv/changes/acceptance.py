@@ -36,6 +36,7 @@ class Acceptance:
         exceeded: list[Limit] = []
         failing: list[Site] = []
         doubtful: list[Site] = []
+        is_partly_excused = False
         for site in change.sites:
             rules = site.findings.intersection(change.findings, self._fail_on)
             is_doubtful = has_doubt and bool(site.cost.doubt or not is_placed)
@@ -50,10 +51,12 @@ class Acceptance:
                 name for name in capped if _is_worse(site, name) and not _is_within(site, name, ceilings)
             }
             needed = _list_needed(site, rules, capped)
-            if beyond or needed is None or not all(_is_within(site, name, ceilings) for name in needed):
-                failing.append(site)
+            met = {rule for rule in rules if ceilings and _is_excused(site, rule, ceilings)}
+            if beyond or needed is None or met != rules:
+                failing.append(site._replace(findings=site.findings - met) if met else site)
+                is_partly_excused |= bool(met)
                 exceeded += (limit for limit in ceilings if limit.figure in beyond)
-                self._entries.use(entry for entry in found if beyond and entry.ceilings)
+                self._entries.use(entry for entry in found if (beyond or met) and entry.ceilings)
                 advised = () if needed is None or is_doubtful else _measure(site, needed | beyond)
                 self.faults.append(make_fault(change.symbol, site.kind, site.target, advised))
             elif rules:
@@ -64,7 +67,7 @@ class Acceptance:
         change = change._replace(reasons=list_reasons(excuses), exceeded=tuple(dict.fromkeys(exceeded)))
         if not (failing or doubtful):
             return change._replace(is_accepted=bool(excuses))
-        if change.worst and (excuses or exceeded):
+        if change.worst and (excuses or exceeded or is_partly_excused):
             # The report must show what fails, and not what was excused.
             rest = change._replace(findings=frozenset().union(*(site.findings for site in failing)))
             outcome, worst = sum_up_sites(rest, failing or doubtful, self._fail_on)
@@ -99,6 +102,11 @@ def _get_new(site: Site, name: str) -> float | None:
 def _is_within(site: Site, name: str, ceilings: Iterable[Limit]) -> bool:
     value = _get_new(site, name)
     return value is not None and any(limit.figure == name and limit.allows(value) for limit in ceilings)
+
+
+def _is_excused(site: Site, rule: Finding, ceilings: Sequence[Limit]) -> bool:
+    needed = _list_needed(site, [rule], {limit.figure for limit in ceilings})
+    return needed is not None and all(_is_within(site, name, ceilings) for name in needed)
 
 
 def _is_worse(site: Site, name: str) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from equiv.changes import stems
 from equiv.changes.judge import list_changed_figures
 from equiv.gpus.kinds import COMPILED_AT_LOAD, MACHINE_CODE
-from equiv.model import Build, Contents, Image, Owner, Role, Row, Sealed, Table, Verdict
+from equiv.model import NO_FIGURES, Build, Contents, Image, Owner, Role, Row, Sealed, Table, Verdict
 from equiv.results.comparison import FilePair, ImagePair
 
 Slot = tuple[str, str]
@@ -85,6 +85,11 @@ class End:
     """When several names are paired as variants, the kernel's new name as found on another target."""
 
     @property
+    def is_stand_in(self) -> bool:
+        """Whether its row is only a digest of its text, which may differ where the code does not."""
+        return self.place.table.has_stand_ins and is_kernel(self) and self.row.figures == NO_FIGURES
+
+    @property
     def code(self) -> Hashable:
         return _get_code(self.place.slot, self.row)
 
@@ -137,11 +142,10 @@ class Copies:
             if container.symbol
             for image in container.images
         }
-        compiled = [
-            {_get_home(it) for it in build.images if it.kind in MACHINE_CODE}
-            for build in self.builds
-            if self.read
-        ]
+        containers = (each for build in self.builds if self.read for each in build.containers)
+        fallbacks = {
+            id(it) for each in containers for it in each.list_fallbacks() if it.kind in COMPILED_AT_LOAD
+        }
         for file, pair, tables in self.read:
             images = pair.left, pair.right
             if not all(
@@ -157,9 +161,7 @@ class Copies:
                     if image and table
                 ]
                 for place in places:
-                    place.is_fallback = (
-                        pair.image.kind in COMPILED_AT_LOAD and _get_home(place.image) in compiled[place.side]
-                    )
+                    place.is_fallback = id(place.image) in fallbacks
                 self.places += places
                 if len(places) > 1:
                     self._add_unlike(*places)
@@ -177,57 +179,69 @@ class Copies:
         for row in map(old.table.get_row, indices):
             if (other := theirs.pop(row.owner, None)) is None:
                 self.ends.append(End(old, row, False))
-            # `find_unlike` also returns rows that differ only because a snapshot lacks some figure.
-            elif (
-                row.code != other.code
-                or row.find_differences(other)
-                or list_changed_figures(row.figures, other.figures)
-            ):
+            elif has_changed(row, other):
                 self.ends += End(old, row, True), End(new, other, True)
         self.ends += [End(new, row, False) for row in theirs.values()]
 
     def _find_unchanged(self, ends: Sequence[End]) -> None:
         """Marks as duplicates the ends whose variant some image holds unchanged, and fills `spellings`."""
-        changed: defaultdict[int, set[str]] = defaultdict(set)
+        changed: defaultdict[Place, set[str]] = defaultdict(set)
         for end in self.ends:
-            changed[id(end.place.image)].add(end.row.symbol)
-        wanted: defaultdict[tuple[int, Slot], set[str]] = defaultdict(set)
-        for end in ends:
-            wanted[end.place.side, end.place.slot].add(end.row.symbol)
+            changed[end.place].add(end.row.symbol)
+        in_image: defaultdict[int, set[str]] = defaultdict(set)
+        for place, symbols in changed.items():
+            in_image[id(place.image)] |= symbols
+        paired = [place.image for place in self.places if place.partner]
+        read = self.contents.get_tables(paired)
+        tables = {id(image): it for image in paired if isinstance(it := read[image.identity], Table)}
         private = {stems.drop_ids(end.row.owner.name) for end in ends if "{" in end.row.owner.name}
-        tables = {id(place.image): place.table for place in self.places}
         holders: list[tuple[Image, set[str]]] = []
         respelt = []
         for side in SIDES:
-            ours = [end.row for end in ends if end.place.side == side]
-            generated = {row.symbol for row in ours if row.owner.name != row.symbol}
+            ours = [end for end in ends if end.place.side == side]
+            wanted: defaultdict[Slot, set[str]] = defaultdict(set)
+            for end in ours:
+                wanted[end.place.slot].add(end.row.symbol)
+            anywhere = set[str]().union(*wanted.values())
+            generated = {end.row.symbol for end in ours if end.row.owner.name != end.row.symbol}
             generated -= self.builds[1 - side].kernels
+            # The images of one source share their tuple of symbols, so each tuple is searched once.
+            searched: dict[int, tuple[set[str], list[str]]] = {}
             for pair in (pair for file in self.files for pair in file.pair.images if ours):
                 image, other = (pair.right, pair.left) if side else (pair.left, pair.right)
                 if not (image and other) or pair.verdict is Verdict.INCONCLUSIVE:
                     continue
                 table = tables.get(id(image))
-                # A table of PTX may lack the kernels that stayed the same.
-                symbols = image.outline.kernels + (table.symbols if table else ())
-                named = wanted[side, (image.kind, image.target)].intersection(symbols)
-                if private and table:
-                    owners = zip(table.owners, table.symbols, strict=True)
-                    named.update(
-                        it for (_, name), it in owners if "{" in name and stems.drop_ids(name) in private
-                    )
-                if named := named - changed[id(image)]:
+                listed = table.symbols if table else image.outline.kernels
+                if id(listed) not in searched:
+                    searched[id(listed)] = anywhere.intersection(listed), _list_private(table, private)
+                found, alike = searched[id(listed)]
+                if named := (found & wanted[image.kind, image.target]).union(alike) - in_image[id(image)]:
                     holders.append((image, named))
-                if named := generated.intersection(symbols) - changed[id(image)]:
+                if named := (generated & found) - in_image[id(image)]:
                     generated -= named
                     respelt.append((side, named, other))
-        held = set[str]().union(*(symbols for _, symbols in holders))
+        held: defaultdict[Slot, set[str]] = defaultdict(set)
+        for image, symbols in holders:
+            held[image.kind, image.target] |= symbols
+        # Another source spells the same private name with another id.
+        rivals = (it for it in ends if it.place.slot in held)
         self._mark_duplicates(
-            [it for it in ends if it.row.symbol in held or "{" in it.row.owner.name], holders
+            [it for it in rivals if it.row.symbol in held[it.place.slot] or "{" in it.row.owner.name], holders
         )
         self._respell(ends, respelt)
 
+    def read_in_full(self, ends: Iterable[End]) -> None:
+        """Replaces the stand-ins among their rows."""
+        if rough := [end for end in ends if end.is_stand_in]:
+            found = self.contents.get_rows([it.place.image for it in rough], {it.row.symbol for it in rough})
+            rows = {(identity, row.symbol): row for identity, each in found.items() for row in each}
+            for end in rough:
+                end.row = rows.get((end.place.image.identity, end.row.symbol), end.row)
+
     def _mark_duplicates(self, ends: Sequence[End], holders: list[tuple[Image, set[str]]]) -> None:
         """Hundreds of images may hold one kernel, so one image is read first, and the rest only if needed."""
+        self.read_in_full(ends)
         for is_one_enough in (True, False):
             chosen, seen = [], set[tuple[str, str, str]]()
             for image, symbols in holders:
@@ -273,9 +287,10 @@ class Copies:
         return self.spellings.get((end.place.side, end.row.symbol), end.row.symbol)
 
 
-def _get_home(image: Image) -> Hashable:
-    """A key for an image's container and architecture, which sm_90 and sm_90a share."""
-    return image.file, image.container, image.target.rstrip("af")
+def _list_private(table: Table | None, names: Set[str]) -> list[str]:
+    """The symbols with a generated id that have one of these names without it."""
+    rows = zip(table.owners, table.symbols, strict=True) if table and names else ()
+    return [symbol for (_, name), symbol in rows if "{" in name and stems.drop_ids(name) in names]
 
 
 def _split_devices(target: str, tables: Sequence[object]) -> Iterator[tuple[str, list[Table | None]]]:
@@ -303,6 +318,13 @@ def mark_alternatives(files: Sequence[File]) -> None:
             for file in loose:
                 own = file.kernels[side] - kept
                 file.is_alternative[side] = templates.issuperset(map(stems.get_unqualified, own))
+
+
+def has_changed(old: Row, new: Row) -> bool:
+    """Rows can also be unequal only because a snapshot lacks some figure."""
+    return bool(
+        old.code != new.code or old.find_differences(new) or list_changed_figures(old.figures, new.figures)
+    )
 
 
 def is_kernel(end: End) -> bool:

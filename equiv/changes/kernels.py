@@ -5,9 +5,9 @@ from collections.abc import Sequence, Set
 from functools import cache
 
 from equiv.changes import harmless, judge, stems
-from equiv.changes.copies import NEW, OLD, SIDES, Copies, End, File, Place, ReadPair, is_kernel
+from equiv.changes.copies import NEW, OLD, SIDES, Copies, End, File, Place, ReadPair, has_changed, is_kernel
 from equiv.changes.follow import Follower
-from equiv.changes.rounds import LIKELY_RENAME
+from equiv.changes.rounds import LIKELY_RENAME, Round
 from equiv.model import DEFAULT_BLOCK_SIZE, BlockSizes, Build, Category, Contents, Role
 from equiv.results.changes import Copy, Cost, Finding, How, KernelChange, Move, Site
 from equiv.results.comparison import FilePair
@@ -16,6 +16,7 @@ Name = tuple[Role, str]
 """A role and the new build's symbol, under which a renamed kernel also lists the targets that it lost."""
 _NONE: frozenset[Finding] = frozenset()
 _CODE = frozenset({Finding.CODE})
+_REMOVED = frozenset({Finding.REMOVED})
 _METADATA = frozenset({Category.METADATA})
 
 
@@ -86,21 +87,19 @@ class Sites:
         self._is_explained = cache(_is_explained)
         self._kept: set[Name] = set()
         self._old_symbols: dict[Name, str] = {}
-        vacated = {
+        self._vacated = {
             (old.place.slot, old.row.symbol): old
             for old, new, _ in self.follower.pairs
             if old.row.symbol != new.row.symbol
         }
-        for old, new, found_by in self.follower.pairs:
-            name = new.row.owner.role, new.row.symbol
-            self._old_symbols.setdefault(name, old.row.symbol)
-            site = self._make_site(old, new)
-            if found_by is LIKELY_RENAME:
-                # This round only guesses, so the old kernel also counts as removed.
-                site = site._replace(findings=site.findings | {Finding.REMOVED})
-            if site.how is How.RENAMED and _takes_name(old, vacated.get((new.place.slot, new.row.symbol))):
-                site = site._replace(findings=site.findings | _CODE, is_code_changed=True)
-            self.by_name[name].append(site)
+        rough = []
+        for pair in self.follower.pairs:
+            old, new, _ = pair
+            if (old.is_stand_in or new.is_stand_in) and old.row.code != new.row.code:
+                rough.append(pair)
+            else:
+                self._add_pair(*pair)
+        self._add_rough(rough)
         for end in self.follower.rest:
             side, other = end.place.side, self.get_other_symbol(end)
             name = end.row.owner.role, end.row.symbol if side == NEW else other or end.row.symbol
@@ -110,6 +109,39 @@ class Sites:
                 self._kept.add(name)
             self.lone.append((name, len(self.by_name[name]), end))
             self.by_name[name].append(self._make_lone_site(end))
+
+    def _add_pair(self, old: End, new: End, found_by: Round) -> None:
+        name = new.row.owner.role, new.row.symbol
+        self._old_symbols.setdefault(name, old.row.symbol)
+        site = self._make_site(old, new)
+        if found_by is LIKELY_RENAME:
+            # This round only guesses, so the old kernel also counts as removed.
+            site = site._replace(findings=site.findings | _REMOVED)
+        if site.how is How.RENAMED and _takes_name(old, self._vacated.get((new.place.slot, new.row.symbol))):
+            site = site._replace(findings=site.findings | _CODE, is_code_changed=True)
+        self.by_name[name].append(site)
+
+    def _add_rough(self, pairs: Sequence[tuple[End, End, Round]]) -> None:
+        """Reads PTX in full only where it may be the only sign of a change, since that is slow.
+
+        PTX beside machine code that changed too gets no site.
+        """
+        pairs = [
+            (old, new, found_by)
+            for old, new, found_by in pairs
+            if not (
+                new.place.is_fallback
+                and any(it.is_code_changed for it in self.by_name.get((Role.KERNEL, new.row.symbol), ()))
+            )
+        ]
+        self._copies.read_in_full(end for old, new, _ in pairs for end in (old, new))
+        for old, new, found_by in pairs:
+            if (
+                old.place.partner is not new.place
+                or old.row.owner != new.row.owner
+                or has_changed(old.row, new.row)
+            ):
+                self._add_pair(old, new, found_by)
 
     def get_other_symbol(self, end: End) -> str:
         """The kernel's symbol in the other build. Empty if that build lacks the kernel."""
@@ -174,7 +206,7 @@ class Sites:
             copy if is_new else None,
             how,
             (place.file.name, place.file.name),
-            findings=_NONE if end.is_duplicate else _CODE if is_new else frozenset({Finding.REMOVED}),
+            findings=_NONE if end.is_duplicate else _CODE if is_new else _REMOVED,
             cost=judge.judge_lone(
                 place.slot[1], end.row.figures, self._block_sizes(end.row.symbol, *place.slot), is_new
             ),

@@ -93,11 +93,12 @@ def _iter_parts(losses: Losses) -> Iterator[tuple[Image, _Part]]:
         if isinstance(table, Table)
     }
     sources: defaultdict[int, dict[int, Table]] = defaultdict(dict)
-    respelt = set()
+    respelt, moved = set(), []
     for old, new, _ in losses.sites.follower.pairs:
         if old.row.fingerprint and old.row.fingerprint == new.row.fingerprint:
             respelt.add(id(new.place.image))
         if old.place.pair != new.place.pair:
+            moved.append((old, new))
             sources[id(new.place.image)][id(old.place.image)] = whole[id(old.place.image)]
     lone = any(not pair.left for _, pair, _ in copies.read)
     old_images = {image.identity for image in copies.builds[OLD].images if lone}
@@ -131,7 +132,7 @@ def _iter_parts(losses: Losses) -> Iterator[tuple[Image, _Part]]:
             ):
                 yield image, ("the alignment of variables", _CODE, None)
     yield from _iter_swapped(copies, whole)
-    yield from _iter_rebound(losses.sites.follower.pairs)
+    yield from _iter_rebound(moved)
 
 
 def _iter_module_parts(image: Image, table: Table, earlier: Sequence[Table]) -> Iterator[_Part]:
@@ -230,18 +231,15 @@ def _iter_swapped(copies: Copies, whole: dict[int, Table]) -> Iterator[tuple[Ima
                 yield pair.right, (pair.right.kind, _CODE, None)
 
 
-def _iter_rebound(pairs: Sequence[tuple[End, End, object]]) -> Iterator[tuple[Image, _Part]]:
+def _iter_rebound(moved: Sequence[tuple[End, End]]) -> Iterator[tuple[Image, _Part]]:
     """Code that moved to another image gets the statics of that image, even if neither image's changed."""
     moves: defaultdict[tuple[Place, Place], list[Row]] = defaultdict(list)
-    for old, new, _ in pairs:
-        is_same_code = old.row.code and (old.row.code == new.row.code or old.code == new.code)
-        if is_same_code and old.place.pair != new.place.pair:
+    for old, new in moved:
+        if old.row.code and (old.row.code == new.row.code or old.code == new.code):
             moves[old.place, new.place].append(new.row)
     # So does a kernel that stayed, if another image's static of the same name took the place of its own.
     for source, place in dict.fromkeys(
-        (old.place, new.place)
-        for old, new, _ in pairs
-        if new.has_namesake and old.place.pair != new.place.pair and not is_kernel(new)
+        (old.place, new.place) for old, new in moved if new.has_namesake and not is_kernel(new)
     ):
         if place.partner:
             stayed = set(place.partner.table.list_kernels()).difference(source.table.symbols)

@@ -88,7 +88,7 @@ def review(
     warnings = [
         *warnings,
         *notes.iter_idle(entries, question, new),
-        *notes.iter_notices(kernels, unjudged, fail_on),
+        *notes.iter_notices(kernels if old.is_snapshot or new.is_snapshot else (), unjudged, fail_on),
     ]
     answers = {each.answer for each in (*kernels, *others) if not each.is_accepted} | {
         it.answer for it in dropped

@@ -94,7 +94,7 @@ def _compare_tables(
 ) -> ImageVerdict | None:
     if not (isinstance(ours, Table) and isinstance(theirs, Table)):
         return None
-    differences = _find_differences(left, right, ours, theirs)
+    differences = _find_differences(left, right, ours, theirs, has_details=is_proof)
     if differences.categories or (is_proof and ours.module != theirs.module):
         return differences
     return None if is_proof else ImageVerdict(Verdict.NORMALISED_IDENTICAL)
@@ -154,7 +154,10 @@ def _compare_sealed(left: Image, right: Image, seal: tuple[Side, Sealed]) -> Ima
     return ImageVerdict(Verdict.DIFFERING, module=module, categories=frozenset({Category.METADATA}))
 
 
-def _find_differences(left: Image, right: Image, ours: Table, theirs: Table) -> ImageVerdict:
+def _find_differences(
+    left: Image, right: Image, ours: Table, theirs: Table, has_details: bool = True
+) -> ImageVerdict:
+    """Only `compare` prints the details, and putting load attributes into words imports a slow library."""
     # An image for several devices is compared device by device, so that a device that came or went does not
     # count as a change to every kernel.
     tables: list[tuple[Table, Table]] = [(ours, theirs)]
@@ -170,7 +173,7 @@ def _find_differences(left: Image, right: Image, ours: Table, theirs: Table) -> 
     )
     of_lone_devices = tuple(f"{device}: " for _, device in devices)
     changed = sorted({key for key, _ in ours.module.items() ^ theirs.module.items() if key[1] != LAYOUT})
-    details = _get_details(left, right, ours, theirs) if changed else {}
+    details = _get_details(left, right, ours, theirs) if changed and has_details else {}
     module = tuple(
         ModulePart(category, name, details.get(name, ""))
         for category, name in changed

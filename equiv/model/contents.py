@@ -35,7 +35,8 @@ class Contents(Protocol):
         """The tables of two images that may differ, or of one that has no partner.
 
         Use only the rows that `Table.find_unlike` finds, and all rows of an image with no partner. A table
-        may lack the kernels that are the same in both, or their figures.
+        may lack the kernels that are the same in both, or their figures. If the command spares fallbacks,
+        the kernels of such PTX have stand-ins.
         """
 
     def get_rows(self, images: Iterable[Image], symbols: Set[str]) -> Mapping[Identity, list[Row]]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from equiv.model.kinds import Kind
 from equiv.model.storage import Location, Storage
 
 Attributes = tuple[tuple[str, str], ...]
@@ -132,6 +133,11 @@ class Container:
     def is_relocatable(self) -> bool:
         """What nvcc's -rdc leaves for the device link. A linked file keeps it beside the result."""
         return self.section in RELOCATABLE_SECTIONS
+
+    def list_fallbacks(self) -> list[Image]:
+        """Those images, such as PTX, in whose place their architecture runs a cubin of this container."""
+        compiled = {image.target.rstrip("af") for image in self.images if image.kind == Kind.CUBIN}
+        return [it for it in self.images if it.kind != Kind.CUBIN and it.target.rstrip("af") in compiled]
 
 
 class HostNames(NamedTuple):

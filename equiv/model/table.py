@@ -7,11 +7,11 @@ only when it is asked for.
 import struct
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
-from itertools import chain, compress, count, islice, repeat
-from operator import add, is_, itemgetter, ne, not_
+from itertools import chain, compress, count, islice, repeat, starmap
+from operator import add, is_, itemgetter, le, ne, not_
 from typing import NamedTuple, Self
 
 from equiv.model.figures import Figures
@@ -249,6 +249,21 @@ class Table:
     def select(self, symbols: Set[str]) -> list[Row]:
         return list(
             map(self.get_row, compress(range(len(self.symbols)), map(symbols.__contains__, self.symbols)))
+        )
+
+    def keep_kernels(self, symbols: Set[str]) -> "Table":
+        """The same table without the rows of all other kernels."""
+        is_kept = list(map(le, self.iter_is_kernel(), map(symbols.__contains__, self.symbols)))
+        indices, size = list(compress(count(), is_kept)), PACKED_FIGURES.size
+        return replace(
+            self,
+            owners=tuple(compress(self.owners, is_kept)),
+            symbols=tuple(compress(self.symbols, is_kept)),
+            figures=b"".join([self.figures[at * size : (at + 1) * size] for at in indices]),
+            sizes=array("Q", compress(self.sizes, is_kept)),
+            digests=b"".join(
+                starmap(PACKED_DIGESTS.pack, compress(PACKED_DIGESTS.iter_unpack(self.digests), is_kept))
+            ),
         )
 
     def list_kernels(self) -> list[str]:

@@ -72,7 +72,11 @@ def read_builds(
         for kind, number in each.versions.items()
         if number in get_kind(kind).forms
     }
-    recipe = Recipe(run.size_limit, versions, path_map, needs.only_follows)
+    containers = (each for build in found for each in build.containers if needs.spares_fallbacks)
+    spared = frozenset(
+        it.location for each in containers for it in each.list_fallbacks() if it.kind == Kind.PTX
+    )
+    recipe = Recipe(run.size_limit, versions, path_map, needs.only_follows, spared)
     contents = ImageContents(run, needs.depth, recipe, (each.forms or {} for each in known))
     live = iter(read_images(run, found, [each.build for each in known], needs, contents))
     builds = [

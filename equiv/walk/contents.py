@@ -67,6 +67,11 @@ class Recipe(NamedTuple):
     path_map: PathMap
     only_follows: bool = False
     """See `Needs.only_follows`."""
+    spared: Set[Location | None] = frozenset()
+    """See `Needs.spares_fallbacks`."""
+
+    def spares(self, images: Iterable[Image | None]) -> bool:
+        return bool(self.spared) and all(image.location in self.spared for image in images if image)
 
     def read(
         self, image: Image, question: Question, load: Callable[[], bytes], rough: Table | None = None
@@ -94,18 +99,23 @@ class Recipe(NamedTuple):
 
     def read_ahead(
         self, depth: Depth, images: list[tuple[Image, bytes]], is_lone: bool
-    ) -> list[dict[Question, Answer]]:
-        """Answers in advance what a command will ask of one image, or of two that it will compare."""
+    ) -> tuple[list[dict[Question, Answer]], frozenset[str] | None]:
+        """Answers in advance what a command will ask of one image, or of two that it will compare.
+
+        For two images, it also returns the kernels that it read in full.
+        """
         answers = []
         for image, data in images:
             question = Question(choose_depth(image, depth))
             answers.append({question: self.read(image, question, partial(bytes, data))})
+        if self.spares(image for image, _ in images):
+            return answers, None
         tables = [each.get(_ROUGH) for each in answers]
         exact = Question(Depth.DIGESTS, None if is_lone else _find_unproven(self, *tables))
         for each, (image, data), table in zip(answers, images, tables, strict=True):
             if isinstance(table, Table) and table.has_stand_ins and exact != _ROUGH:
                 each[exact] = self.read(image, exact, partial(bytes, data), table)
-        return answers
+        return answers, exact.exact_kernels if len(images) > 1 else None
 
 
 class ImageContents:
@@ -121,7 +131,7 @@ class ImageContents:
         self._depth = depth
         self._stored = list(stored)
         self._answers: dict[tuple[Identity, Question], Answer] = {}
-        self._unproven: dict[tuple[Identity, Identity], frozenset[str]] = {}
+        self._unproven: dict[frozenset[Identity], frozenset[str]] = {}
         self._restamped: dict[Identity, Image] = {}
 
     def is_exact(self, image: Image) -> bool:
@@ -131,6 +141,9 @@ class ImageContents:
         self._answers[image.identity, question] = answer
         if image.location and isinstance(answer, Sealed) and answer.code == Unreadable.code:
             self._run.watch.failures[image.location.path] = answer.reason
+
+    def remember_unproven(self, one: Image, other: Image, kernels: frozenset[str]) -> None:
+        self._unproven[frozenset((one.identity, other.identity))] = kernels
 
     def link_restamped(self, image: Image, original: Image) -> None:
         """Records that `image` is `original` with another version stamp, so that the two share a table."""
@@ -163,16 +176,17 @@ class ImageContents:
         self, pairs: Iterable[Pair]
     ) -> list[tuple[Table | Sealed | None, Table | Sealed | None]]:
         listed = list(pairs)
+        are_spared = list(map(self.recipe.spares, listed))
         wanted = [
-            (image, Question(Depth.DIGESTS) if all(pair) else _ask_for(image, None)) if image else None
-            for pair in listed
+            (image, _ROUGH if is_spared or all(pair) else _ask_for(image, None)) if image else None
+            for pair, is_spared in zip(listed, are_spared, strict=True)
             for image in pair
         ]
         tables = self._ask_for_tables(wanted)
         for at, (left, right) in enumerate(listed):
-            if not (left and right):
+            if not (left and right) or are_spared[at]:
                 continue
-            if (key := (left.identity, right.identity)) not in self._unproven:
+            if (key := frozenset((left.identity, right.identity))) not in self._unproven:
                 self._unproven[key] = _find_unproven(self.recipe, *tables[2 * at : 2 * at + 2])
             if unlike := self._unproven[key]:
                 wanted[2 * at : 2 * at + 2] = (
@@ -232,7 +246,9 @@ class ImageContents:
                 self._answers[key] = Sealed("sealed", explain_seal(image.seal) or "its kind has no reader")
         units = group_by_unit(located).values()
         costs = [sum(get_cost(image, question.depth) for image, question, _ in unit) for unit in units]
-        tasks = make_batches(zip(costs, units, strict=True), BATCH_COST, self._run.jobs)
+        # The caller waits, so even a small question is shared out among workers that are running.
+        least = min(BATCH_COST, sum(costs) // self._run.jobs + 1) if self._run.has_workers else BATCH_COST
+        tasks = make_batches(zip(costs, units, strict=True), least, self._run.jobs)
         is_worth_it = self._run.has_workers or (len(tasks) > 1 and sum(costs) > COST_WORTH_WORKERS)
         results = self._run.map_in_processes(
             "taking images apart", partial(_read_batch, self.recipe), tasks, is_worth_it
@@ -297,7 +313,8 @@ def _find_unproven(
         isinstance(ours, Table) and isinstance(theirs, Table) and (ours.has_stand_ins or theirs.has_stand_ins)
     ):
         return frozenset()
-    kept = set(ours.owners).intersection(theirs.owners) if recipe.only_follows else ()
+    may_keep = recipe.only_follows and ours.has_stand_ins and theirs.has_stand_ins
+    kept = set(ours.owners).intersection(theirs.owners) if may_keep else ()
     return frozenset(
         table.symbols[index]
         for table, indices in zip((ours, theirs), ours.find_unlike(theirs), strict=True)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple, cast
@@ -77,6 +77,8 @@ class Needs(NamedTuple):
     only_follows: bool = False
     """The command asks which kernel became which, and not what changed in it. A kernel that keeps its name
     and its place then keeps its stand-in."""
+    spares_fallbacks: bool = False
+    """The kernels in PTX that has a cubin beside it keep their stand-ins, until their rows are asked for."""
 
 
 class _Source(NamedTuple):
@@ -127,6 +129,8 @@ class _Result(NamedTuple):
     answers: Mapping[Question, Answer] = {}
     is_restamped: bool = False
     """True if this source and its likely partner differ only in a version stamp."""
+    unproven: frozenset[str] | None = None
+    """The kernels that differ from the likely partner's, if both images were read ahead."""
 
 
 def read_images(
@@ -156,15 +160,15 @@ def read_images(
     if not needs.sha256:
         readings = _settle_lookalikes(run, readings)
 
-    def complete(source: _Source) -> Image:
-        return _complete(images[source], readings[source], needs.sha256)
-
+    complete = cache(lambda source: _complete(images[source], readings[source], needs.sha256))
     for source, result in results.items():
         for question, answer in result.answers.items():
             contents.remember(complete(source), question, answer)
     for one, other in pairs:
         if other and results[other].is_restamped and images[other].attributes == images[one].attributes:
             contents.link_restamped(complete(other), complete(one))
+        if other and (unproven := results[other].unproven) is not None:
+            contents.remember_unproven(complete(one), complete(other), unproven)
     return [_apply(build, readings, payloads, needs.sha256) for build in builds]
 
 
@@ -307,11 +311,10 @@ def _read_batch(recipe: Recipe, needs: Needs, kernel_lists: _KernelLists, task: 
                 if source in wishes and isinstance(each.reading, _Facts)
             }
             is_lone = len(sources) == 1 and sources[0] in lone
-            answers = dict(
-                zip(wanted, recipe.read_ahead(needs.depth, list(wanted.values()), is_lone), strict=True)
-            )
+            found, unproven = recipe.read_ahead(needs.depth, list(wanted.values()), is_lone)
+            answers = dict(zip(wanted, found, strict=True))
             results += [
-                _Result(each.reading, answers.get(source, {}), is_restamped)
+                _Result(each.reading, answers.get(source, {}), is_restamped, unproven)
                 for source, each in zip(sources, loaded, strict=True)
             ]
             # Otherwise these images would stay in memory while the next pair is inflated.

@@ -64,9 +64,10 @@ class FullCosts:
             for image in (image for image in build.images if image.kind == Kind.CUBIN):
                 self._cubins[home := (side, image.target.rstrip("af"))].append(image)
                 self._homes |= {id(image): home} if image.outline.is_unlinked else {}
-        self._link = cache(lambda home: _link(contents, self._cubins[home], self._adds_callees))
+        list_linked = cache(lambda home: _list_linked(self._cubins[home]))
+        self._link = cache(lambda home: _link(contents, list_linked(home), self._adds_callees))
         self._list_identities = cache(
-            lambda home: frozenset(contents.get_original(it).identity for it in self._cubins[home])
+            lambda home: frozenset(contents.get_original(it).identity for it in list_linked(home))
         )
 
     def __getattr__(self, name: str) -> Any:
@@ -143,6 +144,12 @@ class FullCosts:
         return figures
 
 
+def _list_linked(cubins: Sequence[Image]) -> list[Image]:
+    """The cubins that await the device link, and those that the link may have made of them."""
+    kernels = set[str]().union(*(it.outline.kernels for it in cubins if it.outline.is_unlinked))
+    return [it for it in cubins if it.outline.is_unlinked or not kernels.isdisjoint(it.outline.kernels)]
+
+
 def _link(contents: Contents, cubins: Sequence[Image], adds_callees: bool) -> _Linked:
     """The linked figures of one architecture's unlinked kernels, where they differ from the stated ones.
 
@@ -150,8 +157,8 @@ def _link(contents: Contents, cubins: Sequence[Image], adds_callees: bool) -> _L
     """
     unlinked = {image.identity: image for image in cubins if image.outline.is_unlinked}
     kernels = set[str]().union(*(image.outline.kernels for image in unlinked.values()))
-    results = [it for it in cubins if not (it.outline.is_unlinked or kernels.isdisjoint(it.outline.kernels))]
-    read = contents.get_figures([*unlinked.values(), *results]).items()
+    results = [image for image in cubins if not image.outline.is_unlinked]
+    read = contents.get_figures(cubins).items()
     tables = {identity: table for identity, table in read if isinstance(table, Table)}
     copies: defaultdict[tuple[str, int | None], list[tuple[str, Figures]]] = defaultdict(list)
     for image in (image for image in results if image.identity in tables):

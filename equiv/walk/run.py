@@ -45,7 +45,7 @@ class Run:
             raise EquivError(f"--jobs must be at least 1, not {jobs}")
         if size_limit < 1:
             raise EquivError(f"--max-size must be at least 1, not {size_limit}")
-        keep_freed_memory()
+        _keep_freed_memory()
         self.jobs = jobs or _count_cores()
         self.size_limit = size_limit
         self.selection = selection
@@ -158,7 +158,7 @@ def _call_and_collect(function: Callable[[Task], Result], task: Task) -> Result:
     return result
 
 
-def keep_freed_memory() -> None:
+def _keep_freed_memory() -> None:
     """glibc returns a large block to the system when it is freed, and each page of the next one then faults.
 
     That takes half as long as inflating. Once it has freed a block of this size, it keeps the smaller ones.

@@ -8,6 +8,7 @@ workers, and they live on after equiv is killed. These import equiv alone, and e
 import copyreg
 import io
 import marshal
+import os
 import pickle
 import subprocess
 import sys
@@ -21,7 +22,6 @@ from typing import IO, Any, TypeVar, cast
 
 from equiv.errors import EquivError
 from equiv.model import Outline, Owner, Role, Table
-from equiv.walk.run import keep_freed_memory
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -31,6 +31,11 @@ _START = (
     "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN);"
     "sys.path[:] = pickle.load(sys.stdin.buffer); import equiv.walk.equal_images;"
     "from equiv.walk.workers import serve; serve()"
+)
+# By default glibc gives freed memory back at once, and uses small pages, so that each page of the next image
+# faults again. That is a tenth of a worker's time. Other C libraries ignore this variable.
+_TUNABLES = (
+    f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold={32 << 20}:glibc.malloc.trim_threshold={256 << 20}"
 )
 
 _ROLES = tuple(Role)
@@ -47,6 +52,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
+                env={"GLIBC_TUNABLES": _TUNABLES, **os.environ},
             )
         except OSError as error:
             raise EquivError(
@@ -92,7 +98,6 @@ def serve() -> None:
 
     # Tasks make many small records and few cycles, so collecting between tasks is enough.
     gc.disable()
-    keep_freed_memory()
     # Under PYTHONUNBUFFERED, `sys.stdout.buffer` drops the rest of a write that Ctrl-Z has cut short.
     pipe = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
     while True:

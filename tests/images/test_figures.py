@@ -8,7 +8,7 @@ from equiv.binary.span import Span
 from equiv.changes.judge import list_changed_figures
 from equiv.images import get_kind
 from equiv.images.cubin import info
-from equiv.images.cubin.opcodes import reads_variables
+from equiv.images.cubin.address_bank import VARIABLE_BANKS, reads_bank
 from equiv.images.forms import get_form
 from equiv.model import Figures, Role, unpack_figures
 from equiv.snapshot.old_rows import read_figures
@@ -126,4 +126,4 @@ def test_a_code_object_tells_that_it_takes_the_size_of_dynamic_lds():
     ids=["LDC of a constant", "LDC of an address", "LDC of a parameter", "SHFL"],
 )
 def test_which_instructions_read_variables(word, reads):
-    assert reads_variables(word.to_bytes(16, "little"), 0, 16) is reads
+    assert any(reads_bank(word.to_bytes(16, "little"), bank) for bank in VARIABLE_BANKS.values()) is reads

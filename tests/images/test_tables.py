@@ -56,8 +56,10 @@ def test_a_kernel_has_the_same_figures_whichever_others_are_asked_for():
         wanted = set(seeded.sample(kernels, (len(kernels) + 1) // 2))
         part = get_quick_table("cubin", image.data, exact_kernels=wanted, rough=rough)
         assert part == get_quick_table("cubin", image.data, exact_kernels=wanted), image.place
-        assert (part.digests, part.select(wanted)) == (whole.digests, whole.select(wanted)), image.place
-        left_out += part.figures != whole.figures
+        assert part.select(wanted) == whole.select(wanted), image.place
+        assert set(part.iter_rows()) <= set(whole.iter_rows()), image.place
+        assert set(whole.symbols) - set(part.symbols) <= set(kernels), image.place
+        left_out += part.symbols != whole.symbols
     assert left_out > 10
 
 

@@ -93,6 +93,13 @@ def test_the_report_shows_the_target_that_is_not_excused(tmp_path):
     assert "to accept    --accept k@sm_80\n" in outcome.out
 
 
+def test_the_report_shows_the_loss_that_is_not_excused(review):
+    new = on_sm_90(stack=96, registers=128)
+    result = review(BOTH, new, "accept = { stack = 96 }", fail_on="stack,occupancy")
+    assert (result.passed, result.details.kernels[0].outcome) == (False, "occupancy")
+    assert not result.details.warnings
+
+
 def test_a_dropped_target_is_accepted_alone(tmp_path):
     old, new = BOTH | {"sm_110": PLAIN}, BOTH | {"sm_90": {"k": PLAIN["k"]}}
     sides = write_sides(tmp_path, old, BOTH)

@@ -1,12 +1,12 @@
 """The figures of the kernels and functions in a cubin, read column by column."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import compress
 
 from equiv.binary import elf
 from equiv.images.calls import NOTHING, CallGraph
-from equiv.images.cubin import info, opcodes, stack_pointer, stubs
+from equiv.images.cubin import address_bank, info, opcodes, stack_pointer, stubs
 from equiv.images.cubin.calls import read_calls
 from equiv.images.cubin.frames import Frames
 from equiv.images.cubin.outline import OLD_ABI_VERSION, STO_CUDA_ENTRY, get_architecture
@@ -53,16 +53,12 @@ def has_lone_kernels(cubin: Sections) -> bool:
 
 
 def add_figures(cubin: Sections, table: Table, kernels: Set[str] | None) -> Table:
-    """To a quick table of lone kernels, which has none. With None, for all."""
+    """Completes these kernels of a quick table of lone kernels, and drops the others. None stands for all."""
     if kernels is not None:
         cubin.ownership = cubin.ownership.select(kernels)
-    rows = list(iter_packed_figures(table.figures))
-    positions = dict(zip(reversed(table.symbols), reversed(range(len(rows))), strict=True))
-    for symbol, packed in zip(
-        cubin.ownership.symbols, iter_packed_figures(_pack_stated(cubin, True)), strict=True
-    ):
-        if symbol in positions:
-            rows[positions[symbol]] = packed
+        table = table.keep_kernels(kernels)
+    found = dict(zip(cubin.ownership.symbols, iter_packed_figures(_pack_stated(cubin, True)), strict=True))
+    rows = map(found.get, table.symbols, iter_packed_figures(table.figures))
     return replace(table, figures=b"".join(rows), has_stand_ins=False)
 
 
@@ -117,13 +113,7 @@ def _pack_stated(cubin: Sections, counts_opcodes: bool) -> bytes:
         launch |= zip(opcodes.Counts._fields, columns, strict=False)
     unowned = {ownership.names[index]: index for index in ownership.unowned}
     if counts_opcodes:
-        has_variables = any(name.startswith(VARIABLE_SECTIONS) for name in unowned)
-        is_unchecked = architecture not in opcodes.CHECKED_ARCHITECTURES
-        launch["reads_variables"] = [
-            has_variables
-            and (is_unchecked or opcodes.reads_variables(cubin.data, cubin.starts[text], cubin.ends[text]))
-            for text in texts
-        ]
+        launch["reads_variables"] = _find_variable_readers(cubin, unowned, architecture)
     # Only a linked kernel has a stack size that includes its callees. Elsewhere its own frame stands in.
     frames = [
         stack if 0 <= stack < _UNKNOWN_STACK_SIZE else frame if frame > 0 else 0
@@ -160,6 +150,18 @@ def _pack_stated(cubin: Sections, counts_opcodes: bool) -> bytes:
         ],
         **launch,
     )
+
+
+def _find_variable_readers(cubin: Sections, unowned: Collection[bytes], architecture: int) -> list[int]:
+    texts = cubin.ownership.texts
+    has_variables = any(name.startswith(VARIABLE_SECTIONS) for name in unowned)
+    if not has_variables or architecture not in opcodes.CHECKED_ARCHITECTURES:
+        return [has_variables] * len(texts)
+    # The device link may yet add a bank.
+    banks = [
+        bank for name, bank in address_bank.VARIABLE_BANKS.items() if name in unowned or not cubin.is_linked
+    ]
+    return [any(address_bank.reads_bank(cubin.read(text), bank) for bank in banks) for text in texts]
 
 
 def _read_frames(frames: Frames, stack: list[int]) -> dict[str, list[int]]:

@@ -6,13 +6,14 @@ follows. The attribute names are those that `cuobjdump -elf` prints.
 
 import re
 import struct
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
 from equiv.binary.layout import Layout
-from equiv.binary.occurrences import has_any
+from equiv.binary.occurrences import iter_positions
 from equiv.errors import ContentError
 from equiv.images.launch_figures import describe_cluster, digest_attributes
 from equiv.model import UNKNOWN_FIGURE
@@ -128,7 +129,7 @@ FIGURE_HEADERS = {
     for attribute in ABOUT_A_FUNCTION
 }
 
-PARAM_CBANK_HEADER = RECORD_HEADER.pack(RecordHeader(EIFMT_SVAL, EIATTR_PARAM_CBANK, 8))
+_PARAM_CBANK_HEADER = RECORD_HEADER.pack(RecordHeader(EIFMT_SVAL, EIATTR_PARAM_CBANK, 8))
 """The index of the symbol for the kernel's own `.nv.constant0` follows it."""
 _EXTERNS_START = bytes((EIFMT_SVAL, EIATTR_EXTERNS))
 _NUMBERS = {
@@ -274,15 +275,18 @@ def _get_trait_finder() -> re.Pattern[bytes]:
     return re.compile(rb"%s(%s)%s" % (others, parameters, others), re.DOTALL)
 
 
-def find_with_externs(contents: Sequence[bytes]) -> list[int]:
+def clear_own_indices(joined: bytes) -> bytearray:
+    """Zeroes the index in each `EIATTR_PARAM_CBANK` of many functions' records, without walking them."""
+    cleared, zeros, skipped = bytearray(joined), bytes(INDEX.size), RECORD_HEADER.size
+    for start in iter_positions(joined, _PARAM_CBANK_HEADER):
+        cleared[start + skipped : start + skipped + INDEX.size] = zeros
+    return cleared
+
+
+def find_with_externs(joined: bytes, bounds: Sequence[int]) -> list[int]:
     """The positions of the functions whose records name other symbols. In most cubins there is none."""
-    if not has_any(b"".join(contents), _EXTERNS_START):
-        return []
-    return [
-        at
-        for at, content in enumerate(contents)
-        if _EXTERNS_START in content and take_out_indices(content)[1]
-    ]
+    suspects = {bisect_right(bounds, start) - 1 for start in iter_positions(joined, _EXTERNS_START)}
+    return [at for at in suspects if take_out_indices(joined[bounds[at] : bounds[at + 1]])[1]]
 
 
 def take_out_indices(content: bytes) -> tuple[bytes, list[list[int]]]:

@@ -33,8 +33,8 @@ from equiv.model import MODULE, Category, Clue, Figures, Owner, Part, Role, pack
 _INFO = b".nv.info"
 _LINKAGE = b"st_info %#x st_other %#x"
 _CONSTANT_BANK = b".nv.constant3"
-_BANKS_READ_BY_OFFSET = (_CONSTANT_BANK, b".nv.constant4")
-"""`__constant__` variables, and the addresses of globals. Code holds their offsets with no relocation."""
+_BANKS_READ_BY_OFFSET = tuple(address_bank.VARIABLE_BANKS)
+"""Code holds offsets into these with no relocation."""
 _FUNCTION_INFOS = frozenset(range(elf.STT_FUNC, 256, elf.STT_MASK + 1))
 """The values of `st_info` for a function, with any binding."""
 _NOT_FUNCTIONS = frozenset(range(256)) - _FUNCTION_INFOS

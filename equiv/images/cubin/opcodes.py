@@ -8,6 +8,8 @@ The columns become masks, and their intersection has one byte for each instructi
 
 from typing import NamedTuple
 
+from xxhash import xxh3_128_intdigest
+
 from equiv.images.cubin.sections import Sections
 from equiv.model import UNKNOWN_FIGURE
 
@@ -27,18 +29,6 @@ _BY_LOW_BYTE = bytes(_MARKS.get(byte) or _MARKS.get(0x100 | byte, 0) for byte in
 _BY_HIGH_BYTE = bytes(0xFF ^ _IS_FP64 if byte & 1 else _IS_FP64 for byte in range(256))
 _BY_SIZE_BYTE = bytes(0xFF ^ _LOAD_SIZE | _LOAD_SIZES[(byte >> _SIZE_SHIFT) % 8] for byte in range(256))
 _NO_LOADS = bytes((_IS_FP64, _IS_NOP))
-_BANK_3, _BANK_4, _NOT_BY_LOW, _NOT_BY_HIGH = 0b0101, 0b1010, 0b0011, 0b1100
-_BANK_COLUMNS = {
-    _LOW_BYTE: bytes(_NOT_BY_HIGH if byte == 0x89 else 0xFF for byte in range(256)),
-    _HIGH_BYTE: bytes(
-        0 if (byte >> 1) % 8 in (1, 2, 4) else _NOT_BY_LOW if byte % 16 == 0xF else 0xFF
-        for byte in range(256)
-    ),
-    6: bytes({3: _BANK_3, 0: _BANK_4}.get(byte >> 6, 0) for byte in range(256)),
-    7: bytes({0: _BANK_3, 1: _BANK_4}.get(byte % 8, 0) for byte in range(256)),
-}
-"""Marks an instruction that has bank 3 or 4 in bits 54 to 58, in a form that may have a constant operand.
-SHFL by immediates, 0xF89, has other bits there, so the low or the high byte must show that it is not that."""
 
 
 class Counts(NamedTuple):
@@ -50,9 +40,20 @@ class Counts(NamedTuple):
     loaded_bytes: int = UNKNOWN_FIGURE
 
 
+_COUNTED: dict[int, Counts] = {}
+"""By a digest of the code. A third of all code recurs, under another name or for a sibling target."""
+_MOST_KEPT = 1 << 13
+
+
 def count_all(cubin: Sections) -> list[Counts]:
-    data, starts, ends = cubin.data, cubin.starts, cubin.ends
-    return [_count(data, starts[text], ends[text]) for text in cubin.ownership.texts]
+    if len(_COUNTED) > _MOST_KEPT:
+        _COUNTED.clear()
+    view, found = memoryview(cubin.data), []
+    for text in cubin.ownership.texts:
+        start, end = cubin.starts[text], cubin.ends[text]
+        digest = xxh3_128_intdigest(view[start:end])
+        found.append(_COUNTED.get(digest) or _COUNTED.setdefault(digest, _count(cubin.data, start, end)))
+    return found
 
 
 def _count(data: bytes, start: int, end: int) -> Counts:
@@ -65,10 +66,3 @@ def _count(data: bytes, start: int, end: int) -> Counts:
     marks = masks.to_bytes(len(low)).translate(None, b"\0")
     loads = marks.translate(None, _NO_LOADS)
     return Counts(len(low) - marks.count(_IS_NOP), marks.count(_IS_FP64), len(loads), sum(loads))
-
-
-def reads_variables(data: bytes, start: int, end: int) -> bool:
-    marks = -1
-    for position, table in _BANK_COLUMNS.items():
-        marks &= int.from_bytes(data[start + position : end : _INSTRUCTION_SIZE].translate(table))
-    return bool(marks)

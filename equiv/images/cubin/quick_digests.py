@@ -6,10 +6,10 @@ following a renamed kernel needs to know what it refers to.
 """
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate, pairwise, repeat
-from operator import and_, rshift
+from operator import add, and_, rshift
 
 from xxhash import xxh3_64_intdigest
 
@@ -48,14 +48,20 @@ def make_rows(cubin: Cubin, figures: bytes) -> tuple[Table, list[int]]:
         if group.sh_type in CALL_TABLE_TYPES:
             continue
         digests = _digest_group(cubin, group)
-        own_sums = sums[get_category(group.prefix, group.sh_type, group.sh_flags)]
-        for index, number, digest in zip(group.indices, group.numbers, digests, strict=True):
-            own_sums[number] += digest
-            sizes[number] += stored_sizes[index]
+        _add_to(sums[get_category(group.prefix, group.sh_type, group.sh_flags)], group, digests)
+        _add_to(sizes, group, map(stored_sizes.__getitem__, group.indices))
         if _LEFT in digests:
             left += [index for index, digest in zip(group.indices, digests, strict=True) if digest == _LEFT]
     packed = pack_digests(*(list(map(and_, each, repeat(_MASK))) for each in sums))
     return Table(owners, ownership.symbols, figures or pack_unknown(len(owners)), sizes, packed), sorted(left)
+
+
+def _add_to(totals: list[int], group: Group, values: Iterable[int]) -> None:
+    if group.has_all:
+        totals[:] = map(add, totals, values)
+    else:
+        for number, value in zip(group.numbers, values, strict=True):
+            totals[number] += value
 
 
 def _digest_headers(cubin: Cubin) -> Iterator[int]:
@@ -79,14 +85,20 @@ def _digest_group(cubin: Cubin, group: Group) -> list[int]:
     if group.sh_type in RELOCATION_TYPES:
         return _digest_relocations(cubin, group, seed)
     if group.sh_type in INFO_TYPES:
-        contents = cubin.read_each(group.indices)
-        pieces = map(bytes.partition, contents, repeat(info.PARAM_CBANK_HEADER))
-        digests = [xxh3_64_intdigest(before + after[info.INDEX.size :], seed) for before, _, after in pieces]
-        for position in info.find_with_externs(contents):
-            digests[position] = _LEFT
-        return digests
+        return _digest_records(cubin, group, seed)
     # Mercury's code starts with the index of its `.text` section.
     return cubin.digest_each(group.indices, seed, info.INDEX.size * (group.prefix == MERCURY_TEXT))
+
+
+def _digest_records(cubin: Cubin, group: Group, seed: int) -> list[int]:
+    """Those are left that name other symbols."""
+    joined = cubin.read_joined(group.indices)
+    bounds = list(accumulate(map(cubin.stored_sizes.__getitem__, group.indices), initial=0))
+    view = memoryview(info.clear_own_indices(joined))
+    digests = [xxh3_64_intdigest(view[start:end], seed) for start, end in pairwise(bounds)]
+    for position in info.find_with_externs(joined, bounds):
+        digests[position] = _LEFT
+    return digests
 
 
 def _digest_relocations(cubin: Cubin, group: Group, seed: int) -> list[int]:
@@ -95,7 +107,7 @@ def _digest_relocations(cubin: Cubin, group: Group, seed: int) -> list[int]:
     sizes = list(map(cubin.sizes.__getitem__, group.indices))
     if not any(sizes) or cubin.elf.is_32_bit or any(size % layout.size for size in sizes):
         return [_LEFT if size else seed for size in sizes]
-    rows = b"".join(cubin.read_each(group.indices))
+    rows = cubin.read_joined(group.indices)
     cleared, width = layout.clear_columns(rows, "r_sym"), layout.size
     if group.sh_type == SHT_MERCURY_RELA:
         # The machine code beside it, or the module's bank of addresses, names the same symbols.

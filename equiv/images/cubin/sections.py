@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 from itertools import chain, compress, count, filterfalse, groupby, repeat
-from operator import add, mul
+from operator import add
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
@@ -70,6 +70,8 @@ class Group(NamedTuple):
     indices: list[int]
     numbers: list[int]
     """Of their functions."""
+    has_all: bool
+    """Whether it has one section for each function, in their order."""
 
 
 @Recent
@@ -85,7 +87,7 @@ class Ownership:
         self.types, self.flags, self.links = shape.sh_types, shape.sh_flags, shape.sh_links
         self.infos = shape.sh_infos
         """Without the register counts."""
-        self.has_bytes = list(map(set(self.types).difference(shape.contentless).__contains__, self.types))
+        self.without_bytes = list(compress(count(), map(shape.contentless.__contains__, self.types)))
         self.names = elf.get_strings(shape.strings, shape.sh_names)
         """As the image spells them."""
         self.functions: dict[bytes, int] = {}
@@ -158,11 +160,13 @@ class Ownership:
     def groups(self) -> list[Group]:
         """The sections of one group also have the same symbol table."""
         get_header = list(zip(self.types, self.flags, self.links, strict=True)).__getitem__
+        everyone = list(range(len(self.texts)))
         return [
-            Group(prefix, sh_type, sh_flags, indices, list(map(self.owners.__getitem__, indices)))
+            Group(prefix, sh_type, sh_flags, indices, numbers, numbers == everyone)
             for prefix, namesakes in self.by_prefix.items()
             for (sh_type, sh_flags, _), alike in groupby(sorted(namesakes, key=get_header), get_header)
             for indices in [list(alike)]
+            for numbers in [list(map(self.owners.__getitem__, indices))]
         ]
 
     @cached_property
@@ -171,12 +175,12 @@ class Ownership:
         return [(self.find_symbol_table(index), self.infos[index]) for index in self.texts]
 
     @cached_property
-    def record_keys(self) -> list[int]:
-        """By the number of a function, how `.nv.info` refers to it."""
+    def record_keys(self) -> dict[int, list[int]]:
+        """By attribute and by the number of a function, how the record in `.nv.info` starts."""
         keys = [info.NO_SYMBOL] * len(self.texts)
         for index in self.list_owned(TEXT):
             keys[self.owners[index]] = self.infos[index] << info.SYMBOL_SHIFT
-        return keys
+        return {name: list(map(add, keys, repeat(header))) for name, header in info.FIGURE_HEADERS.items()}
 
     @cached_property
     def spellings(self) -> list[bytes]:
@@ -210,15 +214,16 @@ class _Headers(NamedTuple):
 class _Columns:
     def __init__(self, headers: _Headers) -> None:
         column = headers.layout.get_word_columns(headers.rows)
-        self.infos, self.starts, self.sizes = column("sh_info"), column("sh_offset"), column("sh_size")
-        self.alignments = column("sh_addralign")
+        self.infos, self.sizes, self.alignments = column("sh_info"), column("sh_size"), column("sh_addralign")
         shape = _Shape(
             *(column("sh_name"), column("sh_type"), column("sh_flags"), column("sh_link")),
             _drop_register_counts(self.infos),
             *(headers.strings, headers.contentless, headers.falls_back_on_first_symbol_table),
         )
         self.ownership = _find_ownership(shape)
-        self.stored_sizes = list(map(mul, self.sizes, self.ownership.has_bytes))
+        self.starts, self.stored_sizes = column("sh_offset").tolist(), self.sizes.tolist()
+        for index in self.ownership.without_bytes:
+            self.stored_sizes[index] = 0
         self.ends = list(map(add, self.starts, self.stored_sizes))
         self.occupied_size, self.extent = sum(self.stored_sizes), max(self.ends, default=0)
 
@@ -264,6 +269,13 @@ class Sections:
         data, starts, ends = self.data, self.starts, self.ends
         return [data[starts[index] : ends[index]] for index in indices]
 
+    def read_joined(self, indices: Sequence[int]) -> bytes:
+        """Sections of one kind mostly lie side by side, and are then read at once."""
+        starts, ends = (list(map(each.__getitem__, indices)) for each in (self.starts, self.ends))
+        return (
+            self.data[starts[0] : ends[-1]] if starts[1:] == ends[:-1] else b"".join(self.read_each(indices))
+        )
+
     def digest_each(self, indices: Iterable[int], seed: int = 0, skipped: int = 0) -> list[int]:
         """The xxh3 of each section, less some bytes at its start."""
         view, starts, ends = memoryview(self.data), self.starts, self.ends
@@ -295,10 +307,8 @@ class Sections:
             self.read_each(at for at in self.ownership.unowned if types[at] == SHT_CUDA_INFO)
         )
         return {
-            attribute: list(
-                map(stated.get, map(add, self.ownership.record_keys, repeat(header)), repeat(UNKNOWN_FIGURE))
-            )
-            for attribute, header in info.FIGURE_HEADERS.items()
+            attribute: list(map(stated.get, keys, repeat(UNKNOWN_FIGURE)))
+            for attribute, keys in self.ownership.record_keys.items()
         }
 
     @cached_property

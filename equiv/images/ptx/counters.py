@@ -21,7 +21,8 @@ def drop_own_counters(body: bytes, name: bytes) -> bytes:
     for prefix, pattern in _NUMBERED_BY_FUNCTION:
         position = find(body, prefix)
         if position >= 0 and (numbered := pattern.match(body, position)):
-            body = prefix.join(body.split(numbered[0]))
+            # From the left, Python would prepare a new search after each of the many hits.
+            body = prefix.join(body.rsplit(numbered[0]))
     return body
 
 

@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from math import prod
 
-from equiv.binary.occurrences import has_any
+from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name, encode_name
 from equiv.images.cuda_names import LITERAL, LITERAL_HINTS, NVCC_LITERAL, quote_literal, shorten_literal
 from equiv.images.form_writer import FormWriter
@@ -112,7 +112,8 @@ def _add_body(owner: Owner, body: bytes, unmangled: list[bytes], writer: FormWri
     else:
         writer.add(owner, Category.CODE, "body", body)
         return
-    writer.local_names[owner] = set(_SHARED_IN_BODY.findall(body))
+    declared = (_SHARED_IN_BODY.match(body, start) for start in iter_positions(body, b".shared ."))
+    writer.local_names[owner] = {found[1] for found in declared if found}
 
 
 @lru_cache(maxsize=256)
