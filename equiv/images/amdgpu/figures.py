@@ -100,7 +100,9 @@ def _iter_noted(image: CodeObject) -> Iterator[tuple[bytes, dict[str, int]]]:
     for index in image.elf.find_sections(elf.SHT_NOTE):
         for note in elf.iter_notes(image.contents[index]):
             if (note.name, note.n_type) == notes.METADATA_NOTE:
-                for kernel in notes.get_kernels(notes.decode(note.description)):
+                start = image.sections[index].sh_offset + note.description_offset
+                metadata = image.decoded_notes[start] = notes.decode(note.description)
+                for kernel in notes.get_kernels(metadata):
                     yield encode_name(kernel[".name"]), _get_noted(kernel)
             elif (note.name, note.n_type) == code_object_v2.METADATA_NOTE:
                 yield from code_object_v2.iter_noted_figures(note.description)

@@ -4,6 +4,7 @@ The loader finds kernels through them, so a table that fails the check is compar
 """
 
 import struct
+from functools import lru_cache
 from typing import NamedTuple
 
 from equiv.binary import elf
@@ -40,11 +41,7 @@ def _build_hash(table: bytes, names: list[bytes]) -> bytes | None:
         return None
     buckets, chains = [0] * header.nbucket, [0] * len(names)
     for index, name in enumerate(names[1:], 1):
-        digest = 0
-        for byte in name:
-            digest = (digest << 4) + byte
-            digest = (digest ^ (digest >> 24 & 0xF0)) & 0x0FFFFFFF
-        bucket = digest % header.nbucket
+        bucket = _hash(name) % header.nbucket
         chains[index], buckets[bucket] = buckets[bucket], index
     return _HASH_HEADER.pack(header) + _pack("I", buckets + chains)
 
@@ -57,9 +54,7 @@ def _build_gnu_hash(table: bytes, names: list[bytes]) -> bytes | None:
     chains: list[int] = []
     previous_bucket = -1
     for index, name in enumerate(names[header.symoffset :], header.symoffset):
-        digest = 5381
-        for byte in name:
-            digest = (digest * 33 + byte) & 0xFFFFFFFF
+        digest = _gnu_hash(name)
         bits = 1 << digest % _BLOOM_BITS | 1 << (digest >> header.bloom_shift) % _BLOOM_BITS
         bloom[digest // _BLOOM_BITS % header.bloom_size] |= bits
         bucket = digest % header.nbuckets
@@ -73,6 +68,23 @@ def _build_gnu_hash(table: bytes, names: list[bytes]) -> bytes | None:
         chains.append(digest | 1)
         previous_bucket = bucket
     return _GNU_HASH_HEADER.pack(header) + _pack("Q", bloom) + _pack("I", buckets + chains)
+
+
+@lru_cache(maxsize=1 << 12)
+def _hash(name: bytes) -> int:
+    digest = 0
+    for byte in name:
+        digest = (digest << 4) + byte
+        digest = (digest ^ (digest >> 24 & 0xF0)) & 0x0FFFFFFF
+    return digest
+
+
+@lru_cache(maxsize=1 << 12)
+def _gnu_hash(name: bytes) -> int:
+    digest = 5381
+    for byte in name:
+        digest = (digest * 33 + byte) & 0xFFFFFFFF
+    return digest
 
 
 def _pack(code: str, values: list[int]) -> bytes:

@@ -42,7 +42,8 @@ def add_parts(image: CodeObject, writer: FormWriter, sort_kernels: bool) -> None
                 writer.remove(BUILD_ID, note.description)
                 writer.declare(BUILD_ID, [range(start, start + len(note.description))])
             elif (note.name, note.n_type) == METADATA_NOTE:
-                _add_metadata(note.description, writer, sort_kernels)
+                metadata = image.decoded_notes.pop(start, None) or decode(note.description)
+                _add_metadata(note.description, metadata, writer, sort_kernels)
                 writer.declare_each(_iter_declared(note.description, start))
             elif (
                 writer.version.reads_code_object_v2
@@ -63,8 +64,9 @@ def get_target(image: elf.Elf) -> str | None:
     return None
 
 
-def _add_metadata(description: bytes, writer: FormWriter, sort_kernels: bool) -> None:
-    metadata = decode(description)
+def _add_metadata(
+    description: bytes, metadata: dict[Any, Any], writer: FormWriter, sort_kernels: bool
+) -> None:
     encoded = _encode(metadata)
     if encoded != description:
         # Decoding lost something, such as a repeated key.

@@ -114,6 +114,8 @@ class CodeObject:
         self.is_linked = self.elf.header.e_type != elf.ET_REL
         self.sections = self.elf.sections
         self.contents = self.elf.read_all_sections()
+        self.decoded_notes: dict[int, dict[object, object]] = {}
+        """By their offsets in the file. Reading figures leaves them here, since decoding is slow."""
         self.sizes = [section.sh_size for section in self.sections]
         """Less what a rule has cut out."""
         self.dropped = {index: rule for index in range(len(self.sections)) if (rule := self._get_rule(index))}
