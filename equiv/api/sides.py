@@ -59,8 +59,10 @@ def without_collecting() -> Iterator[None]:
     finally:
         if was_enabled:
             # This moves the records to the oldest generation, so that the next pass does not visit them all.
-            gc.freeze()
-            gc.unfreeze()
+            # It would also thaw what the caller has frozen.
+            if not gc.get_freeze_count():
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()
 
 

@@ -124,7 +124,8 @@ class Figures(NamedTuple):
     launch_attributes: Annotated[Count, Figure()] = None
     """A digest of those that no other figure tells, such as the shape of a required block. 0 for none."""
     reads_variables: Annotated[Count, Figure()] = None
-    """1 if a cubin's code may reach a variable by its offset in a constant bank, and so with no name."""
+    """1 if a cubin's code may reach a variable by its offset in a constant bank, and so with no name.
+    Only the table of a form has it."""
     traits: Annotated[Count, Figure()] = None
     """A digest of its linkage and of all its metadata but names, stamps and debug information, which
     `--fail-on code` compares. Only the table of a form has it."""

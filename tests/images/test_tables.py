@@ -35,13 +35,13 @@ def test_figures_are_the_same_at_every_depth_that_reads_them(kind):
     for image in list_images(kind):
         shallow, deep = (
             {
-                row.symbol: row.figures._replace(traits=None)
+                row.symbol: row.figures._replace(traits=None, reads_variables=None)
                 for row in table.iter_rows()
                 if row.owner.role is Role.KERNEL
             }
             for table in (get_kind(kind).get_table(image.data), get_form(kind, image.data).table)
         )
-        uncounted = dict.fromkeys((*OPCODE_COUNTS, "reads_variables"))
+        uncounted = dict.fromkeys(OPCODE_COUNTS)
         assert shallow == {symbol: each._replace(**uncounted) for symbol, each in deep.items()}, image.place
         if get_kind(kind).has_quick_digests:
             rows = get_quick_table(kind, image.data).iter_rows()

@@ -62,9 +62,14 @@ def add_figures(cubin: Sections, table: Table, kernels: Set[str] | None) -> Tabl
     return replace(table, figures=b"".join(rows), has_stand_ins=False)
 
 
-def read_figures(cubin: Sections, counts_opcodes: bool = True) -> tuple[bytes, Mapping[str, Calls]]:
-    """Those of each function by its number, and the calls that are left to the device link."""
-    packed = _pack_stated(cubin, counts_opcodes)
+def read_figures(
+    cubin: Sections, counts_opcodes: bool = True, is_whole: bool = False
+) -> tuple[bytes, Mapping[str, Calls]]:
+    """Those of each function by its number, and the calls that are left to the device link.
+
+    `is_whole` adds what only the table of a form has.
+    """
+    packed = _pack_stated(cubin, counts_opcodes, is_whole)
     if not cubin.is_linked:
         return packed, read_calls(cubin)
     if has_lone_kernels(cubin):
@@ -87,7 +92,7 @@ def read_figures(cubin: Sections, counts_opcodes: bool = True) -> tuple[bytes, M
     return b"".join(map(rows.__getitem__, cubin.ownership.symbols)), {}
 
 
-def _pack_stated(cubin: Sections, counts_opcodes: bool) -> bytes:
+def _pack_stated(cubin: Sections, counts_opcodes: bool, is_whole: bool = False) -> bytes:
     ownership, header = cubin.ownership, cubin.elf.header
     texts, architecture = ownership.texts, get_architecture(header)
     stated = cubin.module_figures
@@ -112,7 +117,7 @@ def _pack_stated(cubin: Sections, counts_opcodes: bool) -> bytes:
         columns = zip(*opcodes.count_all(cubin), strict=True)
         launch |= zip(opcodes.Counts._fields, columns, strict=False)
     unowned = {ownership.names[index]: index for index in ownership.unowned}
-    if counts_opcodes:
+    if is_whole:
         launch["reads_variables"] = _find_variable_readers(cubin, unowned, architecture)
     # Only a linked kernel has a stack size that includes its callees. Elsewhere its own frame stands in.
     frames = [

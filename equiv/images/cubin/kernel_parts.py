@@ -60,7 +60,9 @@ class KernelParts:
     def add_parts(self) -> None:
         cubin, writer, ownership = self.cubin, self.writer, self.cubin.ownership
         writer.has_stand_ins = not writer.is_whole and figures.has_lone_kernels(cubin)
-        packed, writer.calls = (b"", {}) if writer.has_stand_ins else figures.read_figures(cubin)
+        packed, writer.calls = (
+            (b"", {}) if writer.has_stand_ins else figures.read_figures(cubin, is_whole=writer.is_whole)
+        )
         if writer.is_whole:
             writer.add_figures(ownership.symbols, packed)
             # The first of several functions with one owner names it.
