@@ -6,7 +6,8 @@ each file and array. Only a kernel that left or entered its file is looked for i
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
+from functools import cache
 from itertools import chain
 
 from equiv import log
@@ -32,6 +33,7 @@ class Follower:
         self._taken: set[End] = set()
         self._links: set[Hashable] = set()
         self._successors: dict[Owner, Owner] = {}
+        self._list_kept = cache(self._find_kept)
 
     def follow(self) -> None:
         sure, guesses = ([each for each in ROUNDS if each.is_guess is flag] for flag in (False, True))
@@ -175,8 +177,7 @@ class Follower:
         growth.
         """
         name = stems.get_unqualified(surplus[0].name)
-        old, new = file.kernels if file else (build.kernels for build in self._copies.builds)
-        if any(name in symbol and stems.get_unqualified(symbol) == name for symbol in old & new):
+        if any(name in symbol and stems.get_unqualified(symbol) == name for symbol in self._list_kept(file)):
             return
         by_slot: defaultdict[Slot, list[End]] = defaultdict(list)
         for end in gone:
@@ -189,6 +190,10 @@ class Follower:
                 nearest = by_name.get((parents.get(owner, owner), end.place.slot))
                 if rivals := [*filter(None, [nearest]), *heaviest.get(end.place.slot, ())]:
                     self._add(find_fitting(rivals, end, self._block_sizes), end, BY_TEMPLATE)
+
+    def _find_kept(self, file: File | None) -> Set[str]:
+        old, new = file.kernels if file else (build.kernels for build in self._copies.builds)
+        return old & new
 
     def _pair_with_alternatives(self) -> None:
         """Pairs each kernel that moved into or out of an alternative, such as a new object file."""

@@ -62,7 +62,8 @@ def judge_pair(target: str, old: Figures, new: Figures, block_size: int) -> Cost
     # The old kernel called functions that its build lacked, so its figures are only a lower bound.
     if rises.get("unknown_callees", 0) < 0:
         return Cost(changed=changed, doubt=Doubt.UNKNOWN_FIGURE)
-    findings, gains = set[Finding](), set[Finding]()
+    findings: set[Finding] = set()
+    gains: set[Finding] = set()
     for name in _RULES.keys() & rises.keys():
         (findings if rises[name] > 0 else gains).add(_RULES[name])
     gains = gains & {Finding.STACK} - findings

@@ -23,11 +23,20 @@ class Keys:
         self.contents = contents
         self._is_restated = is_restated
         self._tables: dict[Identity, Table | Sealed] = {}
+        self._likely: dict[Identity, Hashable] = {}
         self.forms: dict[Identity, Form | Sealed] = {}
 
     def read_tables(self, images: Iterable[Image]) -> None:
         listed = list(images)
         self._tables |= self.contents.get_tables(listed)
+        for image in listed:
+            if isinstance(table := self._tables.get(image.identity), Table):
+                # A PTX kernel's stand-in depends on white space, which a rule removes. So only names count.
+                is_rough = image.kind == Kind.PTX and not self.contents.is_exact(image)
+                self._likely[image.identity] = (
+                    *get_slot(image),
+                    frozenset(table.owners) if is_rough else table.digests,
+                )
         # An image that is read in full anyway gives its form for free. A snapshot of format 1 needs that form
         # to find a partner, since its tables have no fingerprints.
         self.take_apart(filter(self.contents.is_exact, listed))
@@ -58,12 +67,7 @@ class Keys:
 
     def get_likely(self, image: Image) -> Hashable:
         """A key that is equal for two normalised-identical images, and for few others."""
-        table = self._tables.get(image.identity)
-        if not isinstance(table, Table):
-            return self.get_unstamped(image)
-        # A PTX kernel's stand-in depends on white space, which a rule removes. So only names count here.
-        is_rough = image.kind == Kind.PTX and not self.contents.is_exact(image)
-        return *get_slot(image), frozenset(table.owners) if is_rough else table.digests
+        return self._likely.get(image.identity) or self.get_unstamped(image)
 
     def get_normalised(self, image: Image) -> Hashable:
         form = self.get_form(image)

@@ -39,6 +39,8 @@ class Entries:
 
     def find(self, names: Sequence[str], kind: str, target: str) -> list[Entry]:
         """For a kernel with these symbols. A renamed one has several."""
+        if not self._entries:
+            return []
         globs = (glob for name in names for glob in self._globs.find(name))
         return [entry for glob in globs for entry in self._by_name[glob] if self.is_on(entry, kind, target)]
 
