@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fnmatch import translate
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -29,6 +29,8 @@ _CUT = "..."
 _CUT_MARK = re.compile(r"\.\.\.|\N{HORIZONTAL ELLIPSIS}| #[0-9]+$")
 """What reports put for the part of a name that they leave out."""
 _MOST_WINDOWS = 3
+_FEW_GLOBS = 20
+_MOST_SPELT_AT_ONCE = 500
 
 
 @lru_cache(maxsize=1 << 16)
@@ -115,23 +117,38 @@ class KernelGlobs:
         """The globs that have matched nothing so far."""
         return tuple(glob.text for glob in self._globs if glob.text not in self._used)
 
+    def prepare(self, symbols: Iterable[str]) -> None:
+        """Matching many symbols at once is much faster than one by one."""
+        new = [symbol for symbol in demangle_all(symbols if self else ()) if symbol not in self._answers]
+        for start in range(0, len(new), _MOST_SPELT_AT_ONCE):
+            answers: dict[str, list[str]] = {it: [] for it in new[start : start + _MOST_SPELT_AT_ONCE]}
+            spellings = Spellings(filter(self._needs_spelling, answers))
+            for glob in self._globs:
+                for symbol in answers if glob.text == "*" else spellings.select(glob):
+                    answers[symbol].append(glob.text)
+            self._answers |= answers
+
+    def _needs_spelling(self, symbol: str) -> bool:
+        """A few globs rule most symbols out by a word that they lack, which is cheaper."""
+        text = f"{symbol} {demangle(symbol)}".replace(" ", "")
+        return len(self._globs) > _FEW_GLOBS or any(
+            glob.text != "*" and all(map(text.__contains__, glob.words)) for glob in self._globs
+        )
+
     def find(self, symbol: str) -> list[str]:
         """The globs that match."""
-        if symbol not in self._answers:
-            # Most symbols are ruled out by a word that they lack, which is cheaper than spelling them.
-            text = f"{symbol} {demangle(symbol)}".replace(" ", "") if self._globs else ""
-            is_likely = any(all(map(text.__contains__, glob.words)) for glob in self._globs)
-            found = filter(Spellings([symbol]).select, self._globs) if is_likely else ()
-            self._answers[symbol] = [glob.text for glob in found]
-            self._used.update(self._answers[symbol])
-        return self._answers[symbol]
+        if self and symbol not in self._answers:
+            self.prepare([symbol])
+        self._used.update(found := self._answers.get(symbol, []))
+        return found
 
     def matches(self, symbol: str) -> bool:
         return bool(self.find(symbol))
 
-    def select(self, symbols: Iterable[str]) -> set[str]:
-        """Those that match. For many symbols this is much faster than `matches`."""
-        return set(filter(self.matches, demangle_all(symbols))) if self else set()
+    def select(self, symbols: Collection[str]) -> set[str]:
+        """Those that match."""
+        self.prepare(symbols)
+        return set(filter(self.matches, symbols)) if self else set()
 
 
 class Glob:

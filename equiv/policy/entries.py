@@ -2,9 +2,8 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from equiv.demangling import demangle_all
 from equiv.gpus.targets import parse_target
 from equiv.kernel_names import KernelGlobs
 from equiv.model import BlockSizes, Kind
@@ -25,6 +24,7 @@ class Entries:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._entries = {entry: parse_target(entry.target) for entry in entries}
         self._globs = KernelGlobs(entry.name for entry in self._entries)
+        self.prepare = self._globs.prepare
         self._by_name: defaultdict[str, list[Entry]] = defaultdict(list)
         for entry in self._entries:
             self._by_name[entry.name].append(entry)
@@ -43,11 +43,6 @@ class Entries:
             return []
         globs = (glob for name in names for glob in self._globs.find(name))
         return [entry for glob in globs for entry in self._by_name[glob] if self.is_on(entry, kind, target)]
-
-    def prepare(self, symbols: Iterable[str]) -> None:
-        """Demangling many symbols at once is much faster."""
-        if self._entries:
-            demangle_all(symbols)
 
     def use(self, entries: Iterable[Entry]) -> None:
         self.used.update(entries)
@@ -69,7 +64,7 @@ class Entries:
             return lambda symbol, kind, target: block_size
         return lambda symbol, kind, target: self.get_block_size(symbol, kind, target) or block_size
 
-    def warn(self, symbols: Iterable[str], left_out: Iterable[Entry] = ()) -> Iterator[Notice]:
+    def warn(self, symbols: Collection[str], left_out: Iterable[Entry] = ()) -> Iterator[Notice]:
         """`symbols` are all kernels of the build."""
         if self.sizing:
             self._globs.select(symbols)

@@ -51,6 +51,18 @@ def test_each_of_many_globs_selects_only_its_own_kernels():
     assert spellings.select(Glob("gemm*")) == set()
 
 
+@pytest.mark.parametrize("number", [3, 700])
+def test_globs_find_the_same_one_by_one_and_at_once(number):
+    names = {f"_ZN3lib4fillIPfLi{n}EEEvT_": f"fill<float*, {n}>" for n in range(number)}
+    lazy, prepared = (KernelGlobs(["*", *names.values(), "scan"]) for _ in range(2))
+    prepared.prepare(names)
+    assert len(prepared.idle) == number + 2
+    for symbol, name in names.items():
+        assert prepared.find(symbol) == ["*", name]
+    assert lazy.find(symbol) == ["*", name]
+    assert prepared.idle == ("scan",)
+
+
 def test_idle_globs():
     globs = KernelGlobs(["fill", "f*", "scan"])
     assert (globs.select([FILL, "axpy"]), globs.idle) == ({FILL}, ("scan",))
