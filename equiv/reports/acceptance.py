@@ -40,14 +40,13 @@ def advise_each(
     by_symbol: defaultdict[str, list[Fault]] = defaultdict(list)
     for fault in faults:
         by_symbol[fault.symbol].append(fault)
-    find_namesakes = cache(lambda name: frozenset(symbol for symbol in build.kernels if name in symbol))
-    make_select = cache(_make_select)
+    namesakes = _group_by_name(build.kernels if faults else ())
+    make_select = cache(lambda name: _make_select(namesakes[name]))
     advice = {}
     for symbol, own in by_symbol.items():
-        namesakes = find_namesakes(split_name(symbol)[-1])
-        name = symbol
-        if len(namesakes) <= _MOST_NAMESAKES:
-            name = next(_name_apart({symbol: own}, make_select(namesakes), "")).name
+        name, base = symbol, split_name(symbol)[-1]
+        if len(namesakes[base]) <= _MOST_NAMESAKES:
+            name = next(_name_apart({symbol: own}, make_select(base), "")).name
         entries = (
             _make_entry(name, target, [fault for fault in own if target in ("", fault.target)])
             for target in ("", *(fault.target for fault in own))
@@ -72,24 +71,33 @@ def _iter_entries(faults: Sequence[Fault], build: Build) -> Iterator[Entry]:
     families: defaultdict[tuple[str, ...], list[Fault]] = defaultdict(list)
     for fault in faults:
         families[split_name(fault.symbol)].append(fault)
+    targets: dict[str, set[str]] = {fault.symbol: set() for fault in faults}
+    for image in build.images:
+        for symbol in targets.keys() & image.outline.kernels:
+            targets[symbol].update(image.targets)
+    namesakes = _group_by_name(build.kernels if faults else ())
     for family, own in families.items():
         at_fault = {fault.symbol for fault in own}
         by_target: defaultdict[str, dict[str, list[Fault]]] = defaultdict(dict)
         for fault in own:
             by_target[fault.target].setdefault(fault.symbol, []).append(fault)
-        built = {
-            target
-            for image in build.images
-            if not at_fault.isdisjoint(image.outline.kernels)
-            for target in image.targets
-        }
+        built = {target for symbol in at_fault for target in targets[symbol]}
         is_everywhere = built == {target.replace("compute_", "sm_") for target in by_target}
         if is_everywhere and all(each.keys() == at_fault for each in by_target.values()):
             whole = {it: [fault for each in by_target.values() for fault in each[it]] for it in at_fault}
             by_target = defaultdict(dict, {"": whole})
-        select = _make_select(symbol for symbol in build.kernels if family[-1] in symbol)
+        select = _make_select(namesakes[family[-1]])
         for target in sorted(by_target, key=natural):
             yield from _name_apart(by_target[target], select, target)
+
+
+def _group_by_name(symbols: Iterable[str]) -> defaultdict[str, set[str]]:
+    """Each kernel is under its name and under each of its namespaces, since a `*` can match the rest."""
+    groups = defaultdict(set)
+    for symbol in symbols:
+        for name in split_name(symbol):
+            groups[name].add(symbol)
+    return groups
 
 
 def _make_select(symbols: Iterable[str]) -> Callable[[str], set[str]]:
