@@ -13,6 +13,7 @@ from equiv.reports.words import cut
 # A comment holds 65,536 characters. The rest is for what a bot writes around the report.
 MOST_BYTES = 64_000
 
+_FIRST_SHARE = 32
 _LONGEST_TEXT = 500
 _LONGEST_FENCE = 80
 _PLAIN_WORD = re.compile(
@@ -35,7 +36,8 @@ def fit(write: Callable[[int], str], longest: int, most_bytes: int) -> str | Non
     """`write` takes how many items each list may show, so that a long list cannot crowd out the others."""
     share, too_many = -1, min(longest, most_bytes // len("- `x`\n")) + 1
     while share + 1 < too_many:
-        middle = (share + too_many) // 2
+        # Few items fit, so going up from few spares putting thousands into words.
+        middle = min((share + too_many) // 2, 2 * share + _FIRST_SHARE)
         share, too_many = (middle, too_many) if len(write(middle).encode()) <= most_bytes else (share, middle)
     return write(share) if share >= 0 else None
 

@@ -1,7 +1,7 @@
 """One kernel's changes: a summary, then a unified diff of each part."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from equiv.demangling import demangle
@@ -37,7 +37,7 @@ def render(result: KernelDiff, verbose: bool) -> Screen:
     role, symbol, _ = result.subject
     verdict = Styled(result.verdict.upper(), _VERDICT_STYLES[result.verdict])
     screen: list[Line] = [[verdict, f"  {_ROLES[role]} ", Styled(demangle(symbol), Style.STRONG)]]
-    shown = {diff: places for diff, places in result.diffs.items() if verbose or not _is_echo(diff, result)}
+    shown = result.diffs if verbose else _drop_echoes(result.diffs)
     facts = list(_iter_facts(result, verbose))
     if left_out := sorted({diff.name for diff in result.diffs if diff not in shown}):
         facts.append(("not shown", f"{', '.join(left_out)} (-v shows them)"))
@@ -62,17 +62,16 @@ def render_candidates(error: UnclearName, verbose: bool) -> Screen:
     return screen
 
 
-def _is_echo(diff: PartDiff, result: KernelDiff) -> bool:
+def _drop_echoes(diffs: Mapping[PartDiff, tuple[Place, ...]]) -> Mapping[PartDiff, tuple[Place, ...]]:
     """A secondary part is worth its lines only where nothing else of its category differs."""
-    if not diff.is_secondary:
-        return False
     covered = {
-        place
-        for other, places in result.diffs.items()
-        if other.category is diff.category and not other.is_secondary
-        for place in places
+        (it.category, place) for it, places in diffs.items() if not it.is_secondary for place in places
     }
-    return covered.issuperset(result.diffs[diff])
+    return {
+        diff: places
+        for diff, places in diffs.items()
+        if not (diff.is_secondary and covered.issuperset((diff.category, place) for place in places))
+    }
 
 
 def _iter_facts(result: KernelDiff, verbose: bool) -> Iterator[tuple[str, str]]:
