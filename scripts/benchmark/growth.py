@@ -26,11 +26,13 @@ class Case(NamedTuple):
 
 
 _REPORTS = ("text", "json", "markdown", "junit", "html")
+_REVIEW = "review OLD NEW --fail-on slower,stack"
+"""The stack frames of the smallest inputs grow too little to fail by default."""
 _GATES = "--compressed --targets sm_80,sm_90 --cuda-driver 550"
 _CASES = (
     *(
-        Case(inputs.changed_files, 200, f"{command} OLD NEW --format {name}")
-        for command in ("compare", "review")
+        Case(inputs.changed_files, 200, f"{line} --format {name}")
+        for line in ("compare OLD NEW", _REVIEW)
         for name in _REPORTS
     ),
     *(Case(inputs.changed_files, 200, f"kernels NEW --format {name}", 0) for name in ("text", "json", "csv")),
@@ -48,7 +50,7 @@ _CASES = (
     *(Case(inputs.unpaired_files, 1000, f"list NEW --format {name}", 0) for name in ("text", "json")),
     Case(inputs.changed_files, 200, f"show OLD NEW {inputs.KERNEL}"),
     Case(inputs.unpaired_files, 1000, f"show SNAPSHOT NEW {inputs.KERNEL}", 2),
-    Case(inputs.variants, 1000, "review OLD NEW"),
+    Case(inputs.variants, 1000, _REVIEW),
     Case(inputs.renamed_kernels, 1000, "review OLD NEW --fail-on code"),
     Case(inputs.changed_kernels, 300, "compare OLD NEW"),
     Case(inputs.changed_kernels, 1000, "kernels NEW", 0),
