@@ -1,22 +1,17 @@
 """What a snapshot says only for the person who reads its diff: demangled names and occupancy."""
 
-import struct
-from array import array
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import repeat
 
 from equiv.demangling import demangle_all, get_short_name
 from equiv.gpus.occupancy import get_occupancy
-from equiv.model import OPCODE_COUNTS, PACKED_FIGURES, Figures, Table, unpack_figures
+from equiv.model import OPCODE_COUNTS, Table, unpack_figures
 from equiv.snapshot import Captions
 
 _LONGEST_TITLE = 200
-_ROW = struct.Struct(f"{PACKED_FIGURES.size}s")
 # These do not bear on occupancy, and without them most kernels of a library have the figures of another.
-_IDLE_PLACES = [
-    Figures._fields.index(name) for name in ("code", "constant", "parameters", "stack", *OPCODE_COUNTS)
-]
+_IDLE_FIGURES = ("code", "constant", "parameters", "stack", "traits", *OPCODE_COUNTS)
 
 
 def _get_titles(symbols: Iterable[str]) -> dict[str, str]:
@@ -30,15 +25,12 @@ def _get_titles(symbols: Iterable[str]) -> dict[str, str]:
 
 
 def _list_occupancies(target: str, table: Table) -> list[str | None]:
-    numbers = array("q", table.figures)
-    for place in _IDLE_PLACES:
-        numbers[place :: len(Figures._fields)] = array("q", [0]) * len(table.owners)
-    return list(map(_say_occupancy, repeat(target), _ROW.iter_unpack(numbers)))
+    return list(map(_say_occupancy, repeat(target), table.iter_figures_without(*_IDLE_FIGURES)))
 
 
 @lru_cache(maxsize=1 << 14)
-def _say_occupancy(target: str, row: tuple[bytes]) -> str | None:
-    occupancy = get_occupancy(target, unpack_figures(*row))
+def _say_occupancy(target: str, packed: bytes) -> str | None:
+    occupancy = get_occupancy(target, unpack_figures(packed))
     return f"{occupancy.share:.0%}" if occupancy else None
 
 

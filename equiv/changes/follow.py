@@ -7,7 +7,7 @@ each file and array. Only a kernel that left or entered its file is looked for i
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence, Set
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 
 from equiv import log
@@ -33,7 +33,7 @@ class Follower:
         self._taken: set[End] = set()
         self._links: set[Hashable] = set()
         self._successors: dict[Owner, Owner] = {}
-        self._list_kept = cache(self._find_kept)
+        self._list_kept = cache(partial(_list_kept, copies))
 
     def follow(self) -> None:
         sure, guesses = ([each for each in ROUNDS if each.is_guess is flag] for flag in (False, True))
@@ -191,10 +191,6 @@ class Follower:
                 if rivals := [*filter(None, [nearest]), *heaviest.get(end.place.slot, ())]:
                     self._add(find_fitting(rivals, end, self._block_sizes), end, BY_TEMPLATE)
 
-    def _find_kept(self, file: File | None) -> Set[str]:
-        old, new = file.kernels if file else (build.kernels for build in self._copies.builds)
-        return old & new
-
     def _pair_with_alternatives(self) -> None:
         """Pairs each kernel that moved into or out of an alternative, such as a new object file."""
         waiting: defaultdict[Hashable, list[End]] = defaultdict(list)
@@ -221,6 +217,12 @@ class Follower:
             for file in (old.place.file, None) if old.place.file is new.place.file else (None,):
                 self.partners.setdefault((OLD, file, old.row.symbol), new.row.symbol)
                 self.partners.setdefault((NEW, file, new.row.symbol), old.row.symbol)
+
+
+def _list_kept(copies: Copies, file: File | None) -> Set[str]:
+    """The kernels that both sides of a file have, or with None both builds."""
+    old, new = file.kernels if file else (build.kernels for build in copies.builds)
+    return old & new
 
 
 def _get_blob(end: End) -> Hashable:

@@ -23,7 +23,6 @@ from equiv.model import (
     PathMap,
     Role,
     Table,
-    iter_packed_figures,
     list_form_versions,
 )
 
@@ -154,8 +153,8 @@ class FormWriter:
         if settings and self.version.float_mode_is_code:
             self.add(owner, Category.CODE, "floating-point mode", b"\n".join(settings))
 
-    def add_figures(self, symbols: Iterable[str], packed: bytes) -> None:
-        self.figures.update(zip(symbols, iter_packed_figures(packed), strict=True))
+    def add_figures(self, symbols: Iterable[str], packed: Iterable[bytes]) -> None:
+        self.figures.update(zip(symbols, packed, strict=True))
 
     def add_layout(self, content: bytes) -> None:
         self.add(MODULE, Category.METADATA, LAYOUT, content)

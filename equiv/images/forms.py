@@ -28,6 +28,7 @@ from equiv.model import (
     MODULE,
     MOST_NESTING,
     NO_FIGURES,
+    NO_PACKED_FIGURES,
     Attributes,
     Category,
     Clue,
@@ -38,9 +39,7 @@ from equiv.model import (
     PathMap,
     Role,
     Table,
-    iter_packed_figures,
     name_device,
-    pack_figures,
 )
 
 _Digest = Callable[[Pieces], bytes]
@@ -50,7 +49,6 @@ _SHORT_SIZE = 8
 _SHORT_DIGESTS = struct.Struct(f"{_SHORT_SIZE}s" * DIGEST_COUNT)
 """It cuts each digest short, and fills in zeros for one that is empty."""
 _NO_DIGEST = bytes(_SHORT_SIZE)
-_NO_FIGURES = pack_figures(NO_FIGURES)
 _SETS_WITH_UIDS = ("property SYCL/device globals/", "property SYCL/specialization constants/")
 _SOURCE_SUFFIX = re.compile(rb"\.(?:cu|hip|[ch]pp|cxx|(?:cc|[ch])\0)")
 _LONGEST_PATH = 512
@@ -142,7 +140,7 @@ def _spread(rows: Table, writer: FormWriter) -> _Owned:
         else:
             for pieces, digest in zip(writer.pieces[owner], digests, strict=True):
                 pieces += (b"", digest) if digest else ()
-    writer.figures = dict(zip(rows.symbols, iter_packed_figures(rows.figures), strict=True)) | writer.figures
+    writer.figures = dict(zip(rows.symbols, rows.figures, strict=True)) | writer.figures
     return owned
 
 
@@ -199,22 +197,24 @@ def _make_rows(writer: FormWriter, owned: _Owned, fingerprints: dict[Owner, byte
             owned.values(), map(fingerprints.get, owned, repeat(b"")), strict=True
         )
     ]
-    figures = array("q", b"".join(map(writer.figures.get, symbols, repeat(_NO_FIGURES))))
+    figures = map(writer.figures.get, symbols, repeat(NO_PACKED_FIGURES))
     if writer.is_whole and writer.traits:
-        traits = (_digest_traits(*writer.traits.get(owner, ())) for owner in owned)
-        figures[NO_FIGURES._fields.index("traits") :: len(NO_FIGURES)] = array("q", traits)
+        figures = map(_add_traits, figures, (tuple(writer.traits.get(owner, ())) for owner in owned))
     return Table(
         tuple(owned),
         symbols,
-        figures.tobytes(),
+        tuple(figures),
         array("Q", map(writer.sizes.get, owned, repeat(0))),
         b"".join(digests),
     )
 
 
 @lru_cache(maxsize=1 << 10)
-def _digest_traits(*traits: bytes) -> int:
-    return digest_attributes(traits)
+def _add_traits(packed: bytes, traits: tuple[bytes, ...]) -> bytes:
+    """Most variables have the same, and then share the result."""
+    figures = array("q", packed)
+    figures[NO_FIGURES._fields.index("traits")] = digest_attributes(traits)
+    return figures.tobytes()
 
 
 def _add_attributes(attributes: Attributes, writer: FormWriter) -> None:

@@ -26,7 +26,6 @@ from equiv.model import (
     Role,
     Table,
     is_device,
-    iter_packed_figures,
     name_device,
 )
 
@@ -121,9 +120,9 @@ def get_table(data: bytes) -> Table:
             symbols = kind.get_outline(member.span.read_all()).kernels if kind in _NAMING_KINDS else ()
             table = Table.of_names([Role.KERNEL] * len(symbols), symbols)
         devices.setdefault(name_device(member.name), table)
-        merge_figures(figures, zip(table.symbols, iter_packed_figures(table.figures), strict=True))
+        merge_figures(figures, zip(table.symbols, table.figures, strict=True))
         roles |= {symbol: owner.role for symbol, owner in zip(table.symbols, table.owners, strict=True)}
-    whole = Table.of_names(roles.values(), list(figures), b"".join(figures.values()))
+    whole = Table.of_names(roles.values(), list(figures), figures.values())
     return replace(whole, devices=devices)
 
 

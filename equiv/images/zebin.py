@@ -178,7 +178,7 @@ def _read_figures(image: elf.Elf) -> Table:
         if name.startswith(_TEXT_PREFIX):
             figures.setdefault(name.removeprefix(_TEXT_PREFIX), {})["code"] = section.sh_size
     roles = [Role.KERNEL if name in kernels else Role.FUNCTION for name in figures]
-    packed = b"".join([pack_figures(Figures(**each)) for each in figures.values()])
+    packed = [pack_figures(Figures(**each)) for each in figures.values()]
     return Table.of_names(roles, list(map(decode_name, figures)), packed)
 
 

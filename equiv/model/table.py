@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 from itertools import chain, compress, count, islice, repeat, starmap
-from operator import add, is_, itemgetter, le, ne, not_
+from operator import is_, itemgetter, le, ne, not_
 from typing import NamedTuple, Self
 
 from equiv.model.figures import Figures
@@ -108,20 +108,17 @@ def pack_figures(figures: Iterable[int | None]) -> bytes:
     )
 
 
-def pack_columns(count: int, **columns: Sequence[int]) -> bytes:
+def pack_columns(count: int, **columns: Sequence[int]) -> tuple[bytes, ...]:
     """The same for many rows at once. A figure that has no column is not known."""
     ordered = [columns.get(name, _ALL_UNKNOWN) for name in Figures._fields]
     try:
-        return b"".join(islice(map(PACKED_FIGURES.pack, *ordered), count))
+        return tuple(islice(map(PACKED_FIGURES.pack, *ordered), count))
     except struct.error:
         rows = islice(zip(*ordered, strict=False), count)
-        return b"".join([PACKED_FIGURES.pack(*map(min, row, repeat(LARGEST_FIGURE))) for row in rows])
+        return tuple([PACKED_FIGURES.pack(*map(min, row, repeat(LARGEST_FIGURE))) for row in rows])
 
 
-@lru_cache(maxsize=16)
-def pack_unknown(count: int) -> bytes:
-    """Tables of one length then share these bytes."""
-    return pack_columns(1) * count
+(NO_PACKED_FIGURES,) = pack_columns(1)
 
 
 def pack_digests(*columns: Sequence[int]) -> bytes:
@@ -130,10 +127,6 @@ def pack_digests(*columns: Sequence[int]) -> bytes:
     for position, column in enumerate(columns):
         packed[position::DIGEST_COUNT] = array("Q", column)
     return packed.tobytes()
-
-
-def iter_packed_figures(packed: bytes) -> Iterator[bytes]:
-    return chain.from_iterable(_FIGURE_BYTES.iter_unpack(packed))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -168,8 +161,8 @@ class Table:
     owners: tuple[Owner, ...] = ()
     """Each once. The table of a form has them sorted."""
     symbols: tuple[str, ...] = ()
-    figures: bytes = b""
-    """`PACKED_FIGURES` for each row."""
+    figures: tuple[bytes, ...] = ()
+    """`PACKED_FIGURES` for each row. Rows without figures, which may be most, share one object."""
     sizes: Sequence[int] = ()
     digests: bytes = b""
     """`PACKED_DIGESTS` for each row."""
@@ -200,26 +193,25 @@ class Table:
         return cls(
             tuple(row.owner for row in ordered),
             tuple(row.symbol for row in ordered),
-            b"".join([pack_figures(row.figures) for row in ordered]),
+            tuple([pack_figures(row.figures) for row in ordered]),
             array("Q", [row.size for row in ordered]),
             b"".join([PACKED_DIGESTS.pack(*row[-DIGEST_COUNT:]) for row in ordered]),
             **rest,  # type: ignore[arg-type]
         )
 
     @classmethod
-    def of_names(cls, roles: Iterable[Role], symbols: Sequence[str], figures: bytes = b"") -> Self:
+    def of_names(cls, roles: Iterable[Role], symbols: Sequence[str], figures: Iterable[bytes] = ()) -> Self:
         owners = tuple(map(tuple.__new__, repeat(Owner), zip(roles, symbols, strict=True)))
         return cls(
             owners,
             tuple(symbols),
-            figures or pack_unknown(len(owners)),
+            tuple(figures) or (NO_PACKED_FIGURES,) * len(owners),
             array("Q", [0]) * len(owners),
             bytes(PACKED_DIGESTS.size * len(owners)),
         )
 
     def get_row(self, index: int) -> Row:
-        start = index * PACKED_FIGURES.size
-        figures = unpack_figures(self.figures[start : start + PACKED_FIGURES.size])
+        figures = unpack_figures(self.figures[index])
         digests = PACKED_DIGESTS.unpack_from(self.digests, index * PACKED_DIGESTS.size)
         return tuple.__new__(
             Row, (self.owners[index], self.symbols[index], figures, self.sizes[index], *digests)
@@ -227,14 +219,16 @@ class Table:
 
     def get_column(self, figure: str) -> Sequence[int]:
         """With `UNKNOWN_FIGURE` for None."""
-        return memoryview(self.figures).cast("q")[Figures._fields.index(figure) :: len(Figures._fields)]
+        return memoryview(b"".join(self.figures)).cast("q")[
+            Figures._fields.index(figure) :: len(Figures._fields)
+        ]
 
     def iter_figures_without(self, *figures: str) -> Iterator[bytes]:
         """Packed. Kernels that differ only in these figures then have equal ones."""
-        packed, unknown = array("q", self.figures), array("q", [UNKNOWN_FIGURE]) * len(self.owners)
+        packed, unknown = array("q", b"".join(self.figures)), array("q", [UNKNOWN_FIGURE]) * len(self.owners)
         for figure in figures:
             packed[Figures._fields.index(figure) :: len(Figures._fields)] = unknown
-        return iter_packed_figures(packed.tobytes())
+        return chain.from_iterable(_FIGURE_BYTES.iter_unpack(packed))
 
     def list_digests(self, category: Category) -> list[int]:
         """One column, in the machine's byte order. Use it only to tell what is equal, or 0."""
@@ -254,12 +248,11 @@ class Table:
     def keep_kernels(self, symbols: Set[str]) -> "Table":
         """The same table without the rows of all other kernels."""
         is_kept = list(map(le, self.iter_is_kernel(), map(symbols.__contains__, self.symbols)))
-        indices, size = list(compress(count(), is_kept)), PACKED_FIGURES.size
         return replace(
             self,
             owners=tuple(compress(self.owners, is_kept)),
             symbols=tuple(compress(self.symbols, is_kept)),
-            figures=b"".join([self.figures[at * size : (at + 1) * size] for at in indices]),
+            figures=tuple(compress(self.figures, is_kept)),
             sizes=array("Q", compress(self.sizes, is_kept)),
             digests=b"".join(
                 starmap(PACKED_DIGESTS.pack, compress(PACKED_DIGESTS.iter_unpack(self.digests), is_kept))
@@ -285,7 +278,7 @@ class Table:
         return list(compress(count(), is_unlike)), theirs
 
     def _iter_keys(self) -> Iterator[tuple[object, ...]]:
-        return map(add, _DIGEST_BYTES.iter_unpack(self.digests), _FIGURE_BYTES.iter_unpack(self.figures))
+        return zip(_DIGEST_BYTES.iter_unpack(self.digests), self.figures, strict=True)
 
 
 # The fingerprint is left out, since it also changes with what a kernel calls.

@@ -20,7 +20,7 @@ def make_table(rows: Mapping[Owner, PackedRow], **rest: Any) -> Table:
     owners = tuple(sorted(rows))
     symbols, figures, sizes, digests = zip(*map(rows.get, owners), strict=True) if rows else [()] * 4
     packed = b"".join(digests)
-    return Table(owners, symbols, b"".join(figures), array("Q", sizes), packed, **rest)
+    return Table(owners, symbols, figures, array("Q", sizes), packed, **rest)
 
 
 def read_digest(text: str) -> int:

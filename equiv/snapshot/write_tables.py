@@ -137,7 +137,7 @@ def _split_columns(
 ) -> tuple[dict[str, int | None], dict[str, Sequence[int]]]:
     """A figure that most kernels know is unlisted where it is usual, and any other where it is unknown."""
     width, count = len(FIGURES), rows.stop - rows.start
-    numbers = array("q", table.figures)[_scale(rows, width)]
+    numbers = array("q", b"".join(table.figures[rows]))
     unknown = array("q", [UNKNOWN_FIGURE]) * count
     unlisted: dict[str, int | None] = dict.fromkeys(FIGURES)
     listed: dict[str, Sequence[int]] = {}

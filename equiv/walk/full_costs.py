@@ -15,7 +15,6 @@ from typing import Any, TypeVar
 from equiv.images.calls import NOTHING, CallGraph
 from equiv.model import (
     BY_POINTER,
-    PACKED_FIGURES,
     Build,
     Calls,
     Contents,
@@ -29,7 +28,6 @@ from equiv.model import (
     Sealed,
     Table,
     Tables,
-    iter_packed_figures,
     pack_figures,
     unpack_figures,
 )
@@ -123,12 +121,10 @@ class FullCosts:
                 marks.append(map(self._link(home).get(image.identity, {}).__contains__, table.symbols))
             if not (indices := {index for column in marks for index in compress(indices, column)}):
                 return table
-        packed, size = bytearray(table.figures), PACKED_FIGURES.size
+        packed = list(table.figures)
         for index in indices:
-            packed[index * size : (index + 1) * size] = pack_figures(
-                self._complete(image, table.get_row(index))
-            )
-        return replace(table, figures=bytes(packed))
+            packed[index] = pack_figures(self._complete(image, table.get_row(index)))
+        return replace(table, figures=tuple(packed))
 
     def _complete(self, image: Image, row: Row) -> Figures:
         figures = row.figures
@@ -208,7 +204,7 @@ class _Linker:
         definitions: defaultdict[str, list[tuple[str, _Function]]] = defaultdict(list)
         for number, image in enumerate(images):
             table = tables[image.identity]
-            rows = zip(table.owners, table.symbols, iter_packed_figures(table.figures), strict=True)
+            rows = zip(table.owners, table.symbols, table.figures, strict=True)
             own = {name: unpack_figures(it) for (role, _), name, it in rows if role is not Role.VARIABLE}
             self.figures |= {(number, symbol): figures for symbol, figures in own.items()}
             self._calls |= {(number, symbol): calls for symbol, calls in table.calls.items()}

@@ -79,7 +79,7 @@ def read_figures(image: CodeObject) -> Table:
         found[name]["launch_attributes"] = digest_attributes([b"tg_split", b"%d" % others])
     names = sorted(found.keys() | kernels)
     roles = [Role.KERNEL if name in kernels else Role.FUNCTION for name in names]
-    packed = b"".join([pack_figures(_complete(found[name])) for name in names])
+    packed = [pack_figures(_complete(found[name])) for name in names]
     return Table.of_names(roles, list(map(decode_name, names)), packed)
 
 

@@ -17,7 +17,6 @@ from equiv.model import (
     Calls,
     Role,
     Table,
-    iter_packed_figures,
     pack_columns,
     pack_figures,
     unpack_figures,
@@ -57,14 +56,14 @@ def add_figures(cubin: Sections, table: Table, kernels: Set[str] | None) -> Tabl
     if kernels is not None:
         cubin.ownership = cubin.ownership.select(kernels)
         table = table.keep_kernels(kernels)
-    found = dict(zip(cubin.ownership.symbols, iter_packed_figures(_pack_stated(cubin, True)), strict=True))
-    rows = map(found.get, table.symbols, iter_packed_figures(table.figures))
-    return replace(table, figures=b"".join(rows), has_stand_ins=False)
+    found = dict(zip(cubin.ownership.symbols, _pack_stated(cubin, True), strict=True))
+    rows = map(found.get, table.symbols, table.figures)
+    return replace(table, figures=tuple(rows), has_stand_ins=False)
 
 
 def read_figures(
     cubin: Sections, counts_opcodes: bool = True, is_whole: bool = False
-) -> tuple[bytes, Mapping[str, Calls]]:
+) -> tuple[tuple[bytes, ...], Mapping[str, Calls]]:
     """Those of each function by its number, and the calls that are left to the device link.
 
     `is_whole` adds what only the table of a form has.
@@ -74,7 +73,7 @@ def read_figures(
         return packed, read_calls(cubin)
     if has_lone_kernels(cubin):
         return packed, {}
-    rows = dict(zip(cubin.ownership.symbols, iter_packed_figures(packed), strict=False))
+    rows = dict(zip(cubin.ownership.symbols, packed, strict=False))
     own = {symbol: unpack_figures(row) for symbol, row in rows.items()}
     callees = {symbol: calls.callees for symbol, calls in read_calls(cubin).items()}
     graph = CallGraph(callees, lambda symbol: own.get(symbol, NOTHING))
@@ -89,10 +88,10 @@ def read_figures(
                 callee_stack=whole.callee_stack if stated.dynamic_stack else 0,
             )
         )
-    return b"".join(map(rows.__getitem__, cubin.ownership.symbols)), {}
+    return tuple(map(rows.__getitem__, cubin.ownership.symbols)), {}
 
 
-def _pack_stated(cubin: Sections, counts_opcodes: bool, is_whole: bool = False) -> bytes:
+def _pack_stated(cubin: Sections, counts_opcodes: bool, is_whole: bool = False) -> tuple[bytes, ...]:
     ownership, header = cubin.ownership, cubin.elf.header
     texts, architecture = ownership.texts, get_architecture(header)
     stated = cubin.module_figures

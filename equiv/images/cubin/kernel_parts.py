@@ -61,7 +61,7 @@ class KernelParts:
         cubin, writer, ownership = self.cubin, self.writer, self.cubin.ownership
         writer.has_stand_ins = not writer.is_whole and figures.has_lone_kernels(cubin)
         packed, writer.calls = (
-            (b"", {}) if writer.has_stand_ins else figures.read_figures(cubin, is_whole=writer.is_whole)
+            ((), {}) if writer.has_stand_ins else figures.read_figures(cubin, is_whole=writer.is_whole)
         )
         if writer.is_whole:
             writer.add_figures(ownership.symbols, packed)
@@ -266,9 +266,9 @@ class KernelParts:
                     cubin.is_linked
                     and _CONSTANT_BANK in cubin.raw_section_names[symbol.st_shndx : symbol.st_shndx + 1]
                 ):
-                    writer.figures[writer.symbols[owner]] = pack_figures(Figures(bank_offset=symbol.st_value))
+                    writer.figures[writer.symbols[owner]] = _pack_variable(bank_offset=symbol.st_value)
                 elif self._is_unplaced(symbol):
-                    writer.figures[writer.symbols[owner]] = pack_figures(Figures(shared=symbol.st_size))
+                    writer.figures[writer.symbols[owner]] = _pack_variable(shared=symbol.st_size)
 
     def _add_aliases(self, table: SymbolTable) -> None:
         """An alias is a function's symbol with no size, in the section of another."""
@@ -283,6 +283,11 @@ class KernelParts:
             self.writer.add_with_names(
                 MODULE, Category.DATA, "aliases", b"\n".join(lines), NAME_BEFORE_ADDEND
             )
+
+
+@lru_cache(maxsize=1024)
+def _pack_variable(**figures: int) -> bytes:
+    return pack_figures(Figures(**figures))
 
 
 @lru_cache(maxsize=1024)

@@ -28,7 +28,7 @@ from equiv.images.cubin.sections import (
 from equiv.images.cubin.structure import Cubin, SymbolTable, get_category, is_dynamic_shared
 from equiv.images.cuda_names import LITERAL
 from equiv.images.fingerprints import strip_own_name
-from equiv.model import Table, pack_digests, pack_unknown
+from equiv.model import NO_PACKED_FIGURES, Table, pack_digests
 
 _MASK = (1 << 64) - 1
 _UNDEFINED, _ELSEWHERE = -1, -2
@@ -37,7 +37,7 @@ _LEFT = 0
 """In place of the digest of a section that is left to `kernel_parts`."""
 
 
-def make_rows(cubin: Cubin, figures: bytes) -> tuple[Table, list[int]]:
+def make_rows(cubin: Cubin, figures: tuple[bytes, ...]) -> tuple[Table, list[int]]:
     """Also returns the sections that are left. Empty `figures` are not known."""
     for table in cubin.symbol_tables.values():
         table.require_names()
@@ -53,7 +53,9 @@ def make_rows(cubin: Cubin, figures: bytes) -> tuple[Table, list[int]]:
         if _LEFT in digests:
             left += [index for index, digest in zip(group.indices, digests, strict=True) if digest == _LEFT]
     packed = pack_digests(*(list(map(and_, each, repeat(_MASK))) for each in sums))
-    return Table(owners, ownership.symbols, figures or pack_unknown(len(owners)), sizes, packed), sorted(left)
+    return Table(
+        owners, ownership.symbols, figures or (NO_PACKED_FIGURES,) * len(owners), sizes, packed
+    ), sorted(left)
 
 
 def _add_to(totals: list[int], group: Group, values: Iterable[int]) -> None:

@@ -17,7 +17,7 @@ from equiv.images import cuda_names
 from equiv.images.form_writer import FormWriter
 from equiv.images.ptx.counters import drop_own_counters
 from equiv.images.ranges import splice
-from equiv.model import Owner, Role, Table, pack_digests, pack_unknown
+from equiv.model import NO_PACKED_FIGURES, Owner, Role, Table, pack_digests
 
 _HEAD = re.compile(rb"(?:\.(?:visible|weak|extern) +)?\.(?:entry +([\w$%]+)|func\b)")
 _LITERAL = re.compile(rb"(?:%s)[^;]*+" % cuda_names.LITERAL.pattern)
@@ -69,7 +69,7 @@ def cut_out(data: bytes, kernels: list[Kernel], kept: Set[str], writer: FormWrit
     writer.quick_rows = Table(
         tuple([Owner(Role.KERNEL, decode_name(name)) for name in names[: len(gone)]]),
         tuple([decode_name(kernel.name) for kernel in gone]),
-        pack_unknown(len(gone)),
+        (NO_PACKED_FIGURES,) * len(gone),
         [kernel.end - kernel.start for kernel in gone],
         pack_digests(digests),
     )
