@@ -9,11 +9,12 @@ import re
 import shutil
 import subprocess
 import tempfile
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from importlib import metadata
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -84,16 +85,28 @@ class Disassemblers:
         self._complaints: dict[str, str] = {}
         self._hung: set[str] = set()
         self._find_tool = cache(find_tool)
+        self._read_ahead: dict[tuple[str, bytes], list[Instruction]] = {}
 
     @property
     def notices(self) -> tuple[str, ...]:
         return tuple(f"{tool} {complaint}" for tool, complaint in sorted(self._complaints.items()))
 
     def read_sass(self, target: str, codes: Sequence[bytes]) -> tuple[str, list[list[Instruction]]] | None:
-        if (number := _SASS_TARGET.fullmatch(target)) is None:
-            return None
+        listings = [self._read_ahead.pop((target, code), []) for code in codes]
+        listings = listings if all(listings) else self._read_joined_sass(target, codes)
+        return ("nvdisasm", listings) if listings else None
+
+    def read_sass_ahead(self, target: str, codes: Sequence[bytes]) -> None:
+        for code, listing in zip(codes, self._read_joined_sass(target, codes), strict=False):
+            self._read_ahead[target, code] = listing
+
+    def _read_joined_sass(self, target: str, codes: Sequence[bytes]) -> list[list[Instruction]]:
+        """All in one run, since nvdisasm takes a third of a second to start. Empty if that fails."""
+        if not (codes and (number := _SASS_TARGET.fullmatch(target))):
+            return []
         options = ("--binary", f"SM{number[1]}", "--no-dataflow")
-        return self._try(["nvdisasm"], options, codes, [_parse_sass] * len(codes))
+        read = self._try(["nvdisasm"], options, [b"".join(codes)], [partial(_parse_joined_sass, codes)])
+        return read[1][0] if read else []
 
     def read_amdgpu(
         self, images: Sequence[bytes], codes: Sequence[bytes]
@@ -162,17 +175,26 @@ def _run(command: Sequence[str], data: bytes) -> str:
         return decode_name(output.read_bytes()).replace("\r\n", "\n")
 
 
-def _parse_sass(output: str) -> list[Instruction]:
-    lines = [
-        (int(offset, 16), _squeeze(text.replace(";", ""))) for offset, text in _SASS_LINE.findall(output)
-    ]
+def _parse_joined_sass(codes: Sequence[bytes], output: str) -> list[list[Instruction]]:
+    if any(len(code) % _SASS_INSTRUCTION_SIZE for code in codes):
+        raise _Failure("the code ends within an instruction")
+    starts = [0, *accumulate(map(len, codes[:-1]))]
+    lines: list[list[tuple[int, str]]] = [[] for _ in codes]
+    for address, text in _SASS_LINE.findall(output):
+        index = bisect_right(starts, offset := int(address, 16)) - 1
+        lines[index].append((offset - starts[index], _squeeze(text.replace(";", ""))))
+    return list(map(_parse_sass, lines, starts))
+
+
+def _parse_sass(lines: Sequence[tuple[int, str]], start: int) -> list[Instruction]:
     return_addresses = {after for (_, text), (after, _) in pairwise(lines) if "CALL.REL" in text}
-    return _require_instructions([_read_sass_line(*line, return_addresses) for line in lines])
+    return _require_instructions([_read_sass_line(*line, start, return_addresses) for line in lines])
 
 
-def _read_sass_line(offset: int, text: str, return_addresses: set[int]) -> Instruction:
+def _read_sass_line(offset: int, text: str, start: int, return_addresses: set[int]) -> Instruction:
+    """A branch's destination is printed as an address in the joined code, where this code is at `start`."""
     if branch := _SASS_BRANCH.fullmatch(text):
-        return Instruction(offset, branch[1], int(branch[2], 16))
+        return Instruction(offset, branch[1], int(branch[2], 16) - start)
     if jump := _SASS_JUMP_BY_TABLE.fullmatch(text):
         return Instruction(offset, jump[1], offset + _SASS_INSTRUCTION_SIZE - int(jump[2], 16))
     move = _SASS_RETURN_ADDRESS.fullmatch(text)

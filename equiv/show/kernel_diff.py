@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import chain, groupby
 
 from equiv.binary import elf
 from equiv.binary.span import encode_name
@@ -33,10 +34,12 @@ from equiv.results.show import Candidate, KernelDiff, KernelVerdict, PartDiff, P
 from equiv.show import lookup
 from equiv.show.disassemblers import Disassemblers
 from equiv.show.lookup import LoadImage
-from equiv.show.part_diff import KernelParts, diff_parts
+from equiv.show.part_diff import KernelParts, diff_variants
 
 _OPAQUE_PART = "content"
-_Map = Callable[..., Iterable[list[PartDiff]]]
+_VARIANTS_IN_A_TASK = 32
+_Map = Callable[..., Iterable[list[list[PartDiff]]]]
+_Changed = list[tuple[Place, KernelParts, KernelParts]]
 
 
 def diff_kernel(
@@ -181,7 +184,7 @@ def make_reader(
 
 def _read_changed(
     sites: Iterable[Site], load_image: LoadImage, path_map: PathMap, doubts: list[str]
-) -> list[tuple[Place, KernelParts, KernelParts]]:
+) -> _Changed:
     read = make_reader(load_image, path_map)
     known: dict[object, tuple[KernelParts, KernelParts]] = {}
     changed = []
@@ -202,21 +205,24 @@ def _read_changed(
 
 
 def _get_diffs(
-    changed: list[tuple[Place, KernelParts, KernelParts]], tools: Disassemblers, map_in_threads: _Map
+    changed: _Changed, tools: Disassemblers, map_in_threads: _Map
 ) -> dict[PartDiff, tuple[Place, ...]]:
     """Source-like kinds first, then by target. Equal diffs are one."""
     changed.sort(key=lambda each: (each[0].kind != Kind.PTX, natural(each[0].target), each[0]))
-    copies: defaultdict[object, list[tuple[Place, KernelParts, KernelParts]]] = defaultdict(list)
+    copies: defaultdict[object, _Changed] = defaultdict(list)
     for place, left, right in changed:
         copies[place.kind, place.target, left.parts, right.parts].append((place, left, right))
 
-    def diff(alike: list[tuple[Place, KernelParts, KernelParts]]) -> list[PartDiff]:
-        place, left, right = alike[0]
-        return diff_parts(place.kind, place.target, left, right, tools)
+    def diff(task: list[_Changed]) -> list[list[PartDiff]]:
+        place = task[0][0][0]
+        return diff_variants(place.kind, place.target, [alike[0][1:] for alike in task], tools)
 
-    tasks = list(copies.values())
+    slots = [list(it) for _, it in groupby(copies.values(), lambda it: (it[0][0].kind, it[0][0].target))]
+    tasks = [
+        it[at : at + _VARIANTS_IN_A_TASK] for it in slots for at in range(0, len(it), _VARIANTS_IN_A_TASK)
+    ]
     places: defaultdict[PartDiff, dict[Place, None]] = defaultdict(dict)
-    for alike, diffs in zip(tasks, map_in_threads(diff, tasks), strict=True):
+    for alike, diffs in zip(copies.values(), chain.from_iterable(map_in_threads(diff, tasks)), strict=True):
         for each in diffs:
             places[each].update((place, None) for place, _, _ in alike)
     return {each: tuple(where) for each, where in places.items()}

@@ -81,6 +81,16 @@ def diff_parts(
     return diffs
 
 
+def diff_variants(
+    kind: str, target: str, pairs: Sequence[Sequence[KernelParts]], tools: Disassemblers
+) -> list[list[PartDiff]]:
+    """`diff_parts` of each pair, with one run of nvdisasm for all."""
+    if kind == Kind.CUBIN:
+        codes = ([dict(each.get_parts(Category.CODE)).get(_MACHINE_CODE, b"") for each in it] for it in pairs)
+        tools.read_sass_ahead(target, [code for it in codes if all(it) and it[0] != it[1] for code in it])
+    return [diff_parts(kind, target, left, right, tools) for left, right in pairs]
+
+
 def _iter_diffs(
     kind: str, target: str, category: Category, left: KernelParts, right: KernelParts, tools: Disassemblers
 ) -> Iterator[PartDiff]:

@@ -19,6 +19,7 @@ from equiv.results.show import KernelVerdict
 from equiv.show import disassemblers, line_diff
 from equiv.show.line_diff import align, align_code, get_hunks
 from equiv.show.opcodes import classify
+from scripts.benchmark.growth_inputs import KERNEL, changed_files
 from tests.support import CASES, GOLDEN, get_sides, make_tree, run_equiv
 
 DIFFERING = [case for case, expected in CASES.items() if expected["verdict"] == "differing"]
@@ -347,6 +348,19 @@ class TestDisassemblers:
             r"-  01017810 ffffff00 07ffe0ff 000fc600  N\x07P",
             r"+  01017810 ffffffe0 07ffe0ff 000fc600  N\x07P",
         ]
+
+    def test_all_variants_share_one_run(self, tools, tmp_path):
+        """Each instruction jumps to the next, so a branch reads the same wherever its code was put."""
+        tools(
+            "nvdisasm",
+            f"print(file=open({str(tmp_path / 'runs')!r}, 'a'))\n"
+            "for at in range(0, os.stat(sys.argv[-1]).st_size, 16): print(f'/*{at:04x}*/ BRA {at + 16:#x}')",
+        )
+        folder = changed_files(tmp_path, 3)
+        out = run_equiv("show", folder / "left", folder / "right", KERNEL).out
+        assert (tmp_path / "runs").read_text() == "\n"
+        assert out.count("--- left .text (nvdisasm and words)") == 3
+        assert [line.split("  ")[-1] for line in get_marked(out) if "BRA" in line] == ["BRA .L0"] * 6
 
     def test_a_versioned_name_stands_in_for_one_that_fails(self, tools):
         tools("llvm-objdump", "sys.exit(1)")
