@@ -12,18 +12,20 @@ from scripts.samples.containers import iter_entries, pack_fatbin
 
 KERNEL = "pick"
 _SIDES = ("left", "right")
+# `MOV R0, 0x0`. A real instruction, since nvdisasm refuses any other.
+_MOVE = 0x000FE200_00000F00_00000000_00007802
 # EIATTR_FRAME_SIZE and EIATTR_MIN_STACK_SIZE, each with a symbol's index, of the one kernel that has a stack.
 _STACK_SIZE = re.compile(rb"(?<=\x04[\x11\x12]\x08\x00.{4})(?!\x00{4}).{4}", re.DOTALL)
 
 
 def _vary_fatbin(number: int) -> bytes:
-    """A real fatbin, whose kernel has `number` as its first instruction and 8 times that as its stack."""
+    """A real fatbin, whose kernel first loads `number`, and has 8 times that as its stack."""
     [(head, cubin)] = iter_entries((GOLDEN / "cuda-stack-frame/right/frame.fatbin").read_bytes())
     image, varied = Elf(Span.of(cubin)), bytearray(cubin)
     code, info = (
         image.sections[image.section_names.index(name)] for name in (f".text.{KERNEL}".encode(), b".nv.info")
     )
-    varied[code.sh_offset : code.sh_offset + 8] = number.to_bytes(8, "little")
+    varied[code.sh_offset : code.sh_offset + 16] = (_MOVE | number << 32).to_bytes(16, "little")
     for size in _STACK_SIZE.finditer(cubin, info.sh_offset, info.sh_offset + info.sh_size):
         varied[size.start() : size.end()] = (8 * number).to_bytes(4, "little")
     return pack_fatbin([(head, bytes(varied))])
