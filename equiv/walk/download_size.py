@@ -19,7 +19,7 @@ from equiv.model import Build
 from equiv.walk.run import Run
 
 _LIKE_DEFLATE = (streams.DEFLATE.name, streams.GZIP.name, streams.LZ4.name, streams.BZIP2.name)
-_DEFLATE_SAMPLES, _DEFLATE_SAMPLE_SIZE, _DEFLATE_WINDOW = 64, 64 << 10, 32 << 10
+_DEFLATE_SAMPLES, _DEFLATE_SAMPLE_SIZE, _DEFLATE_WINDOW = 64, 16 << 10, 32 << 10
 _ZSTD_SAMPLES, _ZSTD_SAMPLE_SIZE, _ZSTD_WINDOW = 6, 256 << 10, 2 << 20
 _ZSTD_LEVEL, _ZSTD_WINDOW_LOG = 9, 23
 _MOST_CONTEXT_PER_BYTE = 8
