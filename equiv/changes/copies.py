@@ -206,16 +206,16 @@ class Copies:
             generated = {end.row.symbol for end in ours if end.row.owner.name != end.row.symbol}
             generated -= self.builds[1 - side].kernels
             # The images of one source share their tuple of symbols, so each tuple is searched once.
-            searched: dict[int, tuple[set[str], list[str]]] = {}
+            searched: dict[tuple[int, int], tuple[set[str], list[str]]] = {}
             for pair in (pair for file in self.files for pair in file.pair.images if ours):
                 image, other = (pair.right, pair.left) if side else (pair.left, pair.right)
                 if not (image and other) or pair.verdict is Verdict.INCONCLUSIVE:
                     continue
                 table = tables.get(id(image))
                 listed = table.symbols if table else image.outline.kernels
-                if id(listed) not in searched:
-                    searched[id(listed)] = anywhere.intersection(listed), _list_private(table, private)
-                found, alike = searched[id(listed)]
+                if (key := (id(listed), id(table and table.owners))) not in searched:
+                    searched[key] = anywhere.intersection(listed), _list_private(table, private)
+                found, alike = searched[key]
                 if named := (found & wanted[image.kind, image.target]).union(alike) - in_image[id(image)]:
                     holders.append((image, named))
                 if named := (generated & found) - in_image[id(image)]:

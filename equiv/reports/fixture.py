@@ -1,7 +1,6 @@
 """The report of a failing `equiv_baseline`, whose user can type keywords and no flags."""
 
 import json
-import re
 import shlex
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -14,18 +13,19 @@ from equiv.reports.screen import Fact, to_text
 from equiv.results.comparison import Comparison
 from equiv.results.review import Review
 
-_LISTS = ("accept", "exclude", "fail-on", "include", "kernel", "path-map", "skip-kind", "target")
-_OTHERS = {"--subset": "subset=True", "--max-size": "max_size", "--block-size": "block_size"}
-_WORD = r"""(?:'[^']*'|"'"|[^\s'"])+?"""
-"""As `shlex.join` quotes it."""
-_FLAG = rf"--({'|'.join(_LISTS)})(?: (?!or |and |flags)({_WORD}))?"
-_IN_A_SENTENCE = re.compile(rf"(?<![\w-])(?:{_FLAG}|{'|'.join(_OTHERS)})(?=[.,;)]*(?: |$))")
+_KEYWORDS = (
+    'In a test, flags are keywords, such as fail_on=["stack,target"] for --fail-on stack,target, and '
+    'skip_kinds=["ltoir"] for --skip-kind ltoir.'
+)
+_SUBSET = "--subset"
 
 
 def render(result: Comparison | Review) -> str:
     if isinstance(result, Comparison):
-        return to_text(compare_text.render(result, False, respell)).rstrip()
-    return to_text(review_text.render(result, False, partial(_respell_review, result))).rstrip()
+        screen = compare_text.render(result, False, respell)
+    else:
+        screen = review_text.render(result, False, partial(_respell_review, result))
+    return f"{to_text(screen).rstrip()}\n\n{_KEYWORDS}"
 
 
 def _respell_review(result: Review, facts: Iterable[Fact]) -> Iterator[Fact]:
@@ -39,28 +39,22 @@ def _respell_review(result: Review, facts: Iterable[Fact]) -> Iterator[Fact]:
 
 
 def respell(facts: Iterable[Fact]) -> Iterator[Fact]:
-    """A whole command, such as `equiv show`, is for a shell and stays as it is."""
+    """Turns the flags that a fact gives to paste into keywords. A whole command is for a shell, and stays."""
     for fact in facts:
-        if not fact.is_command:
-            yield fact._replace(text=_IN_A_SENTENCE.sub(_respell_flag, fact.text))
-        elif fact.text.startswith("--"):
-            yield fact._replace(text=_respell_flags(shlex.split(fact.text)))
-        else:
-            yield fact
+        is_flags = fact.is_command and fact.text.startswith("--")
+        yield fact._replace(text=_spell_keywords(shlex.split(fact.text))) if is_flags else fact
 
 
-def _respell_flags(words: list[str]) -> str:
+def _spell_keywords(words: list[str]) -> str:
     values: dict[str, list[str]] = {}
     rest = iter(words)
     for flag in rest:
-        values.setdefault(flag, []).extend(() if flag in _OTHERS else [next(rest, "")])
-    return ", ".join(_spell_keyword(flag, each) for flag, each in values.items())
+        values.setdefault(flag, []).extend(() if flag == _SUBSET else [next(rest, "")])
+    return ", ".join(
+        f"{_get_keyword(flag)}={json.dumps(each, ensure_ascii=False) if each else True}"
+        for flag, each in values.items()
+    )
 
 
-def _respell_flag(found: re.Match[str]) -> str:
-    return _spell_keyword(f"--{found[1]}" if found[1] else found[0], shlex.split(found[2] or ""))
-
-
-def _spell_keyword(flag: str, values: list[str]) -> str:
-    keyword = _OTHERS.get(flag) or flag[2:].replace("skip-kind", "skip-kinds").replace("-", "_")
-    return f"{keyword}={json.dumps(values, ensure_ascii=False)}" if values else keyword
+def _get_keyword(flag: str) -> str:
+    return "skip_kinds" if flag == "--skip-kind" else flag[2:].replace("-", "_")
