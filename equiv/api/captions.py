@@ -11,7 +11,16 @@ from equiv.snapshot import Captions
 
 _LONGEST_TITLE = 200
 # These do not bear on occupancy, and without them most kernels of a library have the figures of another.
-_IDLE_FIGURES = ("code", "constant", "parameters", "stack", "traits", *OPCODE_COUNTS)
+_IDLE_FIGURES = (
+    "code",
+    "constant",
+    "parameters",
+    "stack",
+    "traits",
+    "spill_instructions",
+    "reads_variables",
+    *OPCODE_COUNTS,
+)
 
 
 def _get_titles(symbols: Iterable[str]) -> dict[str, str]:

@@ -321,10 +321,13 @@ class Elf:
     def occupied(self) -> list[tuple[int, int]]:
         """The start and end of every header table and every section with content, sorted."""
         header, contentless = self.header, self.contentless
+        column = self.layouts.section.get_word_columns(self.section_table)
         ranges = [
-            (section.sh_offset, section.sh_offset + section.sh_size)
-            for section in self.sections
-            if section.sh_size and section.sh_type not in contentless
+            (sh_offset, sh_offset + sh_size)
+            for sh_type, sh_offset, sh_size in zip(
+                *map(column, ("sh_type", "sh_offset", "sh_size")), strict=True
+            )
+            if sh_size and sh_type not in contentless
         ]
         ranges.append((0, self.layouts.header.size))
         if self.section_table:
