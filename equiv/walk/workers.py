@@ -33,7 +33,7 @@ _START = (
     "from equiv.walk.workers import serve; serve()"
 )
 # By default glibc gives freed memory back at once, and uses small pages, so that each page of the next image
-# faults again. That is a tenth of a worker's time. Other C libraries ignore this variable.
+# faults again. That is 5% of a large review. Other C libraries ignore this variable.
 _TUNABLES = (
     f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold={32 << 20}:glibc.malloc.trim_threshold={256 << 20}"
 )
