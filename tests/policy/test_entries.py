@@ -109,6 +109,12 @@ def test_a_dropped_target_is_accepted_alone(tmp_path):
     assert not equiv.review(*write_sides(tmp_path, old, new), accept="*@sm_110")
 
 
+def test_the_headline_starts_with_what_fails(tmp_path):
+    sides = write_sides(tmp_path, BOTH | {"sm_110": PLAIN}, on_sm_90(stack=8))
+    assert run_equiv("review", *sides).out.startswith("WORSE  sm_110 dropped; 1 kernel has more stack")
+    assert "; sm_110 dropped (accepted)" in run_equiv("review", *sides, "--accept", "*@sm_110").out
+
+
 def test_reasons_reach_every_report_as_text(tmp_path, policy):
     policy.write_text('[[kernel]]\nname = "k"\naccept = { stack = 96 }\nreason = "Faster, says @someone"')
     sides = write_sides(tmp_path, BOTH, on_sm_90(stack=96))

@@ -138,8 +138,15 @@ def get_headline(result: Review) -> str:
             text += " (accepted)" if accepted[outcome] == number else f" ({accepted[outcome]} accepted)"
         (losses if outcome in _LOSSES else rest).append(text)
     parts = [count(len(result.problems), "problem")] if result.problems else []
+    cause = ""
     if dropped := result.details.dropped:
-        parts.append(f"{name_targets(set(map(_name_dropped, dropped)), most=2)} dropped")
+        text = f"{name_targets(set(map(_name_dropped, dropped)), most=2)} dropped"
+        failing = [it for it in result.details.kernels if it.answer is Answer.FAILED and not it.is_accepted]
+        # Losses that pass must not be taken for the reason why the run fails.
+        if not failing and any(it.answer is Answer.FAILED for it in dropped):
+            cause = text
+        else:
+            parts.append(text + " (accepted)" * all(it.is_accepted for it in dropped))
     # Where kernels changed too, that is no news.
     others = (
         it
@@ -147,7 +154,7 @@ def get_headline(result: Review) -> str:
         if it.answer is not Answer.PASSED or not (losses or result.code_changed)
     )
     parts += (f"{each} changed" for each in count_others(others))
-    return "; ".join(filter(None, (", ".join(losses), *parts, *rest))) or "no kernel was found"
+    return "; ".join(filter(None, (cause, ", ".join(losses), *parts, *rest))) or "no kernel was found"
 
 
 def count_others(others: Iterable[KernelChange]) -> list[str]:
