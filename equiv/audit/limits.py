@@ -127,7 +127,9 @@ def _judge(row: KernelRow, limit: Limit) -> _Fault | None:
     if figure == "spills" and value is None and figures.stack is not None:
         return _judge_hidden_spills(row, limit)
     if value is None:
-        note = "a figure is missing for some targets, and in an older snapshot, which can be taken again"
+        note = (
+            "equiv cannot read this figure on every target. If the build is an older snapshot, take it again"
+        )
         return _Fault(Answer.UNKNOWN, figure, None, f"{figure} is not known", note)
     words = f"{figure} {format_figure(figure, value)}"
     is_open_ended = figure == "stack" and figures.dynamic_stack
