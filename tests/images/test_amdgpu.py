@@ -64,6 +64,12 @@ def with_unknown_getpc(data):
     return patch(data, text["sh_offset"] + text["sh_size"] - 4, struct.pack("<I", 0xBE801C00))
 
 
+@pytest.mark.parametrize("st_value", [2**62, 2**63 + 2**20, 2**64 - 1])
+def test_a_variable_far_beyond_its_section_is_a_difference(st_value):
+    far = with_symbol(BASE, "_Z6primesIsE", st_value=st_value)
+    assert get_form("amdgpu", far).digest != get_form("amdgpu", BASE).digest
+
+
 class TestTargets:
     @pytest.mark.parametrize(
         ("e_flags", "target"),

@@ -54,7 +54,7 @@ def _find_bounds(
     for gap in iter_gaps(covered, range(image.sizes[index])):
         held = content[gap.start : gap.stop]
         if is_zero(held) and not has_between(targets, gap.start, gap.stop):
-            paddings[gap.stop] = len(gap)
+            paddings[gap.stop] = gap.stop - gap.start
         else:
             unnamed = alignment
             # The zeros at the end of a table that has no symbol may be its own.

@@ -14,7 +14,7 @@ def rebuild_section(image: CodeObject, references: References, index: int, piece
     section's header stays as the file has it.
     """
     old_size = image.sizes[index]
-    *new_starts, new_size = accumulate(map(len, pieces), initial=0)
+    *new_starts, new_size = accumulate((piece.stop - piece.start for piece in pieces), initial=0)
     shifts = sorted(
         (piece.start, piece.stop, start - piece.start)
         for piece, start in zip(pieces, new_starts, strict=True)
