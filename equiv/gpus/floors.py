@@ -27,7 +27,7 @@ ZSTD = Floor(
     cure="build with --compress-mode=speed -Xfatbin=-compress-all, whose LZ4 older drivers read too",
 )
 NESTED_FATBIN = Floor(
-    CUDA, "a fatbin inside a compressed container", "", ZSTD.loads, "its own codec may be zstd"
+    CUDA, "a fatbin compressed with --offload-compress", "", ZSTD.loads, "its own codec may be zstd"
 )
 CONCAT = Floor(
     *(CUDA, "--concat", "580", "615", "measured on an H100 with driver 580.178.04; VMAFx/vmafx ADR-1590"),
