@@ -8,7 +8,7 @@ from equiv.audit.findings import Scope, make_gate, name_files
 from equiv.audit.kernels import is_closed
 from equiv.gpus.kinds import WITH_FIGURES
 from equiv.gpus.targets import AMD, INTEL, NVIDIA, get_vendor
-from equiv.model import Build
+from equiv.model import Build, Kind
 from equiv.ordering import natural
 from equiv.policy.entries import list_reasons, make_fault
 from equiv.policy.limits import get_figure
@@ -80,6 +80,13 @@ def require_limits(
     if dynamic and any(limit.figure in ("shared", OCCUPANCY) for limit in limits):
         kernels = f"{len(dynamic):,} kernel{'s' * (len(dynamic) > 1)}"
         message += f" (dynamic shared memory is not known for {kernels}, and is not counted)"
+    has_cubins = any(row.kind == Kind.CUBIN for row in rows)
+    if (
+        has_cubins
+        and "callee_stack" not in build.known_figures
+        and any(it.figure == "stack" for it in limits)
+    ):
+        message += " (this older snapshot lacks the stack of recursion and alloca: take it again)"
     notes += dict.fromkeys(
         fault.note
         for symbol in worst_first

@@ -150,3 +150,12 @@ def test_a_gate_says_where_dynamic_shared_memory_is_not_known(limit):
     )
     assert "dynamic shared" not in static
     assert "dynamic shared memory is not known for 1 kernel" in dynamic
+
+
+def test_a_stack_gate_says_what_an_older_snapshot_lacks():
+    stored, live = (
+        run_equiv("check", GOLDEN / path, "--at-most", "stack=1K").out
+        for path in ("snapshots/v1/cuda-stack-frame.json", "cuda-stack-frame/left")
+    )
+    assert "lacks the stack of recursion" in stored
+    assert "lacks" not in live
