@@ -175,8 +175,8 @@ class Copies:
     def _add_unlike(self, old: Place, new: Place) -> None:
         old.partner, new.partner = new, old
         indices, others = old.table.find_unlike(new.table)
-        theirs = {row.owner: row for row in map(new.table.get_row, others)}
-        for row in map(old.table.get_row, indices):
+        theirs = {row.owner: row for row in new.table.list_rows(others)}
+        for row in old.table.list_rows(indices):
             if (other := theirs.pop(row.owner, None)) is None:
                 self.ends.append(End(old, row, False))
             elif has_changed(row, other):

@@ -90,8 +90,8 @@ def is_realigned(old: Alignment | None, new: Alignment | None) -> bool:
 def iter_unlisted(old: Table, new: Table) -> Iterator[str]:
     """Names the changes in rows whose digests are equal, and which therefore have no site."""
     indices, others = old.find_unlike(new)
-    ours = {row.owner: row for row in map(old.get_row, indices)}
-    for row in map(new.get_row, others):
+    ours = {row.owner: row for row in old.list_rows(indices)}
+    for row in new.list_rows(others):
         other = ours.get(row.owner, row)
         if not row.find_differences(other) and has_other_traits(other.figures, row.figures):
             yield f"the linkage or attributes of {row.symbol}"

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, count
+from operator import not_
 
 from equiv.changes import harmless, stems
 from equiv.changes.copies import NEW, OLD, Copies, End, Place, is_kernel
@@ -192,7 +194,7 @@ def _iter_traded(old: Table, new: Table) -> Iterator[str]:
 
 
 def _list_variables(table: Table) -> list[Row]:
-    return [table.get_row(index) for index, owner in enumerate(table.owners) if owner.role is Role.VARIABLE]
+    return [row for row in _list_callees_and_variables(table) if row.owner.role is Role.VARIABLE]
 
 
 def _has_same_rows(table: Table, other: Table) -> bool:
@@ -225,8 +227,8 @@ def _iter_swapped(copies: Copies, whole: dict[int, Table]) -> Iterator[tuple[Ima
         ):
             old, new = whole[id(pair.left)], whole[id(pair.right)]
             indices, others = old.find_unlike(new)
-            ours = {row.owner: row for row in map(old.get_row, indices)}
-            unlike = (row for row in map(new.get_row, others) if row.owner in ours)
+            ours = {row.owner: row for row in old.list_rows(indices)}
+            unlike = (row for row in new.list_rows(others) if row.owner in ours)
             if any(row.find_differences(ours[row.owner]) - {Category.METADATA} for row in unlike):
                 yield pair.right, (pair.right.kind, _CODE, None)
 
@@ -261,4 +263,4 @@ def _iter_rebound(moved: Sequence[tuple[End, End]]) -> Iterator[tuple[Image, _Pa
 
 
 def _list_callees_and_variables(table: Table) -> list[Row]:
-    return [table.get_row(index) for index, owner in enumerate(table.owners) if owner.role is not Role.KERNEL]
+    return table.list_rows(list(compress(count(), map(not_, table.iter_is_kernel()))))

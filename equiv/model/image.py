@@ -43,6 +43,16 @@ class Outline(NamedTuple):
     """A cubin before the device link, whose figures leave out what its kernels call."""
 
 
+class Identity(NamedTuple):
+    """An image without its place and storage. Readable ones are identical exactly when these are equal."""
+
+    kind: str
+    target: str
+    content: str
+    seal: str
+    attributes: Attributes
+
+
 @dataclass(frozen=True, slots=True)
 class Image:
     """One piece of device code for one target. `size` and what follows it are set once its bytes are read."""
@@ -66,6 +76,12 @@ class Image:
     payload: str = field(default="", repr=False, compare=False)
     """The SHA-256 of its compressed bytes and of how they are inflated, where a snapshot is read or written.
     An image whose payload a snapshot knows is never inflated. Empty for an image that is stored raw."""
+    identity: Identity = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        # Pairing asks for it dozens of times.
+        identity = tuple.__new__(Identity, (self.kind, self.target, self.content, self.seal, self.attributes))
+        object.__setattr__(self, "identity", identity)
 
     @property
     def codec(self) -> str:
@@ -85,21 +101,6 @@ class Image:
     def header_target(self) -> str:
         """Empty unless its container lists it under another target than its own header names."""
         return "" if self.outline.processor == self.target else self.outline.processor
-
-    @property
-    def identity(self) -> "Identity":
-        # Calling `Identity` itself takes twice as long, and pairing asks for it again and again.
-        return tuple.__new__(Identity, (self.kind, self.target, self.content, self.seal, self.attributes))
-
-
-class Identity(NamedTuple):
-    """An image without its place and storage. Readable ones are identical exactly when these are equal."""
-
-    kind: str
-    target: str
-    content: str
-    seal: str
-    attributes: Attributes
 
 
 RELOCATABLE_SECTIONS = ("__nv_relfatbin", "__nv_rel")

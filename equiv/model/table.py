@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 from itertools import chain, compress, count, islice, repeat, starmap
-from operator import is_, itemgetter, le, ne, not_
+from operator import add, is_, itemgetter, le, mul, ne, not_
 from typing import NamedTuple, Self
 
 from equiv.model.figures import Figures
@@ -210,12 +210,15 @@ class Table:
             bytes(PACKED_DIGESTS.size * len(owners)),
         )
 
-    def get_row(self, index: int) -> Row:
-        figures = unpack_figures(self.figures[index])
-        digests = PACKED_DIGESTS.unpack_from(self.digests, index * PACKED_DIGESTS.size)
-        return tuple.__new__(
-            Row, (self.owners[index], self.symbols[index], figures, self.sizes[index], *digests)
+    def list_rows(self, indices: Sequence[int]) -> list[Row]:
+        owners, symbols, figures, sizes = (
+            map(column.__getitem__, indices)
+            for column in (self.owners, self.symbols, self.figures, self.sizes)
         )
+        starts = map(mul, indices, repeat(PACKED_DIGESTS.size))
+        heads = zip(owners, symbols, map(unpack_figures, figures), sizes, strict=True)
+        rows = map(add, heads, map(PACKED_DIGESTS.unpack_from, repeat(self.digests), starts))
+        return list(map(tuple.__new__, repeat(Row), rows))
 
     def get_column(self, figure: str) -> Sequence[int]:
         """With `UNKNOWN_FIGURE` for None."""
@@ -238,12 +241,10 @@ class Table:
         return map(is_, map(itemgetter(0), self.owners), repeat(Role.KERNEL))
 
     def iter_rows(self) -> Iterator[Row]:
-        return map(self.get_row, range(len(self.owners)))
+        return iter(self.list_rows(range(len(self.owners))))
 
     def select(self, symbols: Set[str]) -> list[Row]:
-        return list(
-            map(self.get_row, compress(range(len(self.symbols)), map(symbols.__contains__, self.symbols)))
-        )
+        return self.list_rows(list(compress(count(), map(symbols.__contains__, self.symbols))))
 
     def keep_kernels(self, symbols: Set[str]) -> "Table":
         """The same table without the rows of all other kernels."""

@@ -76,8 +76,8 @@ def read_builds(
     spared = frozenset(
         it.location for each in containers for it in each.list_fallbacks() if it.kind == Kind.PTX
     )
-    recipe = Recipe(run.size_limit, versions, path_map, needs.only_follows, spared)
-    contents = ImageContents(run, needs.depth, recipe, (each.forms or {} for each in known))
+    recipe = Recipe(run.size_limit, versions, path_map, needs.only_follows)
+    contents = ImageContents(run, needs.depth, recipe, (each.forms or {} for each in known), spared)
     live = iter(read_images(run, found, [each.build for each in known], needs, contents))
     builds = [
         sort_notes(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
-from enum import IntEnum, auto
+from enum import Enum, IntEnum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -47,6 +47,14 @@ class Depth(IntEnum):
     """The form, whose SHA-256 can prove equality, and which a snapshot keeps."""
 
 
+class Exact(Enum):
+    """Which kernels of an image that is read ahead are to lose their stand-ins."""
+
+    NONE = auto()
+    UNPROVEN = auto()
+    ALL = auto()
+
+
 class Question(NamedTuple):
     depth: Depth
     exact_kernels: frozenset[str] | None = frozenset()
@@ -67,11 +75,6 @@ class Recipe(NamedTuple):
     path_map: PathMap
     only_follows: bool = False
     """See `Needs.only_follows`."""
-    spared: Set[Location | None] = frozenset()
-    """See `Needs.spares_fallbacks`."""
-
-    def spares(self, images: Iterable[Image | None]) -> bool:
-        return bool(self.spared) and all(image.location in self.spared for image in images if image)
 
     def read(
         self, image: Image, question: Question, load: Callable[[], bytes], rough: Table | None = None
@@ -98,7 +101,7 @@ class Recipe(NamedTuple):
             return Sealed("limit", "there is not enough memory to take it apart")
 
     def read_ahead(
-        self, depth: Depth, images: list[tuple[Image, bytes]], is_lone: bool
+        self, depth: Depth, images: list[tuple[Image, bytes]], exact_kernels: Exact
     ) -> tuple[list[dict[Question, Answer]], frozenset[str] | None]:
         """Answers in advance what a command will ask of one image, or of two that it will compare.
 
@@ -108,24 +111,33 @@ class Recipe(NamedTuple):
         for image, data in images:
             question = Question(choose_depth(image, depth))
             answers.append({question: self.read(image, question, partial(bytes, data))})
-        if self.spares(image for image, _ in images):
+        if exact_kernels is Exact.NONE:
             return answers, None
         tables = [each.get(_ROUGH) for each in answers]
-        exact = Question(Depth.DIGESTS, None if is_lone else _find_unproven(self, *tables))
+        unproven = None if exact_kernels is Exact.ALL else _find_unproven(self, *tables)
+        exact = Question(Depth.DIGESTS, unproven)
         for each, (image, data), table in zip(answers, images, tables, strict=True):
             if isinstance(table, Table) and table.has_stand_ins and exact != _ROUGH:
                 each[exact] = self.read(image, exact, partial(bytes, data), table)
-        return answers, exact.exact_kernels if len(images) > 1 else None
+        return answers, unproven if len(images) > 1 else None
 
 
 class ImageContents:
     """The `Contents` of one run."""
 
-    def __init__(self, run: Run, depth: Depth, recipe: Recipe, stored: Iterable[Forms] = ()) -> None:
-        """`stored` are the forms of snapshots.
+    def __init__(
+        self,
+        run: Run,
+        depth: Depth,
+        recipe: Recipe,
+        stored: Iterable[Forms] = (),
+        spared: Set[Location | None] = frozenset(),
+    ) -> None:
+        """`stored` are the forms of snapshots. Their tables can be compared only with those of other forms.
 
-        Their tables can be compared only with those of other forms.
+        For `spared`, see `Needs.spares_fallbacks`.
         """
+        self._spared = spared
         self.recipe = recipe
         self._run = run
         self._depth = depth
@@ -136,6 +148,9 @@ class ImageContents:
 
     def is_exact(self, image: Image) -> bool:
         return Depth.PARTS in (self._depth, choose_depth(image, Depth.DIGESTS))
+
+    def spares(self, images: Iterable[Image | None]) -> bool:
+        return bool(self._spared) and all(image.location in self._spared for image in images if image)
 
     def remember(self, image: Image, question: Question, answer: Answer) -> None:
         self._answers[image.identity, question] = answer
@@ -176,7 +191,7 @@ class ImageContents:
         self, pairs: Iterable[Pair]
     ) -> list[tuple[Table | Sealed | None, Table | Sealed | None]]:
         listed = list(pairs)
-        are_spared = list(map(self.recipe.spares, listed))
+        are_spared = list(map(self.spares, listed))
         wanted = [
             (image, _ROUGH if is_spared or all(pair) else _ask_for(image, None)) if image else None
             for pair, is_spared in zip(listed, are_spared, strict=True)

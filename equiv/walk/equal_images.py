@@ -6,7 +6,7 @@ beside a snapshot, or where it is to be written.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from enum import Enum, auto
 from functools import cache, cached_property, partial
@@ -26,13 +26,14 @@ from equiv.model import (
     Location,
     Outline,
     Problem,
-    SearchVersion,
+    get_search,
 )
 from equiv.walk.contents import (
     BATCH_COST,
     COST_WORTH_WORKERS,
     Answer,
     Depth,
+    Exact,
     ImageContents,
     Question,
     Recipe,
@@ -91,7 +92,7 @@ class _Source(NamedTuple):
     kind: str
     is_sealed: bool
     needs_target: bool
-    search: SearchVersion
+    search_version: int
 
     def view(self, data: bytes) -> memoryview:
         """The image without its padding, as its kind's `trim` gives it, but with no copy made."""
@@ -110,8 +111,8 @@ class _Facts(NamedTuple):
 
 _Reading = _Facts | ContentError
 _Pair = tuple[_Source, _Source | None]
-_Task = tuple[list[_Pair], dict[_Source, Image], set[_Source]]
-"""Pairs, the images among them to read ahead, and those with no partner whose kernels are all wanted."""
+_Task = tuple[list[tuple[_Pair, Exact]], dict[_Source, Image]]
+"""Pairs, and the images among them to read ahead."""
 _KernelLists = dict[tuple[str, ...], tuple[str, ...]]
 
 
@@ -146,15 +147,21 @@ def read_images(
     compared = set() if needs.ahead is Ahead.NOTHING else _find_compared((*builds, *stored), sides)
     wishes = _choose_wishes(stored, sides, compared, needs)
     is_followed = needs.ahead is Ahead.UNEQUAL or (needs.only_follows and len(builds) > 1)
-    lone = {one for one, other in pairs if is_followed and not other and one in compared}
+
+    def choose_exact(pair: _Pair) -> Exact:
+        if contents.spares(map(wishes.get, _iter_sources([pair]))):
+            return Exact.NONE
+        return Exact.ALL if is_followed and not pair[1] and pair[0] in compared else Exact.UNPROVEN
+
     in_processes = _is_worth_workers(run, pairs, wishes, needs)
-    tasks = _make_tasks(run, pairs, wishes if in_processes or needs.ahead is Ahead.ALL else {}, lone, needs)
+    ahead = wishes if in_processes or needs.ahead is Ahead.ALL else {}
+    tasks = _make_tasks(run, pairs, ahead, choose_exact, needs)
     reader = partial(_read_batch, contents.recipe, needs, {})
     if in_processes:
         batches = run.map_in_processes("reading images", reader, tasks, is_worth_it=len(tasks) > 1)
     else:
         batches = run.map_in_threads("reading images", reader, tasks)
-    sources = _iter_sources(pair for batch, *_ in tasks for pair in batch)
+    sources = _iter_sources(pair for batch, _ in tasks for pair, _ in batch)
     results = dict(zip(sources, chain.from_iterable(batches), strict=True))
     readings |= {source: result.reading for source, result in results.items()}
     if not needs.sha256:
@@ -253,7 +260,7 @@ def _get_source(image: Image, build: Build) -> _Source:
         image.kind,
         bool(image.seal),
         not image.target,
-        build.search,
+        build.search_version,
     )
 
 
@@ -274,7 +281,11 @@ def _iter_sources(pairs: Iterable[_Pair]) -> Iterator[_Source]:
 
 
 def _make_tasks(
-    run: Run, pairs: Iterable[_Pair], wishes: Mapping[_Source, Image], lone: set[_Source], needs: Needs
+    run: Run,
+    pairs: Iterable[_Pair],
+    wishes: Mapping[_Source, Image],
+    choose_exact: Callable[[_Pair], Exact],
+    needs: Needs,
 ) -> list[_Task]:
     def choose(pairs: list[_Pair]) -> dict[_Source, Image]:
         return {each: wishes[each] for each in _iter_sources(pairs) if each in wishes} if wishes else {}
@@ -285,19 +296,15 @@ def _make_tasks(
     units = group_by_unit((pair[0].location, pair) for pair in pairs)
     ordered = sorted(units, key=attrgetter("path", "stored"))
     batches = make_batches(((weigh(unit), units[unit]) for unit in ordered), BATCH_COST, run.jobs)
-    return [
-        (batch, choose(batch), {one for one, other in batch if not other and one in lone})
-        for batch in batches
-    ]
+    return [([(pair, choose_exact(pair)) for pair in batch], choose(batch)) for batch in batches]
 
 
 def _read_batch(recipe: Recipe, needs: Needs, kernel_lists: _KernelLists, task: _Task) -> list[_Result]:
     """Returns one result for each source of each pair, in order."""
-
-    pairs, wishes, lone = task
+    pairs, wishes = task
     results = []
     with Loader(recipe.size_limit) as loader:
-        for pair in pairs:
+        for pair, exact in pairs:
             loaded = _load_pair(loader, needs, kernel_lists, *pair)
             sources = [*_iter_sources([pair])]
             is_same = loaded[0].reading is loaded[-1].reading and len(loaded) > 1
@@ -310,8 +317,7 @@ def _read_batch(recipe: Recipe, needs: Needs, kernel_lists: _KernelLists, task: 
                 for source, each in zip(sources[:count], loaded, strict=False)
                 if source in wishes and isinstance(each.reading, _Facts)
             }
-            is_lone = len(sources) == 1 and sources[0] in lone
-            found, unproven = recipe.read_ahead(needs.depth, list(wanted.values()), is_lone)
+            found, unproven = recipe.read_ahead(needs.depth, list(wanted.values()), exact)
             answers = dict(zip(wanted, found, strict=True))
             results += [
                 _Result(each.reading, answers.get(source, {}), is_restamped, unproven)
@@ -366,8 +372,8 @@ def _is_equal(one: memoryview, other: memoryview) -> bool:
 
 def _get_outline(source: _Source, data: bytes) -> tuple[str, Outline]:
     kind = get_kind(Kind.UNKNOWN if source.is_sealed else source.kind)
-    get_target = kind.get_target
-    if not source.search.names_amd_targets_by_header and kind.name == Kind.AMDGPU:
+    get_target, search = kind.get_target, get_search(source.search_version)
+    if not search.names_amd_targets_by_header and kind.name == Kind.AMDGPU:
         from equiv.images.amdgpu.targets import get_noted_target
 
         get_target = get_noted_target
@@ -377,7 +383,7 @@ def _get_outline(source: _Source, data: bytes) -> tuple[str, Outline]:
         # An image that equals its partner passes without being parsed. Otherwise its reader will meet this
         # same error, and seal the image.
         return "", Outline()
-    return target, outline if source.search.names_intel_devices else outline._replace(devices=())
+    return target, outline if search.names_intel_devices else outline._replace(devices=())
 
 
 def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Source, _Reading]:

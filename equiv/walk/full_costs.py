@@ -114,16 +114,16 @@ class FullCosts:
     def _complete_table(self, image: Image | None, table: _Found) -> _Found | Table:
         if not (image and isinstance(table, Table)):
             return table
-        indices: Iterable[int] = range(len(table.owners))
+        indices: Sequence[int] = range(len(table.owners))
         if id(image) not in self._dynamic_shared:
             marks = [map(lt, repeat(0), table.get_column(name)) for name in _OPEN_STACK]
             if home := self._homes.get(id(image)):
                 marks.append(map(self._link(home).get(image.identity, {}).__contains__, table.symbols))
-            if not (indices := {index for column in marks for index in compress(indices, column)}):
+            if not (indices := list({index for column in marks for index in compress(indices, column)})):
                 return table
         packed = list(table.figures)
-        for index in indices:
-            packed[index] = pack_figures(self._complete(image, table.get_row(index)))
+        for index, row in zip(indices, table.list_rows(indices), strict=True):
+            packed[index] = pack_figures(self._complete(image, row))
         return replace(table, figures=tuple(packed))
 
     def _complete(self, image: Image, row: Row) -> Figures:
