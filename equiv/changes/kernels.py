@@ -148,8 +148,9 @@ class Sites:
         side, file, symbol, partners = end.place.side, end.place.file, end.row.symbol, self.follower.partners
         if partner := partners.get((side, file, symbol)):
             return partner
-        if end.has_namesake or self._copies.spell(end) in self._list_rivals(end):
-            return self._copies.spell(end)
+        spelling = self._copies.spell(end)
+        if end.has_namesake or spelling in self._list_rivals(end):
+            return spelling
         return partners.get((side, None, symbol), symbol * end.is_duplicate)
 
     def _list_rivals(self, end: End) -> Set[str]:

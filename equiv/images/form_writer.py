@@ -245,6 +245,8 @@ class KindReader(NamedTuple):
     with them where they cannot be told from its own."""
     is_text: bool = False
     """`measure` leaves out all the zeros at its end."""
+    ignores_padding: bool = False
+    """It can be read without `trim`, which copies the image."""
     list_part: Callable[[Part], list[str] | None] = lambda part: None
     """A part as lines for `equiv show`; None leaves it to be shown as text or as words."""
 

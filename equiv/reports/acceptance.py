@@ -24,9 +24,12 @@ _MOST_NAMESAKES = 50
 
 def advise(faults: Sequence[Fault], build: Build, given: Sequence[Entry], most: int | None) -> Iterator[Fact]:
     """`most` is how many entries there is room for. With None, there is room for all."""
-    entries = list(islice(_iter_entries(faults, build), most and most + 1))
-    if most and (entries[most:] or any(len(it.name) > _LONGEST_GLOB for it in entries)):
-        dropped = shlex.join(word for it in entries if it.name == "*" for word in ("--accept", it.as_flag))
+    # Each template takes an entry, and working the entries out spells every kernel of the build.
+    is_crowded = most and len({split_name(fault.symbol) for fault in faults}) > most
+    entries = [] if is_crowded else list(islice(_iter_entries(faults, build), most and most + 1))
+    if is_crowded or (most and (entries[most:] or any(len(it.name) > _LONGEST_GLOB for it in entries))):
+        targets = sorted({fault.target for fault in faults if fault.symbol == "*"}, key=natural)
+        dropped = shlex.join(word for it in targets for word in ("--accept", Entry("*", it).as_flag))
         rest = "-v gives all the --accept flags, and the entries for a policy file"
         yield Fact(TO_ACCEPT, f"A dropped target takes {dropped}. {rest}" if dropped else rest)
     elif entries:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from enum import Enum, auto
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple, cast
@@ -116,13 +116,14 @@ _Task = tuple[list[tuple[_Pair, Exact]], dict[_Source, Image]]
 _KernelLists = dict[tuple[str, ...], tuple[str, ...]]
 
 
-class _Loaded:
-    def __init__(self, reading: _Reading, stored: bytes = b"", data: memoryview | None = None) -> None:
-        self.reading, self.stored, self.data = reading, stored, data or memoryview(b"")
+class _Loaded(NamedTuple):
+    reading: _Reading
+    stored: bytes = b""
+    data: memoryview = memoryview(b"")
 
-    @cached_property
-    def trimmed(self) -> bytes:
-        return self.stored if len(self.data) == len(self.stored) else bytes(self.data)
+    def trim(self, source: _Source) -> bytes:
+        is_ready = len(self.data) == len(self.stored) or get_kind(source.kind).ignores_padding
+        return self.stored if is_ready else bytes(self.data)
 
 
 class _Result(NamedTuple):
@@ -313,7 +314,7 @@ def _read_batch(recipe: Recipe, needs: Needs, kernel_lists: _KernelLists, task: 
             # neither.
             count = len(loaded) if not (is_same or is_restamped) else int(needs.ahead is Ahead.ALL)
             wanted = {
-                source: (wishes[source], each.trimmed)
+                source: (wishes[source], each.trim(source))
                 for source, each in zip(sources[:count], loaded, strict=False)
                 if source in wishes and isinstance(each.reading, _Facts)
             }
@@ -360,7 +361,8 @@ def _load_pair(
 def _is_restamped(source: _Source, one: _Loaded, other: _Loaded | None = None) -> bool:
     kind = get_kind(Kind.UNKNOWN if source.is_sealed else source.kind)
     try:
-        return bool(other and one.data and other.data and kind.is_restamped(one.trimmed, other.trimmed))
+        is_read = other and one.data and other.data
+        return bool(other and is_read and kind.is_restamped(one.trim(source), other.trim(source)))
     except ContentError:
         return False
 

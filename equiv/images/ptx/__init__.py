@@ -28,7 +28,7 @@ def read(data: bytes, writer: FormWriter) -> None:
     kernels = list(stand_ins.iter_kernels(data))
     if writer.exact_kernels is not None:
         data = stand_ins.cut_out(data, kernels, writer.exact_kernels, writer)
-    canonical = whole_image.canonicalise(data, writer)
+    canonical = whole_image.canonicalise(data.rstrip(b"\0"), writer)
     if writer.is_whole:
         writer.add_layout(canonical.renamed)
     kernel_parts.add_parts(canonical, writer)
@@ -43,7 +43,8 @@ def is_restamped(one: bytes, other: bytes) -> bool:
     ours, theirs = (data[: max(data.find(magics.PTX_VERSION), 0)] for data in (one, other))
     skeletons = {_PLAIN_COMMENT.sub(b"", banner) for banner in (ours, theirs)}
     is_banner = len(skeletons) == 1 and not skeletons.pop().strip(b"\n") and ours.strip() != theirs.strip()
-    return is_banner and one[len(ours) :] == other[len(theirs) :]
+    body = memoryview(one)[len(ours) : measure(one)]
+    return is_banner and len(body) == measure(other) - len(theirs) and other.startswith(body, len(theirs))
 
 
 def get_outline(data: bytes) -> Outline:
@@ -95,5 +96,6 @@ KIND = KindReader(
     get_target=get_target,
     measure=measure,
     is_text=True,
+    ignores_padding=True,
     list_part=list_part,
 )
