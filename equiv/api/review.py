@@ -103,7 +103,12 @@ def review_in(
     # To say that code is the same takes a proof, which quick digests are not.
     is_proof = Finding.CODE in question.fail_on
     ahead = Ahead.NOTHING if question.subset else Ahead.UNEQUAL
-    needs = Needs(Depth.PARTS if is_proof else Depth.DIGESTS, ahead, spares_fallbacks=not with_fallbacks)
+    needs = Needs(
+        Depth.PARTS if is_proof else Depth.DIGESTS,
+        ahead,
+        spares_fallbacks=not with_fallbacks,
+        expects_changes=True,
+    )
     builds, contents = load(run, [old, new], is_comparison=True, needs=needs)
     reviewed = answer(builds)
     marked = run.watch.mark_changed(builds)

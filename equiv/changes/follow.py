@@ -46,8 +46,7 @@ class Follower:
                 self._run(rounds, self._get_build)
         self._pair_with_alternatives()
         names = {stems.drop_ids(owner.name) for owner in {end.row.owner for end in self.rest}}
-        ends = (end for old, new, _ in self.pairs if names for end in (old, new))
-        alike = [end for end in ends if stems.drop_ids(end.row.owner.name) in names]
+        alike = [end for end in self._taken if stems.drop_ids(end.row.owner.name) in names] if names else []
         variants, codes = {end.variant for end in alike}, {end.code for end in alike}
         for end in self.rest if alike else ():
             end.is_duplicate = end.is_duplicate or (end.code in codes and end.variant in variants)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _TITLES = {"json": "JSON", "markdown": "Markdown", "junit": "JUnit XML", "html": "an HTML page"}
 # GitHub drops the whole summary of a step if it is any larger.
 _LARGEST_STEP_SUMMARY = 1 << 20
+_LAST_GIVEN: list[object] = []
+"""Keeps the result until the process ends, since freeing a large one takes as long as printing it."""
 
 
 def add_arguments(parser: argparse.ArgumentParser, *formats: str) -> None:
@@ -54,6 +56,7 @@ class Reports:
 
     def give_all(self, result: object, page: object, builds: Sequence[Build]) -> None:
         """One report that cannot be written costs neither the others nor the verdict."""
+        _LAST_GIVEN[:] = [page]
         errors = []
         for name, path in self._files.items():
             try:

@@ -58,10 +58,10 @@ def read_builds(
     recorded = [taken_with for build in usable for taken_with in build.selections]
     selections = tuple(dict.fromkeys(filter(None, (run.selection, *recorded))))
     search = min((build.search for build in usable), default=NEWEST_SEARCH)
-    reads_all = needs.ahead is Ahead.ALL and not (stored or earlier)
+    reads_most = (needs.ahead is Ahead.ALL or needs.expects_changes) and not (stored or earlier)
     found = [
         skip_kinds(replace(_require_code(build) if is_comparison else build, path_map=path_map), selections)
-        for build in find_containers(run, paths, selections, search, reads_all)
+        for build in find_containers(run, paths, selections, search, reads_most)
     ]
     known = [each for each in (*stored, earlier) if each and each.forms is not None]
     if stored:

@@ -80,6 +80,8 @@ class Needs(NamedTuple):
     and its place then keeps its stand-in."""
     spares_fallbacks: bool = False
     """The kernels in PTX that has a cubin beside it keep their stand-ins, until their rows are asked for."""
+    expects_changes: bool = False
+    """The two builds are likely to differ, so that workers can start while the images are being found."""
 
 
 class _Source(NamedTuple):

@@ -32,11 +32,11 @@ def find_containers(
     paths: Sequence[str],
     selections: tuple[Selection, ...],
     search: SearchVersion,
-    reads_all: bool = False,
+    reads_most: bool = False,
 ) -> list[Build]:
     """Searches all builds at once, so that they share the workers and the containers that repeat.
 
-    `reads_all` says that every image will be taken apart. Then even two workers are faster than threads.
+    `reads_most` says that most images will be taken apart. Then even two workers are faster than threads.
     """
     with log.timed("listing files"):
         sources = [_list_files(path, selections) for path in paths]
@@ -48,7 +48,7 @@ def find_containers(
     log.debug("%d of %d files may hold device code", len(tasks), len(files))
     stamps = (run.watch.stamps.get(path) for _, _, path in tasks)
     workers = sum(stamp.st_size for stamp in stamps if stamp) // _SIZE_FOR_A_WORKER
-    if min(run.jobs, workers) > (1 if reads_all else MOST_THREADS):
+    if min(run.jobs, workers) > (1 if reads_most else MOST_THREADS):
         run.start_workers(workers)
     in_oci_images = []
     for source in sources:

@@ -98,7 +98,7 @@ class FullCosts:
     def get_rows(self, images: Iterable[Image], symbols: Set[str]) -> Mapping[Identity, list[Row]]:
         distinct = {image.identity: image for image in images}
         return {
-            identity: [row._replace(figures=self._complete(distinct[identity], row)) for row in rows]
+            identity: [self._complete(distinct[identity], row) for row in rows]
             for identity, rows in self._contents.get_rows(distinct.values(), symbols).items()
         }
 
@@ -123,21 +123,21 @@ class FullCosts:
                 return table
         packed = list(table.figures)
         for index, row in zip(indices, table.list_rows(indices), strict=True):
-            packed[index] = pack_figures(self._complete(image, row))
+            packed[index] = pack_figures(self._complete(image, row).figures)
         return replace(table, figures=tuple(packed))
 
-    def _complete(self, image: Image, row: Row) -> Figures:
+    def _complete(self, image: Image, row: Row) -> Row:
         figures = row.figures
         if row.owner.role is not Role.KERNEL or figures.stack is None or figures.shared is None:
-            return figures
+            return row
         if (dynamic := self._dynamic_shared.get(id(image))) is not None:
             figures = figures._replace(shared=figures.shared + dynamic, dynamic_shared=dynamic)
         if home := self._homes.get(id(image)):
             figures = self._link(home).get(image.identity, {}).get(row.symbol, figures)
         if self._adds_callees and (figures.callee_stack or figures.alloca):
             stack = (figures.stack or 0) + (figures.callee_stack or 0)
-            return figures._replace(stack=stack, dynamic_stack=1)
-        return figures
+            figures = figures._replace(stack=stack, dynamic_stack=1)
+        return row if figures is row.figures else row._replace(figures=figures)
 
 
 def _list_linked(cubins: Sequence[Image]) -> list[Image]:

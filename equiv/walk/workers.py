@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 # Ctrl-C reaches the whole process group. A worker ignores it, and leaves it to the parent.
 _START = (
     "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN);"
-    "sys.path[:] = pickle.load(sys.stdin.buffer); import equiv.walk.equal_images;"
+    "sys.path[:] = pickle.load(sys.stdin.buffer); import equiv.images.forms, equiv.walk.equal_images;"
     "from equiv.walk.workers import serve; serve()"
 )
 # By default glibc gives freed memory back at once, and uses small pages, so that each page of the next image
