@@ -5,6 +5,7 @@ a complete one, and either would let a change go unseen.
 """
 
 import struct
+import threading
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -97,6 +98,16 @@ def make_zstd() -> zstandard.ZstdDecompressor:
     return zstandard.ZstdDecompressor(max_window_size=ZSTD_MAX_WINDOW)
 
 
+class _OfAThread(threading.local):
+    """Making a decompressor takes as long as inflating 30 kB."""
+
+    def __init__(self) -> None:
+        self.zstd = make_zstd()
+
+
+_OF_THIS_THREAD = _OfAThread()
+
+
 def _inflate_zstd(stored: bytes, size: int) -> bytes:
     frame = stored[skip_frames(lambda offset, count: stored[offset : offset + count]) :]
     # The library allocates what the frame states, whatever `max_output_size` says.
@@ -106,7 +117,7 @@ def _inflate_zstd(stored: bytes, size: int) -> bytes:
     # `allow_extra_data` is heeded only for a frame that states a size other than zero.
     if stated:
         with suppress(zstandard.ZstdError):
-            return make_zstd().decompress(frame, allow_extra_data=False)
+            return _OF_THIS_THREAD.zstd.decompress(frame, allow_extra_data=False)
     end = measure_stream(Codec.ZSTD, [frame], size)
     if skip_frames(lambda offset, count: frame[offset : offset + count], end) != len(frame):
         raise ContentError("expected nothing after the zstd frame")

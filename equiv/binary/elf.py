@@ -4,7 +4,7 @@ Names follow the System V ABI. Tables are read with `struct`: images hold hundre
 and symbols.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -266,13 +266,9 @@ class Elf:
         for sh_type in sh_types:
             index = -1
             while (index := low_bytes.find(sh_type & 0xFF, index + 1)) >= 0:
-                if self._section_types[index] == sh_type:
+                if self.get_section(index).sh_type == sh_type:
                     found.append(index)
         return sorted(found)
-
-    @cached_property
-    def _section_types(self) -> Sequence[int]:
-        return self.layouts.section.get_word_column(self.section_table, "sh_type")
 
     def find_section(self, name: bytes) -> Section | None:
         """The last of that name, found without unpacking the others."""
