@@ -65,4 +65,5 @@ def _count(data: bytes, start: int, end: int) -> Counts:
     )
     marks = masks.to_bytes(len(low)).translate(None, b"\0")
     loads = marks.translate(None, _NO_LOADS)
-    return Counts(len(low) - marks.count(_IS_NOP), marks.count(_IS_FP64), len(loads), sum(loads))
+    nops = marks.count(_IS_NOP)
+    return Counts(len(low) - nops, len(marks) - len(loads) - nops, len(loads), sum(loads))
