@@ -11,7 +11,7 @@ class MuslHook(MetadataHookInterface):
     def update(self, metadata: dict) -> None:
         if any(tag.startswith("musllinux") for tag in platform_tags()):
             metadata["dependencies"] = [
-                requirement.partition(";")[0] if requirement.startswith("stringzilla") else requirement
+                requirement
                 for requirement in metadata["dependencies"]
                 if not requirement.startswith("ahocorasick-rs")
             ]

@@ -1,20 +1,18 @@
-"""Where some byte strings occur. Every search for several at once goes through this module.
+"""Where some byte strings occur, found many times as fast as by `bytes.find` or `re`.
 
-ahocorasick-rs does the work where it has a wheel, since it takes Rust to build. Elsewhere stringzilla, which
-takes only a C compiler, finds the same, one pattern at a time. With fifty patterns that is nine times slower,
-and still fifteen times as fast as `bytes.find` or `re`.
+stringzilla finds one pattern. ahocorasick-rs finds several at once where it has a wheel, since it takes Rust
+to build. Elsewhere stringzilla finds them in turn, which for fifty patterns is nine times slower.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from operator import itemgetter
 
+from stringzilla import Str
+
 from equiv.binary.span import CHUNK_SIZE, Span
 
 _get_start = itemgetter(1)
-_SHORT_SIZE = 512
-"""Below it, setting a search up takes longer than Python's own."""
-_NEAR_SIZE = 4096
 _MANY_PATTERNS, _DECOY_COUNT, _DECOY_SIZE = 16, 4, 16
 
 Occurrence = tuple[int, int, int]
@@ -28,7 +26,9 @@ def iter_occurrences(span: Span, patterns: Sequence[bytes]) -> Iterator[int]:
 
 
 def iter_positions(data: bytes, *patterns: bytes) -> Iterator[int]:
-    """The same for bytes in memory, several times as fast as `bytes.find`."""
+    """The same for bytes in memory."""
+    if len(patterns) == 1:
+        return _iter_starts(data, patterns[0], len(patterns[0]))
     if len(data) <= CHUNK_SIZE:
         return map(_get_start, compile_search(patterns)(data))
     view = memoryview(data)
@@ -36,15 +36,19 @@ def iter_positions(data: bytes, *patterns: bytes) -> Iterator[int]:
 
 
 def find(data: bytes, pattern: bytes) -> int:
-    """As `bytes.find`, which is the faster only if the pattern stands near the start."""
-    position = data.find(pattern, 0, _NEAR_SIZE)
-    return position if position >= 0 or len(data) <= _NEAR_SIZE else next(iter_positions(data, pattern), -1)
+    return int(Str(data).find(pattern))
 
 
 def has_any(data: bytes, *patterns: bytes) -> bool:
-    if len(data) < _SHORT_SIZE:
-        return any(map(data.__contains__, patterns))
-    return next(iter_positions(data, *patterns), None) is not None
+    return any(map(Str(data).contains, patterns))
+
+
+def count(data: bytes, pattern: bytes, start: int, end: int) -> int:
+    return int(Str(data)[start:end].count(pattern))
+
+
+def replace(data: bytes, old: bytes, new: bytes) -> bytes:
+    return new.join(Str(data).split(old))
 
 
 @lru_cache(maxsize=256)
@@ -74,19 +78,19 @@ def _make_decoys(patterns: Sequence[bytes]) -> list[bytes]:
 def search_in_turn(
     patterns: Sequence[bytes], overlapping: bool, data: bytes | memoryview
 ) -> list[Occurrence]:
-    from stringzilla import Str
-
-    find, starts = Str(data).find, []
-    for index, pattern in enumerate(patterns):
-        start = -1
-        while (start := find(pattern, start + 1)) >= 0:
-            starts.append((start, index))
+    starts = [(start, index) for index, each in enumerate(patterns) for start in _iter_starts(data, each, 1)]
     found, end = [], 0
     for start, index in sorted(starts):
         if overlapping or start >= end:
             end = start + len(patterns[index])
             found.append((index, start, end))
     return found
+
+
+def _iter_starts(data: bytes | memoryview, pattern: bytes, step: int) -> Iterator[int]:
+    find_next, start = Str(data).find, -step
+    while (start := find_next(pattern, start + step)) >= 0:
+        yield start
 
 
 def _iter_in_chunks(

@@ -49,3 +49,18 @@ def test_a_decoy_is_never_found_and_hides_nothing():
     data = b"".join(decoy + b".func" for decoy in occurrences._make_decoys(patterns))
     expected = [found.start() for found in re.finditer(rb"\.func", data)]
     assert list(occurrences.iter_positions(data, *patterns)) == expected != []
+
+
+@given(
+    old=texts(min_size=1, max_size=70),
+    pieces=st.lists(texts(max_size=150), max_size=5),
+    cut=st.integers(0, 80),
+)
+def test_one_pattern_is_treated_as_the_methods_of_bytes_treat_it(old, pieces, cut):
+    data = old.join(pieces)
+    assert occurrences.replace(data, old, b"new") == data.replace(old, b"new")
+    assert occurrences.find(data, old) == data.find(old)
+    assert occurrences.has_any(data, b"absent", old) == (old in data)
+    assert occurrences.count(data, old, cut, 2 * cut) == data.count(old, cut, 2 * cut)
+    starts = [found.start() for found in re.finditer(re.escape(old), data)]
+    assert list(occurrences.iter_positions(data, old)) == starts

@@ -8,6 +8,7 @@ The columns become masks, and their intersection has one byte for each instructi
 
 from typing import NamedTuple
 
+from stringzilla import bytesum, translate
 from xxhash import xxh3_128_intdigest
 
 from equiv.images.cubin.sections import Sections
@@ -28,7 +29,14 @@ _MARKS = {0x118: _IS_NOP, 0x181: _LOAD_SIZE, 0x17E: _IS_WIDE_LOAD} | dict.fromke
 _BY_LOW_BYTE = bytes(_MARKS.get(byte) or _MARKS.get(0x100 | byte, 0) for byte in range(256))
 _BY_HIGH_BYTE = bytes(0xFF ^ _IS_FP64 if byte & 1 else _IS_FP64 for byte in range(256))
 _BY_SIZE_BYTE = bytes(0xFF ^ _LOAD_SIZE | _LOAD_SIZES[(byte >> _SIZE_SHIFT) % 8] for byte in range(256))
-_NO_LOADS = bytes((_IS_FP64, _IS_NOP))
+_LOADED = bytes(mark & ~(_IS_FP64 | _IS_NOP) for mark in range(256))
+_SHARES = (
+    bytes(mark != _IS_NOP for mark in range(256)),
+    bytes(mark == _IS_FP64 for mark in range(256)),
+    bytes(map(bool, _LOADED)),
+    _LOADED,
+)
+"""For each of `Counts`, what an instruction adds to it, by its mark."""
 
 
 class Counts(NamedTuple):
@@ -59,11 +67,9 @@ def count_all(cubin: Sections) -> list[Counts]:
 def _count(data: bytes, start: int, end: int) -> Counts:
     low = data[start + _LOW_BYTE : end : _INSTRUCTION_SIZE]
     masks = (
-        int.from_bytes(low.translate(_BY_LOW_BYTE))
-        & int.from_bytes(data[start + _HIGH_BYTE : end : _INSTRUCTION_SIZE].translate(_BY_HIGH_BYTE))
-        & int.from_bytes(data[start + _SIZE_BYTE : end : _INSTRUCTION_SIZE].translate(_BY_SIZE_BYTE))
+        int.from_bytes(translate(low, _BY_LOW_BYTE))
+        & int.from_bytes(translate(data[start + _HIGH_BYTE : end : _INSTRUCTION_SIZE], _BY_HIGH_BYTE))
+        & int.from_bytes(translate(data[start + _SIZE_BYTE : end : _INSTRUCTION_SIZE], _BY_SIZE_BYTE))
     )
-    marks = masks.to_bytes(len(low)).translate(None, b"\0")
-    loads = marks.translate(None, _NO_LOADS)
-    nops = marks.count(_IS_NOP)
-    return Counts(len(low) - nops, len(marks) - len(loads) - nops, len(loads), sum(loads))
+    marks = masks.to_bytes(len(low))
+    return Counts(*[bytesum(translate(marks, each)) for each in _SHARES])

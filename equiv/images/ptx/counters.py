@@ -2,9 +2,8 @@
 
 import re
 
-from equiv.binary.occurrences import find, has_any, iter_positions
+from equiv.binary.occurrences import find, has_any, replace
 
-_PARAMETER = b"_param"
 _NUMBERED_BY_FUNCTION = [
     (prefix, re.compile(re.escape(prefix) + rb"\d+" + suffix))
     for prefix, suffix in ((b"$L__BB", b"_"), (b"__local_depot", b""))
@@ -17,24 +16,12 @@ _NUMBERED_BY_FILE = {
 
 def drop_own_counters(body: bytes, name: bytes) -> bytes:
     """The function's number, and its name where that only starts the name of a parameter."""
-    body = b"param".join(_split_at_parameters(body, name))
+    body = replace(body, name + b"_param", b"param")
     for prefix, pattern in _NUMBERED_BY_FUNCTION:
         position = find(body, prefix)
         if position >= 0 and (numbered := pattern.match(body, position)):
-            # From the left, Python would prepare a new search after each of the many hits.
-            body = prefix.join(body.rsplit(numbered[0]))
+            body = replace(body, numbered[0], prefix)
     return body
-
-
-def _split_at_parameters(body: bytes, name: bytes) -> list[bytes]:
-    """As `body.split(name + _PARAMETER)`, which is slow for a long name. Most parameters are its own."""
-    pieces, start = list[bytes](), 0
-    for position in iter_positions(body, _PARAMETER):
-        if not body.endswith(name, start, position):
-            return pieces + body[start:].split(name + _PARAMETER)
-        pieces.append(body[start : position - len(name)])
-        start = position + len(_PARAMETER)
-    return [*pieces, body[start:]]
 
 
 def drop_counters(body: bytes, name: bytes) -> bytes:

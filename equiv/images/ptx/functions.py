@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from equiv.binary.occurrences import iter_positions
+from equiv.binary.occurrences import count, iter_positions
 from equiv.model import Role
 
 NAME = rb"(?:[\w$%]++|\{\w*#\d+\})++"
@@ -54,9 +54,7 @@ def _guess_body_end(text: bytes, start: int, limit: int) -> int:
 
 
 def _is_closed(text: bytes, start: int, end: int) -> bool:
-    """`replace` jumps from one brace to the next, and so counts them three times as fast as `count`."""
-    body = text[start:end]
-    return len(body.replace(b"{", b"")) == len(body.replace(b"}", b"")) < len(body)
+    return count(text, b"{", start, end) == count(text, b"}", start, end) > 0
 
 
 def _find_body_end(text: bytes, start: int) -> int:

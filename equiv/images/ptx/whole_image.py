@@ -9,8 +9,10 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from stringzilla import translate
+
 from equiv.binary import magics
-from equiv.binary.occurrences import has_any, iter_positions
+from equiv.binary.occurrences import has_any, iter_positions, replace
 from equiv.errors import ContentError
 from equiv.images import cuda_names
 from equiv.images.form_writer import FormWriter
@@ -26,8 +28,7 @@ _ESCAPED_STRING_OR_COMMENT = re.compile(rb'"(?:[^"\\\n]|\\.)*+"|%s' % _COMMENT_O
 _STRING_OR_COMMENT = re.compile(rb'"[^"\n]*+"|%s' % _COMMENT_OR_UNCLOSED, re.DOTALL)
 _UNCLOSED = (b'"', b"/*")
 _NOT_PLAIN = re.compile(rb"[^A-Za-z0-9]")
-_SPACES = re.compile(b"   *+")
-"""A pattern that starts with two fixed bytes is found sooner."""
+_BLANKS = bytes.maketrans(b"\n\t\r", b"   ")
 _FILE = re.compile(rb'\.file\s+\d+\s+"[^"]*"(?:\s*,\s*\d+)*\s*')
 _DEBUG_SECTION = re.compile(rb"\.section\s+\.debug_\w+\s*\{[^{}]*+\}\s*")
 _TOKEN_ENDS = b" ;{}:"
@@ -83,11 +84,12 @@ def canonicalise(data: bytes, writer: FormWriter) -> Canonical:
         # The end of a line matters to `#line`.
         lines = (b" ".join(line.split()) for line in text.split(b"\n") if b"#" in line)
         writer.add(MODULE, Category.METADATA, "preprocessor lines", b"\n".join(lines))
-    text = text.replace(b"\n", b" ").replace(b"\t", b" ").replace(b"\r", b" ")
+    text = translate(text, _BLANKS)
     if writer.version.reads_text_as_ptxas and has_any(text, *_CONFLICT_MARKERS):
         raise ContentError("expected PTX, found the markers of a merge conflict in it")
     spaced_size = len(text)
-    text = _SPACES.sub(b" ", text)
+    while has_any(text, b"  "):
+        text = replace(text, b"  ", b" ")
     writer.remove(PTX_TEXT, b"\n".join([*comments, b"%d" % (spaced_size - len(text))]))
     for keyword, directive in ((b".file", _FILE), (b".section", _DEBUG_SECTION)):
         if has_any(text, keyword):
