@@ -231,13 +231,20 @@ class Copies:
         )
         self._respell(ends, respelt)
 
-    def read_in_full(self, ends: Iterable[End]) -> None:
-        """Replaces the stand-ins among their rows."""
-        if rough := [end for end in ends if end.is_stand_in]:
+    def read_in_full(self, ends: Iterable[End], meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Replaces the stand-ins among their rows, once `meanwhile` has returned."""
+        rough, rows = [end for end in ends if end.is_stand_in], {}
+
+        def ask() -> None:
             found = self.contents.get_rows([it.place.image for it in rough], {it.row.symbol for it in rough})
-            rows = {(identity, row.symbol): row for identity, each in found.items() for row in each}
-            for end in rough:
-                end.row = rows.get((end.place.image.identity, end.row.symbol), end.row)
+            rows.update({(identity, row.symbol): row for identity, each in found.items() for row in each})
+
+        if rough:
+            self.contents.do_together(meanwhile, ask)
+        else:
+            meanwhile()
+        for end in rough:
+            end.row = rows.get((end.place.image.identity, end.row.symbol), end.row)
 
     def _mark_duplicates(self, ends: Sequence[End], holders: list[tuple[Image, set[str]]]) -> None:
         """Hundreds of images may hold one kernel, so one image is read first, and the rest only if needed."""

@@ -1,8 +1,8 @@
 """Turns the pairs of files that `match` made into a `KernelChange` for each kernel that changed."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
-from functools import cache
+from collections.abc import Iterable, Sequence, Set
+from functools import cache, partial
 
 from equiv.changes import harmless, judge, stems
 from equiv.changes.copies import NEW, OLD, SIDES, Copies, End, File, Place, ReadPair, has_changed, is_kernel
@@ -14,6 +14,7 @@ from equiv.results.comparison import FilePair
 
 Name = tuple[Role, str]
 """A role and the new build's symbol, under which a renamed kernel also lists the targets that it lost."""
+_Pair = tuple[End, End, Round]
 _NONE: frozenset[Finding] = frozenset()
 _CODE = frozenset({Finding.CODE})
 _REMOVED = frozenset({Finding.REMOVED})
@@ -92,14 +93,36 @@ class Sites:
             for old, new, _ in self.follower.pairs
             if old.row.symbol != new.row.symbol
         }
-        rough = []
+        rough, plain = self._split_pairs()
+        copies.read_in_full(
+            (end for old, new, _ in rough for end in (old, new)), partial(self._add_plain, plain)
+        )
+        for old, new, found_by in rough:
+            is_in_place = old.place.partner is new.place and old.row.owner == new.row.owner
+            if not is_in_place or has_changed(old.row, new.row):
+                self._add_pair(old, new, found_by)
+
+    def _split_pairs(self) -> tuple[list[_Pair], list[_Pair]]:
+        """The pairs that must be read in full before they get a site, and the others.
+
+        That is slow, so PTX beside machine code that changed too is in neither list.
+        """
+        rough, plain = list[_Pair](), list[_Pair]()
         for pair in self.follower.pairs:
             old, new, _ = pair
-            if (old.is_stand_in or new.is_stand_in) and old.row.code != new.row.code:
-                rough.append(pair)
-            else:
-                self._add_pair(*pair)
-        self._add_rough(rough)
+            is_rough = old.row.code != new.row.code and (old.is_stand_in or new.is_stand_in)
+            (rough if is_rough else plain).append(pair)
+        unsure, changed = {new.row.symbol for _, new, _ in rough}, set()
+        for old, new, _ in plain if unsure else ():
+            if new.row.symbol in unsure and is_kernel(new) and not self._has_same_code(old, new):
+                unsure.remove(new.row.symbol)
+                changed.add(new.row.symbol)
+        return [it for it in rough if not (it[1].place.is_fallback and it[1].row.symbol in changed)], plain
+
+    def _add_plain(self, pairs: Iterable[_Pair]) -> None:
+        """Makes the sites of these pairs, and of the copies that stayed unpaired."""
+        for pair in pairs:
+            self._add_pair(*pair)
         for end in self.follower.rest:
             side, other = end.place.side, self.get_other_symbol(end)
             name = end.row.owner.role, end.row.symbol if side == NEW else other or end.row.symbol
@@ -121,28 +144,6 @@ class Sites:
             site = site._replace(findings=site.findings | _CODE, is_code_changed=True)
         self.by_name[name].append(site)
 
-    def _add_rough(self, pairs: Sequence[tuple[End, End, Round]]) -> None:
-        """Reads PTX in full only where it may be the only sign of a change, since that is slow.
-
-        PTX beside machine code that changed too gets no site.
-        """
-        pairs = [
-            (old, new, found_by)
-            for old, new, found_by in pairs
-            if not (
-                new.place.is_fallback
-                and any(it.is_code_changed for it in self.by_name.get((Role.KERNEL, new.row.symbol), ()))
-            )
-        ]
-        self._copies.read_in_full(end for old, new, _ in pairs for end in (old, new))
-        for old, new, found_by in pairs:
-            if (
-                old.place.partner is not new.place
-                or old.row.owner != new.row.owner
-                or has_changed(old.row, new.row)
-            ):
-                self._add_pair(old, new, found_by)
-
     def get_other_symbol(self, end: End) -> str:
         """The kernel's symbol in the other build. Empty if that build lacks the kernel."""
         side, file, symbol, partners = end.place.side, end.place.file, end.row.symbol, self.follower.partners
@@ -160,19 +161,23 @@ class Sites:
             file.kernels[side] if file.is_kept and not end.is_duplicate else self._copies.builds[side].kernels
         )
 
+    def _has_same_code(self, old: End, new: End) -> bool:
+        before, after = old.row, new.row
+        if before.code == after.code and before.data == after.data:
+            return True
+        # Equal fingerprints mean a rename only if some name is gone. Otherwise the code now refers to
+        # another function or variable.
+        return 0 != before.fingerprint == after.fingerprint and (
+            before.owner != after.owner or self._has_lost_names(old.place, new.place)
+        )
+
     def _make_site(self, old: End, new: End) -> Site:
         ours, theirs, before, after = old.place, new.place, old.row, new.row
         categories = before.find_differences(after)
-        is_same_code = before.code == after.code and before.data == after.data
-        is_respelt = bool(before.fingerprint) and before.fingerprint == after.fingerprint
-        how = _get_how(old, new)
-        if is_respelt and how is How.RENAMED:
+        is_same_code, how = self._has_same_code(old, new), _get_how(old, new)
+        if 0 != before.fingerprint == after.fingerprint and how is How.RENAMED:
             # Code can contain the kernel's own name, so a rename alone can change its digest.
             categories &= _METADATA
-        if is_respelt and not is_same_code:
-            # Equal fingerprints mean a rename only if some name is gone. Otherwise the code now refers to
-            # another function or variable.
-            is_same_code = before.owner != after.owner or self._has_lost_names(ours, theirs)
         cost = judge.judge_pair(
             theirs.slot[1], before.figures, after.figures, self._block_sizes(after.symbol, *theirs.slot)
         )

@@ -55,6 +55,7 @@ def _by_nearest_name(old: Names, new: Names) -> Groups:
     pairer = Pairer(list(old), list(new))
     pairs = []
     if len(old) + len(new) > 2:
+        stems.prepare(owner.name for owner in (*old, *new))
         pairs += pairer.by_key(lambda owner: stems.get_signature(owner.name), only_unique=True)
         pairs += pairer.by_key(lambda owner: stems.get_unqualified(owner.name), only_unique=True)
     pairs += pairer.by_key(lambda _: None, only_unique=True)

@@ -4,7 +4,7 @@ Reading is the slow step, so ask for few images, and for many at once. An answer
 for, and is the same whatever was asked before.
 """
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Protocol
 
 from equiv.model.form import Form, Sealed
@@ -41,6 +41,9 @@ class Contents(Protocol):
 
     def get_rows(self, images: Iterable[Image], symbols: Set[str]) -> Mapping[Identity, list[Row]]:
         """The rows of these symbols. A sealed image is absent."""
+
+    def do_together(self, work: Callable[[], None], ask: Callable[[], None]) -> None:
+        """Calls both, so that `work` need not wait for the answers to `ask`. It must ask nothing itself."""
 
     def get_forms(self, images: Iterable[Image]) -> Mapping[Identity, Form | Sealed]:
         """For a proof, and for a snapshot."""

@@ -67,6 +67,7 @@ DEFAULT_FAIL_ON = tuple(finding for finding, rule in FAIL_RULES.items() if rule.
 WORSE = frozenset({Finding.STACK, Finding.OCCUPANCY})
 COUNTS = ("instructions", "fp64_instructions", "global_loads", "loaded_bytes")
 """These change with every edit, so words tell them only as the reason for an alarm."""
+_SIZES = frozenset({"code", *COUNTS})
 
 
 class Outcome(StrEnum):
@@ -302,7 +303,7 @@ def get_urgency(site: Site) -> tuple[int, float, bool, bool]:
         growth,
         max(cost.lost_occupancy, 0),
         Finding.STACK in cost.gains,
-        not {"code", *COUNTS}.issuperset(cost.changed),
+        not _SIZES.issuperset(cost.changed),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
 from enum import Enum, IntEnum, auto
 from functools import partial
+from operator import call
 from typing import NamedTuple
 
 from equiv.binary import elf
@@ -167,6 +168,9 @@ class ImageContents:
 
     def get_original(self, image: Image) -> Image:
         return self._restamped.get(image.identity, image) if self._restamped else image
+
+    def do_together(self, work: Callable[[], None], ask: Callable[[], None]) -> None:
+        self._run.map_in_threads("reading beside other work", call, [work, ask], is_counted=False)
 
     def get_forms(self, images: Iterable[Image]) -> Forms:
         wanted = [(image, Question(Depth.PARTS)) for image in images]

@@ -194,7 +194,7 @@ def _iter_show_command(result: Comparison) -> Iterator[str]:
     if changed and not (result.left.is_snapshot or result.right.is_snapshot):
         first = max(changed, key=lambda it: (max(map(get_urgency, it.sites))[:2], it.role is Role.KERNEL))
         name = get_base_name(get_short_name(first.first_symbol))
-        namesakes = {demangle(each) for each in result.left.kernels | result.right.kernels if name in each}
+        namesakes = (demangle(each) for each in result.left.kernels | result.right.kernels if name in each)
         own = set(map(demangle, (first.first_symbol, first.symbol)))
         is_unique = sum(name in change.first_symbol for change in result.details.changes) == 1 and all(
             each in own or get_base_name(each) != name for each in namesakes
