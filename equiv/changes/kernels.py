@@ -82,7 +82,7 @@ class Sites:
         self.lone: list[tuple[Name, int, End]] = []
         """Each unpaired copy, with the index of its site."""
         self.follower = Follower(copies, block_sizes)
-        self.follower.follow()
+        copies.read_in_full(_list_lone_stand_ins(copies.ends), self.follower.follow)
         self._copies, self._block_sizes = copies, block_sizes
         self._has_lost_names = cache(_has_lost_names)
         self._is_explained = cache(_is_explained)
@@ -97,10 +97,8 @@ class Sites:
         copies.read_in_full(
             (end for old, new, _ in rough for end in (old, new)), partial(self._add_plain, plain)
         )
-        for old, new, found_by in rough:
-            is_in_place = old.place.partner is new.place and old.row.owner == new.row.owner
-            if not is_in_place or has_changed(old.row, new.row):
-                self._add_pair(old, new, found_by)
+        for pair in rough:
+            self._add_pair(*pair)
 
     def _split_pairs(self) -> tuple[list[_Pair], list[_Pair]]:
         """The pairs that must be read in full before they get a site, and the others.
@@ -134,6 +132,10 @@ class Sites:
             self.by_name[name].append(self._make_lone_site(end))
 
     def _add_pair(self, old: End, new: End, found_by: Round) -> None:
+        is_in_place = old.place.partner is new.place and old.row.owner == new.row.owner
+        if is_in_place and not has_changed(old.row, new.row):
+            # Only their stand-ins differed.
+            return
         name = new.row.owner.role, new.row.symbol
         self._old_symbols.setdefault(name, old.row.symbol)
         site = self._make_site(old, new)
@@ -233,6 +235,13 @@ class Sites:
             )
             for (role, symbol), sites in self.by_name.items()
         ]
+
+
+def _list_lone_stand_ins(ends: Sequence[End]) -> list[End]:
+    """The kernels that kept their names and differ only in a stand-in, so that nothing else tells of them."""
+    rough = [end for end in ends if end.has_namesake and end.is_stand_in]
+    exact = {end.row.symbol for end in ends if not end.is_stand_in} if rough else set()
+    return [end for end in rough if end.row.symbol not in exact]
 
 
 def _takes_name(taker: End, holder: End | None) -> bool:
