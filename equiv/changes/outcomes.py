@@ -1,7 +1,7 @@
 """Sums up the sites of one kernel for a review: its answer, its heading and its rank."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 
 from equiv.changes.slower import SIGNS
 from equiv.gpus.kinds import WITH_FIGURES
@@ -22,6 +22,14 @@ _FRAME_ALIGNMENT = 16
 _HEADINGS = (Finding.SLOWER, Finding.STACK, Finding.OCCUPANCY, Finding.TARGET)
 """These findings decide a kernel's outcome even if the run does not fail on them."""
 _OF_ADDED = {Outcome.CODE: Outcome.ADDED, Outcome.STACK: Outcome.NEW_STACK}
+_AMOUNTS: dict[Outcome, Callable[[Site], float]] = {
+    Outcome.STACK: lambda site: site.cost.growth,
+    Outcome.NEW_STACK: lambda site: site.cost.growth,
+    Outcome.ADDED: lambda site: 1 / (1 + it.share) if (it := site.cost.new_occupancy) else 0,
+    Outcome.SHARED: lambda site: _get_rise(site, "shared"),
+    Outcome.NOT_JUDGED: lambda site: bool(site.cost.doubt),
+}
+"""How strongly a site shows each of these outcomes."""
 _RANKS = {outcome: rank for rank, outcome in enumerate(Outcome)}
 _ANSWER_RANKS = {Answer.FAILED: 0, Answer.UNKNOWN: 1, Answer.PASSED: 2}
 
@@ -38,17 +46,17 @@ def sum_up_sites(
 ) -> tuple[Outcome, Site]:
     """The kernel's outcome, and the one of these sites that shows it best."""
     outcome = get_outcome(change, fail_on)
-    return outcome, max(sites, key=lambda site: weigh(site, outcome))
+    return outcome, max(sites, key=partial(weigh, outcome))
 
 
 def _find_doubt(change: KernelChange, has_machine_code: bool) -> Doubt | None:
     if not has_machine_code:
         is_changed = any(Finding.CODE in site.findings for site in change.sites)
         return Doubt.NO_FIGURES if is_changed else None
-    for site in change.sites:
+    for site in (site for site in change.sites if site.cost.doubt):
         # Where launch bounds are not known, a new one may hide behind a new version stamp.
         is_hidden = site.cost.doubt is Doubt.NO_LAUNCH_BOUND and site.categories and not site.new_symbol
-        if site.cost.doubt and (Finding.CODE in site.findings or is_hidden):
+        if Finding.CODE in site.findings or is_hidden:
             return site.cost.doubt
     # PTX that some GPU compiles may state a limit or an array that the machine code for others lacks.
     stated = {
@@ -110,32 +118,24 @@ def get_outcome(change: KernelChange, fail_on: tuple[Finding, ...]) -> Outcome:
 
 
 def get_urgency(change: KernelChange) -> tuple[object, ...]:
-    weights = weigh(change.worst, change.outcome) if change.worst else ()
+    weights = weigh(change.outcome, change.worst) if change.worst else ()
     answer = Answer.PASSED if change.is_accepted else change.answer
     return _RANKS[change.outcome], _ANSWER_RANKS[answer], [-weight for weight in weights], change.symbol
 
 
-def weigh(site: Site, outcome: Outcome) -> tuple[float, ...]:
+def weigh(outcome: Outcome, site: Site) -> tuple[float, ...]:
     """A sort key that is highest for the site which shows the outcome most strongly."""
     cost = site.cost
     if outcome is Outcome.BETTER:
         return bool(cost.gains), -cost.growth, -cost.lost_occupancy
-    amount: float = 0
-    if outcome in (Outcome.STACK, Outcome.NEW_STACK):
-        amount = cost.growth
-    elif outcome is Outcome.SLOWER and cost.reasons:
+    if cost.reasons and outcome is Outcome.SLOWER:
         return True, -list(SIGNS).index(cost.reasons[0]), max(cost.growth, 0), cost.lost_occupancy
-    elif outcome is Outcome.ADDED and cost.new_occupancy:
-        amount = 1 / (1 + cost.new_occupancy.share)
-    elif outcome is Outcome.SHARED:
-        amount = _get_rise(site, "shared")
-    elif outcome is Outcome.NOT_JUDGED:
-        amount = bool(cost.doubt)
+    amount = _AMOUNTS[outcome](site) if outcome in _AMOUNTS else 0
     is_found, registers = str(outcome) in site.findings, _get_rise(site, "registers")
     return is_found, amount, cost.lost_occupancy, registers, bool(site.findings), site.kind in WITH_FIGURES
 
 
 def _get_rise(site: Site, name: str) -> int:
-    if site.old and site.new and name in site.cost.changed:
+    if name in site.cost.changed and site.old and site.new:
         return int(getattr(site.new.row.figures, name) - getattr(site.old.row.figures, name))
     return 0
