@@ -150,3 +150,10 @@ def test_counts_of_opcodes_do_not_depend_on_quick_digests(monkeypatch):
     expected = [get_form("cubin", image.data).table.figures for image in images]
     monkeypatch.setattr(sections, "xxh3_64_intdigest", lambda *_: 1)
     assert [get_form("cubin", image.data).table.figures for image in images] == expected
+
+
+def test_a_cubin_with_no_section_table_is_not_restamped():
+    data = bytearray(next(image.data for image in list_images("cubin") if b"V13.4.92" in image.data))
+    e_shoff = elf.HEADER.locate("e_shoff")
+    data[e_shoff.start : e_shoff.stop] = bytes(len(e_shoff))
+    assert not get_kind("cubin").is_restamped(bytes(data), bytes(data).replace(b"V13.4.92", b"V13.4.93"))

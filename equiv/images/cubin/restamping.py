@@ -9,13 +9,14 @@ def is_restamped(one: bytes, other: bytes) -> bool:
     if len(one) != len(other) or not other.startswith(one[: elf.HEADER.size]):
         return False
     cubin = Sections(one)
-    header, names = cubin.elf.header, cubin.read(cubin.elf.names_index)
-    notes = cubin.elf.iter_sections(elf.SHT_NOTE)
-    note = next((it for it in notes if names.startswith(stamp.SECTION_NAME + b"\0", it.sh_name)), None)
-    if not note or note.sh_info or note.sh_flags & (elf.SHF_ALLOC | elf.SHF_INFO_LINK):
+    ownership, header = cubin.ownership, cubin.elf.header
+    stamps = [index for index in ownership.unowned if ownership.names[index] == stamp.SECTION_NAME]
+    if len(stamps) != 1 or ownership.flags[index := stamps[0]] & (elf.SHF_ALLOC | elf.SHF_INFO_LINK):
         return False
-    start, end, view = note.sh_offset, note.sh_offset + note.sh_size, memoryview(one)
-    if not (other.startswith(view[:start]) and other.startswith(view[end:], end)):
+    start, end, view = cubin.starts[index], cubin.ends[index], memoryview(one)
+    if ownership.types[index] != elf.SHT_NOTE or not (
+        other.startswith(view[:start]) and other.startswith(view[end:], end)
+    ):
         return False
     occupied = [
         *zip(cubin.starts, cubin.ends, strict=True),

@@ -56,6 +56,7 @@ class _Shape(NamedTuple):
     sh_links: Sequence[int]
     sh_infos: Sequence[int]
     strings: bytes
+    contentless: frozenset[int]
     falls_back_on_first_symbol_table: bool
 
 
@@ -80,6 +81,7 @@ class Ownership:
         self.types, self.flags, self.links = shape.sh_types, shape.sh_flags, shape.sh_links
         self.infos = shape.sh_infos
         """Without the register counts."""
+        self.without_bytes = list(compress(count(), map(shape.contentless.__contains__, self.types)))
         self.names = elf.get_strings(shape.strings, shape.sh_names)
         """As the image spells them."""
         self.functions: dict[bytes, int] = {}
@@ -207,13 +209,14 @@ class _Columns:
     def __init__(self, headers: _Headers) -> None:
         column = headers.layout.get_word_columns(headers.rows)
         self.infos, self.sizes, self.alignments = column("sh_info"), column("sh_size"), column("sh_addralign")
-        self.shape = shape = _Shape(
+        shape = _Shape(
             *(column("sh_name"), column("sh_type"), column("sh_flags"), column("sh_link")),
             _drop_register_counts(self.infos),
-            *(headers.strings, headers.falls_back_on_first_symbol_table),
+            *(headers.strings, headers.contentless, headers.falls_back_on_first_symbol_table),
         )
+        self.ownership = _find_ownership(shape)
         self.starts, self.stored_sizes = column("sh_offset").tolist(), self.sizes.tolist()
-        for index in compress(count(), map(headers.contentless.__contains__, shape.sh_types)):
+        for index in self.ownership.without_bytes:
             self.stored_sizes[index] = 0
         self.ends = list(map(add, self.starts, self.stored_sizes))
         self.occupied_size, self.extent = sum(self.stored_sizes), max(self.ends, default=0)
@@ -246,16 +249,12 @@ class Sections:
                 rows, image.layouts.section, strings, image.contentless, falls_back_on_first_symbol_table
             )
         )
-        self.infos, self.alignments, self._shape = columns.infos, columns.alignments, columns.shape
+        self.infos, self.alignments, self.ownership = columns.infos, columns.alignments, columns.ownership
         self.starts, self.ends = columns.starts, columns.ends
         self.sizes, self.stored_sizes = columns.sizes, columns.stored_sizes
         image.require_little_overlap(columns.occupied_size)
         if columns.extent > len(data) and image.extent > len(data):
             raise ContentError(f"expected ELF sections that end within its {len(data)} bytes")
-
-    @cached_property
-    def ownership(self) -> Ownership:
-        return _find_ownership(self._shape)
 
     def read(self, index: int) -> bytes:
         return self.data[self.starts[index] : self.ends[index]]
