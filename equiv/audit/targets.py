@@ -13,12 +13,14 @@ from equiv.results.gates import Answer, Gate, Notice
 
 
 def parse_targets(names: Iterable[str]) -> tuple[Wanted, ...]:
-    return tuple(dict.fromkeys(_parse(name) for item in names for name in item.split(";") if name))
+    typed = (name for item in names for name in item.split(";") if name)
+    return tuple(dict.fromkeys(wanted for name in typed for wanted in _parse(name)))
 
 
-def _parse(name: str) -> Wanted:
+def _parse(name: str) -> list[Wanted]:
     if wanted := parse_target(name):
-        return wanted
+        # PyTorch's `9.0+PTX` asks for PTX beside the machine code, and not in its place.
+        return [Wanted(wanted.target), wanted] if "+" in name and wanted.needs_ptx else [wanted]
     raise EquivError(
         f"expected a target such as sm_90a, compute_80, gfx90a:xnack-, bmg or spir64, found {name!r}"
     )
@@ -106,10 +108,8 @@ def _pool(files: dict[str, list[Container]]) -> dict[str, set[str]]:
 def _iter_warnings(
     found: _Found, files: dict[str, list[Container]], kinds: dict[str, set[str]]
 ) -> Iterator[Notice]:
-    as_ptx = {each.target for each in found.wanted if each.needs_ptx}
-    only_ptx = {each.target for each in found.wanted if kinds.get(each.target) == {Kind.PTX}}
-    if unexpected := only_ptx - as_ptx:
-        yield Notice("only-ptx", f"there is PTX and no cubin for {_join(unexpected)}")
+    if only_ptx := [it for it in found.wanted if not it.needs_ptx and kinds.get(it.target) == {Kind.PTX}]:
+        yield Notice("only-ptx", f"there is PTX and no cubin for {_join(only_ptx)}")
     # No failure, since libraries build some sources for one architecture on purpose.
     partial, lacked = Counter[str](), set[Wanted]()
     for file, containers in files.items():

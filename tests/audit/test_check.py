@@ -163,11 +163,12 @@ def test_a_source_without_kernels_lacks_no_target():
     assert check_edited(MIXED / "blur.fatbin", empty, targets=["sm_80", "sm_90"])
 
 
-def test_a_target_that_is_only_ptx_is_a_warning():
+@pytest.mark.parametrize("targets", [["sm_90"], ["9.0+PTX"], ["sm_90", "compute_90"]])
+def test_a_target_that_is_only_ptx_is_a_warning(targets):
     def drop(container):
         return [image for image in container.images if (image.kind, image.target) != ("cubin", "sm_90")]
 
-    result = check_edited(MIXED / "blur.fatbin", drop, targets=["sm_80", "sm_90"])
+    result = check_edited(MIXED / "blur.fatbin", drop, targets=["sm_80", *targets])
     assert (result.passed, [warning.code for warning in result.warnings]) == (True, ["only-ptx"])
     assert not check_edited(MIXED / "blur.fatbin", drop, targets=["sm_80", "compute_90"]).warnings
 
