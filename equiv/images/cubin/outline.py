@@ -8,7 +8,6 @@ from equiv.binary import elf
 from equiv.binary.span import Span, decode_name, is_zero
 from equiv.errors import ContentError
 from equiv.images.cubin import stamp
-from equiv.images.recent import Recent
 from equiv.model import Outline
 
 STO_CUDA_ENTRY = 0x10
@@ -70,19 +69,14 @@ def _get_kernels(image: elf.Elf, table: elf.Section) -> tuple[str, ...]:
     is_entry = layout.get_byte_column(rows, "st_other").translate(_KEEP_ENTRY_BIT)
     name_offsets = compress(layout.get_word_column(rows, "st_name"), is_entry)
     sections = compress(layout.get_word_column(rows, "st_shndx"), is_entry)
-    return _spell((list(compress(name_offsets, sections)), image.read(image.get_section(table.sh_link))))
+    names = elf.get_strings(image.read(image.get_section(table.sh_link)), compress(name_offsets, sections))
+    return _decode_names(b"\0".join(names)) if names else ()
 
 
-@Recent
-def _spell(question: tuple[list[int], bytes]) -> tuple[str, ...]:
-    offsets, strings = question
-    return decode_symbols(elf.get_strings(strings, offsets))
-
-
-@Recent
-def decode_symbols(spellings: list[bytes]) -> tuple[str, ...]:
-    """The cubins for all targets then share their strings, whatever their shapes."""
-    return tuple(map(decode_name, spellings))
+@lru_cache(maxsize=256)
+def _decode_names(joined: bytes) -> tuple[str, ...]:
+    """A unit's cubins for all targets name the same kernels."""
+    return tuple(decode_name(joined).split("\0"))
 
 
 def _defines_something(image: elf.Elf, table: elf.Section) -> bool:

@@ -13,10 +13,10 @@ from xxhash import xxh3_64_intdigest
 
 from equiv.binary import elf
 from equiv.binary.layout import Layout
-from equiv.binary.span import Span
+from equiv.binary.span import Span, decode_name
 from equiv.errors import ContentError, Unsupported
 from equiv.images.cubin import info
-from equiv.images.cubin.outline import STO_CUDA_ENTRY, decode_symbols
+from equiv.images.cubin.outline import STO_CUDA_ENTRY
 from equiv.images.recent import Recent
 from equiv.model import UNKNOWN_FIGURE
 
@@ -72,6 +72,12 @@ class Group(NamedTuple):
     """Of their functions."""
     has_all: bool
     """Whether it has one section for each function, in their order."""
+
+
+@Recent
+def decode_symbols(spellings: list[bytes]) -> tuple[str, ...]:
+    """The cubins for all targets then share their strings, whatever their shapes."""
+    return tuple(map(decode_name, spellings))
 
 
 class Ownership:

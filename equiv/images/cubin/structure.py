@@ -13,7 +13,6 @@ from equiv.binary.span import decode_name
 from equiv.errors import ContentError
 from equiv.images.cubin import stamp
 from equiv.images.cubin.names import Renamer, drop_counter
-from equiv.images.cubin.outline import decode_symbols
 from equiv.images.cubin.sections import (
     INFO_TYPES,
     MERCURY_TEXT,
@@ -21,6 +20,7 @@ from equiv.images.cubin.sections import (
     STO_CUDA_SHARED,
     STO_CUDA_SPACE,
     Sections,
+    decode_symbols,
 )
 from equiv.images.form_writer import CATEGORIES, FormWriter
 from equiv.images.recent import Recent
