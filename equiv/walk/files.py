@@ -49,7 +49,7 @@ def find_containers(
     stamps = (run.watch.stamps.get(path) for _, _, path in tasks)
     workers = sum(stamp.st_size for stamp in stamps if stamp) // _SIZE_FOR_A_WORKER
     if min(run.jobs, workers) > (1 if reads_most else MOST_THREADS):
-        run.start_workers(workers)
+        run.start_workers(workers, "equiv.images.forms", "equiv.walk.equal_images")
     in_oci_images = []
     for source in sources:
         oci_paths = {name: path for name, path in source.files if oci_names.is_part(name)}

@@ -99,12 +99,12 @@ class Run:
     def has_workers(self) -> bool:
         return bool(self._workers)
 
-    def start_workers(self, count: int) -> None:
-        """Starts worker processes without waiting for them."""
+    def start_workers(self, count: int, *modules: str) -> None:
+        """Starts worker processes without waiting for them. Each imports `modules` meanwhile."""
         from equiv.walk.workers import Worker
 
         for thread in range(len(self._workers), min(self.jobs, count)):
-            self._workers[thread] = Worker()
+            self._workers[thread] = Worker(*modules)
 
     def map_in_processes(
         self, stage: str, function: Callable[[Task], Result], tasks: Sequence[Task], is_worth_it: bool

@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 # Ctrl-C reaches the whole process group. A worker ignores it, and leaves it to the parent.
 _START = (
     "import pickle, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN);"
-    "sys.path[:] = pickle.load(sys.stdin.buffer); import equiv.images.forms, equiv.walk.equal_images;"
+    "sys.path[:] = pickle.load(sys.stdin.buffer); list(map(__import__, sys.argv[1:]));"
     "from equiv.walk.workers import serve; serve()"
 )
 # By default glibc gives freed memory back at once, and uses small pages, so that each page of the next image
@@ -45,10 +45,11 @@ _KNOWN: dict[Any, Any] = {}
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, *modules: str) -> None:
+        """It imports `modules` at once, and all others when a task needs them."""
         try:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START],
+                [sys.executable, "-P", "-c", _START, *modules],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
