@@ -10,6 +10,7 @@ from equiv.gpus.offers import Offer
 from equiv.gpus.releases import judge_runtime
 from equiv.gpus.runtimes import ROCM, rank
 from equiv.gpus.targets import NVIDIA, get_vendor
+from equiv.model import Kind
 from equiv.ordering import natural
 from equiv.results.gates import Answer, get_worst_answer
 
@@ -21,6 +22,7 @@ class Choice(NamedTuple):
     reason: str = ""
     """Why nothing runs, or what the choice depends on."""
     lacks_target: bool = False
+    """Whether the GPU needs machine code of its own: nothing fits, or only PTX that the driver refuses."""
 
 
 def choose(
@@ -97,5 +99,6 @@ def _load(gpu: str, offer: Offer, fit: Fit, versions: Mapping[str, str]) -> Choi
     for answer in (Answer.FAILED, Answer.UNKNOWN):
         for floor in floors:
             if judge(floor, version := versions[floor.runtime]) is answer:
-                return Choice(answer, None, f"the image that fits, {offer}, uses {describe(floor, version)}")
+                reason = f"the image that fits, {offer}, uses {describe(floor, version)}"
+                return Choice(answer, None, reason, lacks_target=offer.kind == Kind.PTX)
     return Choice(Answer.UNKNOWN, None, fit.doubt) if fit.doubt else Choice(Answer.PASSED, offer)

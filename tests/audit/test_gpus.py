@@ -247,6 +247,14 @@ def test_the_cure_is_one_that_the_toolkit_takes(tmp_path, version, gpu, cure):
     assert found.startswith(cure)
 
 
+def test_a_cubin_cures_ptx_that_is_too_new_for_the_driver(tmp_path):
+    path = write_fatbin(tmp_path / "k.fatbin", "compute_80", version="9.4")
+    ran = run_equiv("check", path, "--gpus", "H100", "--cuda-driver", "580")
+    assert "cure: also build with -gencode=arch=compute_90,code=sm_90" in ran.out
+    write_fatbin(path, "compute_80 sm_90", version="9.4")
+    assert ask(path, "H100", "--cuda-driver", "580") == "sm_90"
+
+
 def test_a_failing_kernel_is_placed_in_its_own_file(tmp_path):
     for kernel in ("route", "scale"):
         write_fatbin(tmp_path / f"{kernel}.sm_80.fatbin", "compute_80", [kernel])
