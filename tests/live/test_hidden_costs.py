@@ -63,27 +63,15 @@ def test_a_debug_build(tmp_path, option, expected):
     assert read_figures(path)["plain"].debug_build == expected
 
 
-@pytest.mark.parametrize(("level", "expected"), [("-O0", "failed"), ("-O2", "passed")])
-def test_a_debug_build_for_amd(tmp_path, level, expected):
-    clang = (
-        "clang",
-        "-x",
-        "hip",
-        "-nogpulib",
-        "-nogpuinc",
-        f"-I{GOLDEN / 'src/hip'}",
-        "--offload-device-only",
-    )
-    run(
-        *clang,
-        "-g",
-        level,
-        "--offload-arch=gfx90a",
-        SOURCES / "usage.cu",
-        "-o",
-        path := tmp_path / "usage.hsaco",
-    )
-    assert equiv.check(path, at_most="debug_build=0", kernel="plain").answer == expected
+def test_a_debug_build_for_amd(tmp_path):
+    clang = ["clang", "-x", "hip", "-nogpulib", "-nogpuinc", "--offload-device-only", "--offload-arch=gfx90a"]
+    optimised, debug = paths = tmp_path / "optimised.hsaco", tmp_path / "debug.hsaco"
+    for level, path in zip(("-O2", "-O0"), paths, strict=True):
+        run(*clang, f"-I{GOLDEN / 'src/hip'}", "-g", level, SOURCES / "usage.cu", "-o", path)
+    answers = [equiv.check(path, at_most="debug_build=0", kernel="plain").answer for path in paths]
+    assert answers == ["passed", "failed"]
+    with pytest.raises(AssertionError, match="built with -O0"):
+        equiv.assert_not_worse(optimised, debug, kernel="plain")
 
 
 @pytest.mark.parametrize("target", TARGETS)

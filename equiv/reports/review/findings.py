@@ -302,9 +302,8 @@ def _list_changes(site: Site, outcome: Outcome) -> list[str]:
             "a dynamic stack" if site.last.row.figures.dynamic_stack else "no dynamic stack any more"
         )
     if "debug_build" in words:
-        words["debug_build"] = (
-            "built with -G" if site.last.row.figures.debug_build else "no longer built with -G"
-        )
+        built = f"built with {'-O0' if site.kind == Kind.AMDGPU else '-G'}"
+        words["debug_build"] = built if site.last.row.figures.debug_build else f"no longer {built}"
     ordered = [words.pop(name) for name in leading if name in words] + list(words.values())
     if cost.lost_occupancy and occupancy and occupancy.limit == ALLOCATED_REGISTERS:
         ordered.append("limited by allocated registers, as under amdgpu_waves_per_eu")
