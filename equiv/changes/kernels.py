@@ -82,7 +82,7 @@ class Sites:
         self.lone: list[tuple[Name, int, End]] = []
         """Each unpaired copy, with the index of its site."""
         self.follower = Follower(copies, block_sizes)
-        copies.read_in_full(_list_lone_stand_ins(copies.ends), self.follower.follow)
+        copies.read_in_full(_list_changed_only_in_ptx(copies.ends), self.follower.follow)
         self._copies, self._block_sizes = copies, block_sizes
         self._has_lost_names = cache(_has_lost_names)
         self._is_explained = cache(_is_explained)
@@ -237,7 +237,7 @@ class Sites:
         ]
 
 
-def _list_lone_stand_ins(ends: Sequence[End]) -> list[End]:
+def _list_changed_only_in_ptx(ends: Sequence[End]) -> list[End]:
     """The kernels that kept their names and differ only in a stand-in, so that nothing else tells of them."""
     rough = [end for end in ends if end.has_namesake and end.is_stand_in]
     exact = {end.row.symbol for end in ends if not end.is_stand_in} if rough else set()
