@@ -27,6 +27,7 @@ from equiv.gpus.kinds import FOR_A_LINKER, WITH_FIGURES
 from equiv.gpus.names import Gpu, find_gpu, list_near
 from equiv.gpus.offers import Offer, get_image_vendor
 from equiv.gpus.releases import find_other_compiler, get_flag
+from equiv.gpus.runtimes import CUDA
 from equiv.gpus.targets import INTEL, get_vendor
 from equiv.model import Build, Image, Kind, Orphan
 from equiv.policy.entries import list_reasons
@@ -104,7 +105,8 @@ def require_gpus(
     ]
     lines = [f"{gpu} {answer.message}" for gpu, answer in zip(gpus, answers, strict=True)]
     lines += _iter_cures(
-        {gpu: fates[gpu] for gpu, it in zip(gpus, answers, strict=True) if it.answer is Answer.FAILED}
+        {gpu: fates[gpu] for gpu, it in zip(gpus, answers, strict=True) if it.answer is Answer.FAILED},
+        versions.get(CUDA, ""),
     )
     names: defaultdict[Answer, list[str]] = defaultdict(list)
     for answer in answers:
@@ -228,13 +230,12 @@ def _explain_absence(gpu: Gpu, build: Build) -> GpuAnswer:
     return GpuAnswer(gpu.name, gpu.target, answer, message, ())
 
 
-def _iter_cures(failing: Mapping[Gpu, Sequence[_Fate]]) -> Iterator[str]:
+def _iter_cures(failing: Mapping[Gpu, Sequence[_Fate]], driver: str) -> Iterator[str]:
     flags: dict[str, None] = {}
     for gpu, fates in failing.items():
         sets = [it.origin for it in fates if it.choice.lacks_target and isinstance(it.origin, ImageSet)]
-        if other := find_other_compiler(
-            gpu.target, (it for each in sets for it in each.iter_images(each.offers))
-        ):
+        images = (it for each in sets for it in each.iter_images(each.offers))
+        if other := find_other_compiler(gpu.target, images, driver):
             yield f"cure: build for {gpu} with {other}"
         elif sets and get_vendor(gpu.target) == INTEL:
             yield f"cure: add {gpu.target} to the list after -device"

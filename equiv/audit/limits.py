@@ -81,11 +81,7 @@ def require_limits(
         kernels = f"{len(dynamic):,} kernel{'s' * (len(dynamic) > 1)}"
         message += f" (dynamic shared memory is not known for {kernels}, and is not counted)"
     has_cubins = any(row.kind == Kind.CUBIN for row in rows)
-    if (
-        has_cubins
-        and "callee_stack" not in build.known_figures
-        and any(it.figure == "stack" for it in limits)
-    ):
+    if has_cubins and not build.counts_callees and any(it.figure == "stack" for it in limits):
         message += " (this older snapshot lacks the stack of recursion and alloca: take it again)"
     notes += dict.fromkeys(
         fault.note

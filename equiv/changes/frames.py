@@ -26,7 +26,7 @@ def count_frames_against_callers(found: Sites, copies: Copies) -> None:
         is_added = site.how is How.ADDED and site.target in copies.builds[OLD].targets
         growth = (row.figures.stack or 0) - removed[site.target] if is_added else site.cost.growth
         growths[id(image)] = max(growths[id(image)], growth)
-    are_counted = all("callee_stack" in build.known_figures for build in copies.builds)
+    are_counted = all(build.counts_callees for build in copies.builds)
     for place in (place for place in copies.places if growths.get(id(place.image))):
         cost, files = judge_callee(place.slot[1], growths[id(place.image)]), (place.file.name,) * 2
         for row in place.table.iter_rows():

@@ -38,7 +38,7 @@ def list_other_changes(
         )
 
     # An older snapshot does not tell who calls what, so no kernel's figures include an unlinked callee.
-    are_counted = all("callee_stack" in build.known_figures for build in losses.copies.builds)
+    are_counted = all(build.counts_callees for build in losses.copies.builds)
 
     def find_doubt(site: Site) -> Doubt | None:
         image, row = site.last

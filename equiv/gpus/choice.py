@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from equiv.gpus.amd import is_generic
 from equiv.gpus.fit import Fit, get_fit, list_settings, looks_up
-from equiv.gpus.floors import GENERIC, LATE_GENERIC_MEMBERS, ONE_DASH, describe, judge
+from equiv.gpus.floors import GENERIC, LATE_GENERIC_MEMBERS, ONE_DASH, PTX_SOURCE, describe, judge
 from equiv.gpus.offers import Offer
 from equiv.gpus.releases import judge_runtime
 from equiv.gpus.runtimes import ROCM, rank
 from equiv.gpus.targets import NVIDIA, get_vendor
-from equiv.model import Kind
 from equiv.ordering import natural
 from equiv.results.gates import Answer, get_worst_answer
 
@@ -22,7 +21,7 @@ class Choice(NamedTuple):
     reason: str = ""
     """Why nothing runs, or what the choice depends on."""
     lacks_target: bool = False
-    """Whether the GPU needs machine code of its own: nothing fits, or only PTX that the driver refuses."""
+    """Whether the GPU needs machine code of its own: nothing fits, or only PTX that is too new."""
 
 
 def choose(
@@ -100,5 +99,5 @@ def _load(gpu: str, offer: Offer, fit: Fit, versions: Mapping[str, str]) -> Choi
         for floor in floors:
             if judge(floor, version := versions[floor.runtime]) is answer:
                 reason = f"the image that fits, {offer}, uses {describe(floor, version)}"
-                return Choice(answer, None, reason, lacks_target=offer.kind == Kind.PTX)
+                return Choice(answer, None, reason, lacks_target=floor.source == PTX_SOURCE)
     return Choice(Answer.UNKNOWN, None, fit.doubt) if fit.doubt else Choice(Answer.PASSED, offer)

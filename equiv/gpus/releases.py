@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from equiv.gpus.floors import EARLIER, judge
+from equiv.gpus.floors import EARLIER, TOOLKITS, judge
 from equiv.gpus.runtimes import CUDA, ROCM, VERSION, rank
 from equiv.gpus.targets import NVIDIA, get_vendor
 from equiv.model import Floor, Image, Kind
@@ -85,16 +85,20 @@ def get_flag(gpu: str) -> str:
     return f"--offload-arch={gpu}"
 
 
-def find_other_compiler(gpu: str, images: Iterable[Image]) -> str:
-    """The compiler that is needed, if one that built these images refuses the GPU's flag."""
+def find_other_compiler(gpu: str, images: Iterable[Image], driver: str = "") -> str:
+    """The compiler that is needed, if one that built these images cannot make code that the GPU loads."""
     processor = gpu.partition(":")[0]
     row, name = SUPPORT.get(processor, Support()), "CUDA" if get_vendor(gpu) == NVIDIA else "clang"
+    is_driven = driver and name == "CUDA" and judge_runtime(gpu, CUDA, driver)[0] is Answer.PASSED
+    loaded = [major for major, it in TOOLKITS.items() if is_driven and judge(it, driver) is Answer.PASSED]
     for version in sorted(set(filter(None, map(_get_compiler_version, images))), key=rank):
         refusal = f"since {name} {version} cannot build for it"
         if row.first_compiler and rank(version) < rank(row.first_compiler):
             return f"a compiler that knows {processor}, {refusal}"
         if row.last_compiler and rank(version) > rank(row.last_compiler):
             return f"{name} {row.last_compiler} or older, {refusal}"
+        if loaded and rank(version)[0] in TOOLKITS.keys() - loaded:
+            return f"CUDA {max(loaded)}, since driver {driver} loads no cubin from CUDA {version}"
     return ""
 
 

@@ -124,6 +124,11 @@ class Build:
     def search(self) -> SearchVersion:
         return get_search(self.search_version)
 
+    @property
+    def counts_callees(self) -> bool:
+        """Whether a kernel's figures tell the stack of what it calls. An older snapshot's do not."""
+        return "callee_stack" in self.known_figures
+
     @cached_property
     def images(self) -> tuple[Image, ...]:
         return tuple(image for container in self.containers for image in container.images)

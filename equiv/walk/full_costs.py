@@ -47,7 +47,7 @@ class FullCosts:
     def __init__(self, contents: Contents, builds: Sequence[Build]) -> None:
         self._contents = contents
         # Callees count only if every build knows them, since they would otherwise look like growth.
-        self._adds_callees = all("callee_stack" in build.known_figures for build in builds)
+        self._adds_callees = all(build.counts_callees for build in builds)
         self._dynamic_shared = {
             id(image): container.dynamic_shared
             for build in builds
