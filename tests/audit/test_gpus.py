@@ -259,9 +259,7 @@ def test_a_cubin_cures_ptx_that_is_too_new_for_the_driver(tmp_path):
 def test_no_cubin_is_advised_that_the_driver_would_refuse(tmp_path, names):
     path = write_fatbin(tmp_path / "k.fatbin", names, version="9.4")
     ran = run_equiv("check", path, "--gpus", "L4", "--cuda-driver", "535")
-    assert (
-        "build for L4 (sm_89) with CUDA 12, since driver 535 loads no cubin from CUDA 13.4" in ran.out
-    )
+    assert "build for L4 (sm_89) with CUDA 12, since driver 535 loads no cubin from CUDA 13.4" in ran.out
     assert "-gencode" not in ran.out
     write_fatbin(path, "compute_80", version="8.2")
     assert ask(path, "L4", "--cuda-driver", "535") == "jit sm_80"
