@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Set
+from itertools import chain
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -48,9 +49,7 @@ class Pairer(Generic[Item]):
         telling = {token: others for token, others in sharers.items() if len(others) <= _MOST_SHARERS}
         ranking = []
         for index, tokens in enumerate(map(get_tokens, self.left)):
-            for other, shared in Counter(
-                other for token in tokens for other in telling.get(token, ())
-            ).items():
+            for other, shared in Counter(chain.from_iterable(filter(None, map(telling.get, tokens)))).items():
                 share = shared / (len(tokens) + len(right_tokens[other]) - shared)
                 ranking.append((-share, abs(index - other), index, other))
         partners: dict[int, int] = {}

@@ -17,6 +17,7 @@ from equiv.results.policy import OCCUPANCY, Entry, Fault, Limit
 from equiv.results.review import DroppedTarget
 
 _AS_TYPED = {"spill_instructions": "spills", "vgpr_spills": "spills"}
+_FIGURES_OF_RULES = {rule: [name for name, it in FIGURES.items() if it.rule == rule] for rule in Finding}
 _EVERY_KERNEL = "*"
 
 
@@ -45,6 +46,8 @@ class Acceptance:
                 excuses += blanket if rules or is_doubtful else ()
                 continue
             doubtful += [site] * is_doubtful
+            if not (found or rules):
+                continue
             ceilings = [limit for entry in found for limit in entry.ceilings if change.role is Role.KERNEL]
             capped = {limit.figure for limit in ceilings}
             beyond = {
@@ -133,7 +136,7 @@ def _list_needed(site: Site, rules: Iterable[Finding], capped: set[str]) -> set[
         elif rule is Finding.OCCUPANCY:
             fields = [OCCUPANCY]
         else:
-            fields = [name for name, figure in FIGURES.items() if figure.rule == rule]
+            fields = _FIGURES_OF_RULES[rule]
         own = {_AS_TYPED.get(it, it) for it in fields if it == OCCUPANCY or _has_risen(site, it)}
         if not own or not own.issubset(KERNEL_FIGURES):
             return None

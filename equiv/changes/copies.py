@@ -71,23 +71,31 @@ class Place:
     """True for code such as PTX that has machine code for the same target beside it, which runs instead."""
 
 
-@dataclass(slots=True, eq=False)
 class End:
     """A copy whose partner in the other build is yet to be found."""
 
-    place: Place
-    row: Row
-    has_namesake: bool
-    """True if the image's partner has a row of the same name."""
-    is_duplicate: bool = False
-    """True if both builds have this code in other copies. An unpaired duplicate is not added or removed."""
-    likely_name: Owner | None = None
-    """When several names are paired as variants, the kernel's new name as found on another target."""
+    __slots__ = (
+        *("has_namesake", "is_duplicate", "is_kernel", "is_stand_in", "likely_name"),
+        *("name", "owner", "place", "row", "symbol"),
+    )
 
-    @property
-    def is_stand_in(self) -> bool:
+    def __init__(self, place: Place, row: Row, has_namesake: bool = False) -> None:
+        self.place = place
+        self.has_namesake = has_namesake
+        """True if the image's partner has a row of the same name."""
+        self.is_duplicate = False
+        """True if both builds have this code in other copies. If unpaired, it is not added or removed."""
+        self.likely_name: Owner | None = None
+        """When several names are paired as variants, the kernel's new name as found on another target."""
+        self.take(row)
+
+    def take(self, row: Row) -> None:
+        """Keeps at hand what dozens of passes over all copies ask of the row."""
+        self.row, self.owner, self.symbol = row, row.owner, row.symbol
+        role, self.name = self.owner
+        self.is_kernel = role is Role.KERNEL
+        self.is_stand_in = self.place.table.has_stand_ins and self.is_kernel and row.figures == NO_FIGURES
         """Whether its row is only a digest of its text, which may differ where the code does not."""
-        return self.place.table.has_stand_ins and is_kernel(self) and self.row.figures == NO_FIGURES
 
     @property
     def code(self) -> Hashable:
@@ -168,7 +176,7 @@ class Copies:
                 else:
                     symbols, table = wanted.get((file, id(places[0].image))), places[0].table
                     rows = table.iter_rows() if symbols is None else table.select(symbols)
-                    self.ends += [End(places[0], row, False) for row in rows]
+                    self.ends += [End(places[0], row) for row in rows]
         if doubtful := [end for end in self.ends if not (end.has_namesake and end.place.file.is_kept)]:
             self._find_unchanged(doubtful)
 
@@ -178,32 +186,32 @@ class Copies:
         theirs = {row.owner: row for row in new.table.list_rows(others)}
         for row in old.table.list_rows(indices):
             if (other := theirs.pop(row.owner, None)) is None:
-                self.ends.append(End(old, row, False))
+                self.ends.append(End(old, row))
             elif has_changed(row, other):
                 self.ends += End(old, row, True), End(new, other, True)
-        self.ends += [End(new, row, False) for row in theirs.values()]
+        self.ends += [End(new, row) for row in theirs.values()]
 
     def _find_unchanged(self, ends: Sequence[End]) -> None:
         """Marks as duplicates the ends whose variant some image holds unchanged, and fills `spellings`."""
         changed: defaultdict[Place, set[str]] = defaultdict(set)
         for end in self.ends:
-            changed[end.place].add(end.row.symbol)
+            changed[end.place].add(end.symbol)
         in_image: defaultdict[int, set[str]] = defaultdict(set)
         for place, symbols in changed.items():
             in_image[id(place.image)] |= symbols
         paired = [place.image for place in self.places if place.partner]
         read = self.contents.get_tables(paired)
         tables = {id(image): it for image in paired if isinstance(it := read[image.identity], Table)}
-        private = {stems.drop_ids(end.row.owner.name) for end in ends if "{" in end.row.owner.name}
+        private = {stems.drop_ids(name) for name in {end.name for end in ends} if "{" in name}
         holders: list[tuple[Image, set[str]]] = []
         respelt = []
         for side in SIDES:
             ours = [end for end in ends if end.place.side == side]
             wanted: defaultdict[Slot, set[str]] = defaultdict(set)
             for end in ours:
-                wanted[end.place.slot].add(end.row.symbol)
+                wanted[end.place.slot].add(end.symbol)
             anywhere = set[str]().union(*wanted.values())
-            generated = {end.row.symbol for end in ours if end.row.owner.name != end.row.symbol}
+            generated = {end.symbol for end in ours if end.name != end.symbol}
             generated -= self.builds[1 - side].kernels
             # The images of one source share their tuple of symbols, so each tuple is searched once.
             searched: dict[tuple[int, int], tuple[set[str], list[str]]] = {}
@@ -227,7 +235,7 @@ class Copies:
         # Another source spells the same private name with another id.
         rivals = (it for it in ends if it.place.slot in held)
         self._mark_duplicates(
-            [it for it in rivals if it.row.symbol in held[it.place.slot] or "{" in it.row.owner.name], holders
+            [it for it in rivals if it.symbol in held[it.place.slot] or "{" in it.name], holders
         )
         self._respell(ends, respelt)
 
@@ -236,7 +244,7 @@ class Copies:
         rough, rows = [end for end in ends if end.is_stand_in], {}
 
         def ask() -> None:
-            found = self.contents.get_rows([it.place.image for it in rough], {it.row.symbol for it in rough})
+            found = self.contents.get_rows([it.place.image for it in rough], {it.symbol for it in rough})
             rows.update({(identity, row.symbol): row for identity, each in found.items() for row in each})
 
         if rough:
@@ -244,7 +252,7 @@ class Copies:
         else:
             meanwhile()
         for end in rough:
-            end.row = rows.get((end.place.image.identity, end.row.symbol), end.row)
+            end.take(rows.get((end.place.image.identity, end.symbol), end.row))
 
     def _mark_duplicates(self, ends: Sequence[End], holders: list[tuple[Image, set[str]]]) -> None:
         """Hundreds of images may hold one kernel, so one image is read first, and the rest only if needed."""
@@ -267,7 +275,7 @@ class Copies:
             }
             for end in ends:
                 end.is_duplicate = end.is_duplicate or end.variant in variants
-            missing = {(*end.place.slot, end.row.symbol) for end in ends if not end.is_duplicate}
+            missing = {(*end.place.slot, end.symbol) for end in ends if not end.is_duplicate}
             done = {id(image) for image, _ in chosen}
             holders = [
                 (image, symbols)
@@ -278,7 +286,7 @@ class Copies:
     def _respell(self, ends: Sequence[End], respelt: Sequence[tuple[int, set[str], Image]]) -> None:
         if not respelt:
             return
-        owners = {(end.place.side, end.row.symbol): end.row.owner for end in ends}
+        owners = {(end.place.side, end.symbol): end.owner for end in ends}
         images = [image for _, _, image in respelt]
         rows = self.contents.get_rows(images, list_kernels(images))
         for side, symbols, image in respelt:
@@ -291,7 +299,7 @@ class Copies:
 
     def spell(self, end: End) -> str:
         """The copy's symbol as the other build would spell it, with that build's generated ids."""
-        return self.spellings.get((end.place.side, end.row.symbol), end.row.symbol)
+        return self.spellings.get((end.place.side, end.symbol), end.symbol)
 
 
 def _list_private(table: Table | None, names: Set[str]) -> list[str]:
@@ -332,7 +340,3 @@ def has_changed(old: Row, new: Row) -> bool:
     return bool(
         old.code != new.code or old.find_differences(new) or list_changed_figures(old.figures, new.figures)
     )
-
-
-def is_kernel(end: End) -> bool:
-    return end.row.owner.role is Role.KERNEL

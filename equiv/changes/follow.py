@@ -12,7 +12,7 @@ from itertools import chain
 
 from equiv import log
 from equiv.changes import stems
-from equiv.changes.copies import NEW, OLD, SIDES, Copies, End, File, Slot, is_kernel
+from equiv.changes.copies import NEW, OLD, SIDES, Copies, End, File, Slot
 from equiv.changes.rounds import BY_TEMPLATE, FIRST_FOR_SHIFTED_LAMBDAS, ROUNDS, SAME_NAME, Round
 from equiv.changes.templates import Names, find_nearest
 from equiv.changes.variants import find_fitting, list_heaviest, pair_variants
@@ -45,8 +45,10 @@ class Follower:
             if any(not file.is_kept or len(self._copies.files) > 1 for file in self._copies.files):
                 self._run(rounds, self._get_build)
         self._pair_with_alternatives()
-        names = {stems.drop_ids(owner.name) for owner in {end.row.owner for end in self.rest}}
-        alike = [end for end in self._taken if stems.drop_ids(end.row.owner.name) in names] if names else []
+        names = set(map(stems.drop_ids, {end.name for end in self.rest}))
+        paired = {end.name for end in self._taken if names}
+        paired = {name for name in paired if stems.drop_ids(name) in names}
+        alike = [end for end in self._taken if end.name in paired] if paired else []
         variants, codes = {end.variant for end in alike}, {end.code for end in alike}
         for end in self.rest if alike else ():
             end.is_duplicate = end.is_duplicate or (end.code in codes and end.variant in variants)
@@ -54,20 +56,26 @@ class Follower:
     def _pair_in_place(self) -> None:
         """A shortcut for the first round: pairs each copy whose only namesake is in its image's partner."""
 
-        def get_key(end: End) -> Hashable:
-            return end.place.slot, end.row.owner, end.place.file.is_kept and end.place.file
-
-        names = {end.row.owner.name for end in self.rest if end.has_namesake}
-        counts = Counter([get_key(end) for end in self.rest if end.row.owner.name in names])
-        ends, rest = iter(self.rest), []
-        for end in ends:
+        names = {end.name for end in self.rest if end.has_namesake}
+        keys = [
+            (end.place.slot, end.owner, end.place.file.is_kept and end.place.file)
+            if end.name in names
+            else None
+            for end in self.rest
+        ]
+        counts = Counter(keys)
+        names.difference_update(filter(stems.has_lambda, list(names)))
+        ends, rest = zip(self.rest, map(counts.get, keys), strict=True), []
+        for end, count in ends:
             if not end.has_namesake:
                 rest.append(end)
+                continue
             # `Copies` lists two namesakes side by side.
-            elif counts[get_key(end)] == 2 and not (end.is_duplicate or stems.has_lambda(end.row.owner.name)):
-                self._add(end, next(ends), SAME_NAME)
+            other, _ = next(ends)
+            if count == 2 and end.name in names and not end.is_duplicate:
+                self._add(end, other, SAME_NAME)
             else:
-                rest += end, next(ends)
+                rest += end, other
         self.rest = rest
 
     def stays(self, end: End, file: File | None) -> bool:
@@ -77,7 +85,7 @@ class Follower:
         return (
             end.has_namesake
             or self._copies.spell(end) in kernels
-            or (side, file, end.row.symbol) in self.partners
+            or (side, file, end.symbol) in self.partners
         )
 
     def _get_build(self, end: End) -> Hashable:
@@ -93,7 +101,7 @@ class Follower:
         pools: defaultdict[Hashable, _Pool] = defaultdict(lambda: ({}, {}))
         for end in self.rest:
             if scope := get_scope(end):
-                pools[scope][end.place.side].setdefault(end.row.owner, []).append(end)
+                pools[scope][end.place.side].setdefault(end.owner, []).append(end)
         for scope, pool in pools.items():
             shifted = _find_shifted_lambdas(pool) if rounds[0] is SAME_NAME else set()
             for index, each in enumerate(rounds):
@@ -131,7 +139,7 @@ class Follower:
             gone = [end for owner in old for end in pool[OLD][owner]] if each is BY_TEMPLATE else []
             for ours, theirs in each.split(old, new) if old and new else ():
                 self._pair_names(each, pool, ours, theirs)
-            if gone and is_kernel(gone[0]) and (surplus := [owner for owner in new if owner in pool[NEW]]):
+            if gone and gone[0].is_kernel and (surplus := [owner for owner in new if owner in pool[NEW]]):
                 self._pair_surplus(gone, pool, surplus, file)
         if len(self.pairs) > before:
             log.debug("paired %d copies of kernels by %s", len(self.pairs) - before, each.name)
@@ -155,10 +163,10 @@ class Follower:
             if len(old) + len(new) > 2:
                 for end in ours:
                     # A lambda's own name tells nothing, since its number may have shifted.
-                    own = None if stems.has_lambda(end.row.owner.name) else end.row.owner
-                    end.likely_name = self._successors.get(end.row.owner, own)
+                    own = None if stems.has_lambda(end.name) else end.owner
+                    end.likely_name = self._successors.get(end.owner, own)
                 for end in theirs:
-                    end.likely_name = end.row.owner
+                    end.likely_name = end.owner
             pairs = pair_variants(ours, theirs, self._block_sizes) if ours and theirs else []
             for pair in pairs:
                 self._add(*pair, each)
@@ -166,7 +174,7 @@ class Follower:
                 paired = {end.variant for pair in pairs for end in pair}
                 for end in (end for end in (*ours, *theirs) if end not in self._taken):
                     end.is_duplicate = end.is_duplicate or (bool(paired) and end.variant in paired)
-                    pool[end.place.side].setdefault(end.row.owner, []).append(end)
+                    pool[end.place.side].setdefault(end.owner, []).append(end)
 
     def _pair_surplus(self, gone: list[End], pool: _Pool, surplus: Names, file: File | None) -> None:
         """Pairs each surplus new instantiation with an old one, if no instantiation of the template kept its
@@ -176,14 +184,14 @@ class Follower:
         growth.
         """
         name = stems.get_unqualified(surplus[0].name)
-        if any(name in symbol and stems.get_unqualified(symbol) == name for symbol in self._list_kept(file)):
+        if any(stems.get_unqualified(it) == name for it in self._list_kept(file) if name in it):
             return
         by_slot: defaultdict[Slot, list[End]] = defaultdict(list)
         for end in gone:
             by_slot[end.place.slot].append(end)
         heaviest = {slot: list_heaviest(ends, self._block_sizes) for slot, ends in by_slot.items()}
-        by_name = {(end.row.owner, end.place.slot): end for end in gone}
-        parents = find_nearest(surplus, list(dict.fromkeys(end.row.owner for end in gone)))
+        by_name = {(end.owner, end.place.slot): end for end in gone}
+        parents = find_nearest(surplus, list(dict.fromkeys(end.owner for end in gone)))
         for owner in surplus:
             for end in (end for end in pool[NEW].pop(owner) if not end.is_duplicate):
                 nearest = by_name.get((parents.get(owner, owner), end.place.slot))
@@ -205,17 +213,17 @@ class Follower:
     def _add(self, old: End, new: End, each: Round) -> None:
         self.pairs.append((old, new, each))
         self._taken.update((old, new))
-        if old.row.symbol != new.row.symbol or old.place.file is not new.place.file:
+        if old.symbol != new.symbol or old.place.file is not new.place.file:
             self._link(old, new)
 
     def _link(self, old: End, new: End) -> None:
         """Records that two names are partners, which then also holds on targets that only one of them has."""
-        if (key := (old.place.file, new.place.file, old.row.symbol, new.row.symbol)) not in self._links:
+        if (key := (old.place.file, new.place.file, old.symbol, new.symbol)) not in self._links:
             self._links.add(key)
-            self._successors.setdefault(old.row.owner, new.row.owner)
+            self._successors.setdefault(old.owner, new.owner)
             for file in (old.place.file, None) if old.place.file is new.place.file else (None,):
-                self.partners.setdefault((OLD, file, old.row.symbol), new.row.symbol)
-                self.partners.setdefault((NEW, file, new.row.symbol), old.row.symbol)
+                self.partners.setdefault((OLD, file, old.symbol), new.symbol)
+                self.partners.setdefault((NEW, file, new.symbol), old.symbol)
 
 
 def _list_kept(copies: Copies, file: File | None) -> Set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from functools import cache, partial
 
 from equiv.changes import harmless, judge, stems
-from equiv.changes.copies import NEW, OLD, SIDES, Copies, End, File, Place, ReadPair, has_changed, is_kernel
+from equiv.changes.copies import NEW, OLD, SIDES, Copies, End, File, Place, ReadPair, has_changed
 from equiv.changes.follow import Follower
 from equiv.changes.rounds import LIKELY_RENAME, Round
 from equiv.model import DEFAULT_BLOCK_SIZE, BlockSizes, Build, Category, Contents, Role
@@ -18,6 +18,7 @@ _Pair = tuple[End, End, Round]
 _NONE: frozenset[Finding] = frozenset()
 _CODE = frozenset({Finding.CODE})
 _REMOVED = frozenset({Finding.REMOVED})
+_FURTHER_COPY, _ADDED, _GONE = (How.COPY, _NONE), (How.ADDED, _CODE), (How.REMOVED, _REMOVED)
 _METADATA = frozenset({Category.METADATA})
 
 
@@ -32,9 +33,9 @@ def find_moves(old: Build, new: Build, pairs: Sequence[FilePair], contents: Cont
     follower = Follower(_gather(old, new, pairs, contents, with_lone=False), _get_default_size)
     follower.follow()
     return [
-        (ours.row.owner, theirs.row.owner, how)
+        (ours.owner, theirs.owner, how)
         for ours, theirs, _ in follower.pairs
-        if (how := _get_how(ours, theirs)) is How.MOVED or ours.row.owner != theirs.row.owner
+        if (how := _get_how(ours, theirs)) is How.MOVED or ours.owner != theirs.owner
     ]
 
 
@@ -65,7 +66,7 @@ def _gather(old: Build, new: Build, pairs: Sequence[FilePair], contents: Content
 
 
 def _get_how(old: End, new: End) -> How:
-    if old.row.owner != new.row.owner and old.row.symbol != new.row.symbol:
+    if old.owner != new.owner and old.symbol != new.symbol:
         return How.RENAMED
     ours, theirs = old.place, new.place
     # Containers and unnamed files that hold the same names may have been paired crosswise.
@@ -89,9 +90,9 @@ class Sites:
         self._kept: set[Name] = set()
         self._old_symbols: dict[Name, str] = {}
         self._vacated = {
-            (old.place.slot, old.row.symbol): old
+            (old.place.slot, old.symbol): old
             for old, new, _ in self.follower.pairs
-            if old.row.symbol != new.row.symbol
+            if old.symbol != new.symbol
         }
         rough, plain = self._split_pairs()
         copies.read_in_full(
@@ -110,12 +111,12 @@ class Sites:
             old, new, _ = pair
             is_rough = old.row.code != new.row.code and (old.is_stand_in or new.is_stand_in)
             (rough if is_rough else plain).append(pair)
-        unsure, changed = {new.row.symbol for _, new, _ in rough}, set()
+        unsure, changed = {new.symbol for _, new, _ in rough}, set()
         for old, new, _ in plain if unsure else ():
-            if new.row.symbol in unsure and is_kernel(new) and not self._has_same_code(old, new):
-                unsure.remove(new.row.symbol)
-                changed.add(new.row.symbol)
-        return [it for it in rough if not (it[1].place.is_fallback and it[1].row.symbol in changed)], plain
+            if new.symbol in unsure and new.is_kernel and not self._has_same_code(old, new):
+                unsure.remove(new.symbol)
+                changed.add(new.symbol)
+        return [it for it in rough if not (it[1].place.is_fallback and it[1].symbol in changed)], plain
 
     def _add_plain(self, pairs: Iterable[_Pair]) -> None:
         """Makes the sites of these pairs, and of the copies that stayed unpaired."""
@@ -123,32 +124,34 @@ class Sites:
             self._add_pair(*pair)
         for end in self.follower.rest:
             side, other = end.place.side, self.get_other_symbol(end)
-            name = end.row.owner.role, end.row.symbol if side == NEW else other or end.row.symbol
-            if old_symbol := other if side == NEW else end.row.symbol:
+            name = end.owner.role, end.symbol if side == NEW else other or end.symbol
+            if old_symbol := other if side == NEW else end.symbol:
                 self._old_symbols.setdefault(name, old_symbol)
             if other:
                 self._kept.add(name)
-            self.lone.append((name, len(self.by_name[name]), end))
-            self.by_name[name].append(self._make_lone_site(end))
+            sites = self.by_name[name]
+            self.lone.append((name, len(sites), end))
+            sites.append(self._make_lone_site(end))
 
     def _add_pair(self, old: End, new: End, found_by: Round) -> None:
-        is_in_place = old.place.partner is new.place and old.row.owner == new.row.owner
+        is_in_place = old.place.partner is new.place and old.owner == new.owner
         if is_in_place and not has_changed(old.row, new.row):
             # Only their stand-ins differed.
             return
-        name = new.row.owner.role, new.row.symbol
-        self._old_symbols.setdefault(name, old.row.symbol)
+        name = new.owner.role, new.symbol
+        self._old_symbols.setdefault(name, old.symbol)
         site = self._make_site(old, new)
         if found_by is LIKELY_RENAME:
             # This round only guesses, so the old kernel also counts as removed.
             site = site._replace(findings=site.findings | _REMOVED)
-        if site.how is How.RENAMED and _takes_name(old, self._vacated.get((new.place.slot, new.row.symbol))):
+        holder = self._vacated.get((new.place.slot, new.symbol))
+        if holder and site.how is How.RENAMED and _takes_name(old, holder):
             site = site._replace(findings=site.findings | _CODE, is_code_changed=True)
         self.by_name[name].append(site)
 
     def get_other_symbol(self, end: End) -> str:
         """The kernel's symbol in the other build. Empty if that build lacks the kernel."""
-        side, file, symbol, partners = end.place.side, end.place.file, end.row.symbol, self.follower.partners
+        side, file, symbol, partners = end.place.side, end.place.file, end.symbol, self.follower.partners
         if partner := partners.get((side, file, symbol)):
             return partner
         spelling = self._copies.spell(end)
@@ -180,9 +183,9 @@ class Sites:
         if 0 != before.fingerprint == after.fingerprint and how is How.RENAMED:
             # Code can contain the kernel's own name, so a rename alone can change its digest.
             categories &= _METADATA
-        cost = judge.judge_pair(
-            theirs.slot[1], before.figures, after.figures, self._block_sizes(after.symbol, *theirs.slot)
-        )
+        kind, target = theirs.slot
+        size = self._block_sizes(new.symbol, kind, target)
+        cost = judge.judge_pair(target, before.figures, after.figures, size)
         if theirs.is_fallback:
             cost = Cost(changed=cost.changed)
         is_harmless = is_same_code and not cost.changed and not _has_other_traits(old, new)
@@ -190,7 +193,8 @@ class Sites:
             is_harmless = self._is_explained(ours, theirs, how)
         is_elsewhere = ours.file is not theirs.file and not (how is How.SAME and categories)
         return Site(
-            *theirs.slot,
+            kind,
+            target,
             Copy(ours.image, before),
             Copy(theirs.image, after),
             how,
@@ -206,17 +210,18 @@ class Sites:
 
     def _make_lone_site(self, end: End) -> Site:
         place, is_new = end.place, end.place.side == NEW
-        copy = Copy(place.image, end.row)
-        how = How.COPY if end.is_duplicate else How.ADDED if is_new else How.REMOVED
+        copy, (kind, target) = Copy(place.image, end.row), place.slot
+        how, findings = _FURTHER_COPY if end.is_duplicate else _ADDED if is_new else _GONE
         return Site(
-            *place.slot,
+            kind,
+            target,
             None if is_new else copy,
             copy if is_new else None,
             how,
             (place.file.name, place.file.name),
-            findings=_NONE if end.is_duplicate else _CODE if is_new else _REMOVED,
+            findings=findings,
             cost=judge.judge_lone(
-                place.slot[1], end.row.figures, self._block_sizes(end.row.symbol, *place.slot), is_new
+                target, end.row.figures, self._block_sizes(end.symbol, kind, target), is_new
             ),
             is_lone=place.is_lone,
             is_fallback=place.is_fallback,
@@ -227,11 +232,12 @@ class Sites:
             KernelChange(
                 role,
                 symbol,
-                self._old_symbols.get((role, symbol), "" if any(not it.old for it in sites) else symbol),
+                self._old_symbols[role, symbol]
+                if (role, symbol) in self._old_symbols
+                else symbol * all(site.old for site in sites),
                 sites,
                 _NONE.union(*{site.findings for site in sites}),
-                is_removed=(role, symbol) not in self._kept
-                and all(site.how is How.REMOVED for site in sites),
+                is_removed=(role, symbol) not in self._kept and {it.how for it in sites} <= {How.REMOVED},
             )
             for (role, symbol), sites in self.by_name.items()
         ]
@@ -240,18 +246,17 @@ class Sites:
 def _list_changed_only_in_ptx(ends: Sequence[End]) -> list[End]:
     """The kernels that kept their names and differ only in a stand-in, so that nothing else tells of them."""
     rough = [end for end in ends if end.has_namesake and end.is_stand_in]
-    exact = {end.row.symbol for end in ends if not end.is_stand_in} if rough else set()
-    return [end for end in rough if end.row.symbol not in exact]
+    exact = {end.symbol for end in ends if not end.is_stand_in} if rough else set()
+    return [end for end in rough if end.symbol not in exact]
 
 
-def _takes_name(taker: End, holder: End | None) -> bool:
+def _takes_name(taker: End, holder: End) -> bool:
     """A kernel was renamed to what another file's kernel was called, so that name now launches other code."""
-    return bool(
-        holder
-        and is_kernel(holder)
+    return (
+        holder.is_kernel
         and holder.place.file is not taker.place.file
-        and holder.row.symbol not in taker.place.file.kernels[OLD]
-        and not stems.has_lambda(holder.row.owner.name)
+        and holder.symbol not in taker.place.file.kernels[OLD]
+        and not stems.has_lambda(holder.name)
     )
 
 
@@ -266,7 +271,7 @@ def _is_explained(old: Place, new: Place, how: How) -> bool:
 
 def _has_other_traits(old: End, new: End) -> bool:
     return harmless.has_other_traits(old.row.figures, new.row.figures) or harmless.is_realigned(
-        old.place.table.alignments.get(old.row.owner.name), new.place.table.alignments.get(new.row.owner.name)
+        old.place.table.alignments.get(old.name), new.place.table.alignments.get(new.name)
     )
 
 

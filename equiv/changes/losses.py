@@ -13,7 +13,6 @@ from equiv.changes.copies import (
     End,
     File,
     ReadPair,
-    is_kernel,
     list_kernels,
     mark_alternatives,
 )
@@ -109,7 +108,7 @@ class Losses:
         gone = [
             (name, index, end)
             for name, index, end in self.sites.lone
-            if end.place.side == OLD and is_kernel(end) and not end.place.file.is_alternative[OLD]
+            if end.place.side == OLD and end.is_kernel and not end.place.file.is_alternative[OLD]
             if (end.place.file, id(end.place.image)) not in self.targets.dropped
         ]
         holders = self._find_holders(NEW, {symbol for (_, symbol), _, _ in gone})
@@ -132,7 +131,7 @@ class Losses:
             """
             image, file = end.place.image, end.place.file
             old = get_slots(
-                it for it in self.targets.get_container(OLD, image) if end.row.symbol in it.outline.kernels
+                it for it in self.targets.get_container(OLD, image) if end.symbol in it.outline.kernels
             )
             partners = self.targets.get_partner(file, image)
             if new := get_slots(it for it in partners if symbol in it.outline.kernels):
@@ -161,7 +160,7 @@ class Losses:
         added = [
             (name, index, end)
             for name, index, end in self.sites.lone
-            if end.place.side == NEW and is_kernel(end) and not end.is_duplicate
+            if end.place.side == NEW and end.is_kernel and not end.is_duplicate
             if not (end.place.file.is_alternative[NEW] or end.place.is_fallback)
             and judge.has_stack(end.row.figures)
         ]
@@ -183,7 +182,7 @@ class Losses:
         for symbol, (name, index, end) in zip(old_symbols, added, strict=True):
             known = [] if end.place.slot in slots.get(symbol, ()) else elsewhere[symbol]
             cost = judge.judge_added(
-                end.place.slot[1], end.row.figures, known, self._block_sizes(end.row.symbol, *end.place.slot)
+                end.place.slot[1], end.row.figures, known, self._block_sizes(end.symbol, *end.place.slot)
             )
             site = self.sites.by_name[name][index]
             self.sites.by_name[name][index] = site._replace(findings=site.findings | cost.findings, cost=cost)

@@ -6,7 +6,7 @@ from itertools import compress, count
 from operator import not_
 
 from equiv.changes import harmless, stems
-from equiv.changes.copies import NEW, OLD, Copies, End, Place, is_kernel
+from equiv.changes.copies import NEW, OLD, Copies, End, Place
 from equiv.changes.losses import Losses
 from equiv.gpus.kinds import COMPILED_AT_LOAD, WITH_FIGURES, WITHOUT_CODE
 from equiv.model import LAYOUT, NO_FIGURES, Category, Image, Kind, Owner, PartKey, Role, Row, Table
@@ -241,7 +241,7 @@ def _iter_rebound(moved: Sequence[tuple[End, End]]) -> Iterator[tuple[Image, _Pa
             moves[old.place, new.place].append(new.row)
     # So does a kernel that stayed, if another image's static of the same name took the place of its own.
     for source, place in dict.fromkeys(
-        (old.place, new.place) for old, new in moved if new.has_namesake and not is_kernel(new)
+        (old.place, new.place) for old, new in moved if new.has_namesake and not new.is_kernel
     ):
         if place.partner:
             stayed = set(place.partner.table.list_kernels()).difference(source.table.symbols)

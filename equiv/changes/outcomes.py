@@ -110,7 +110,7 @@ def get_outcome(change: KernelChange, fail_on: tuple[Finding, ...]) -> Outcome:
     # The digests count a launch bound as metadata, but a reader must see a changed figure as a change.
     if change.is_code_changed or Finding.REMOVED in findings or any(site.cost.changed for site in sites):
         return Outcome.CHANGED
-    if any(site.how is How.ADDED for site in sites):
+    if change.has(How.ADDED):
         return Outcome.EXTENDED
     if change.is_moved:
         return Outcome.MOVED

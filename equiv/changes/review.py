@@ -129,7 +129,7 @@ def review(
 
 def _name_devices(change: KernelChange) -> KernelChange:
     """Gives each Intel site its device as its target. For pairing, all Intel devices share one target."""
-    if all(site.kind != Kind.ZEBIN for site in change.sites):
+    if Kind.ZEBIN not in {site.kind for site in change.sites}:
         return change
     return change._replace(
         sites=[

@@ -11,7 +11,7 @@ from equiv.changes import stems
 from equiv.changes.copies import End
 from equiv.changes.templates import Groups, Names, split_by_arguments
 from equiv.demangling import demangle, get_short_name
-from equiv.model import Owner, Role
+from equiv.model import Owner
 from equiv.pairing import Pairer
 
 
@@ -78,17 +78,17 @@ def _list_whole_code(ends: list[End]) -> list[Hashable]:
 
 
 def _list_generated(ends: list[End]) -> list[Hashable]:
-    return [end.row.symbol for end in ends] if "{" in ends[0].row.owner.name else []
+    return [end.symbol for end in ends] if "{" in ends[0].name else []
 
 
 def _list_unqualified(ends: list[End]) -> list[Hashable]:
     """Keys by unqualified name. That needs no demangling, which is slow and so is left to the split."""
-    return [stems.get_unqualified(ends[0].row.owner.name)]
+    return [stems.get_unqualified(ends[0].name)]
 
 
 def _list_sources(ends: list[End]) -> list[Hashable]:
     """The pairs of images in which a kernel has no namesake."""
-    return [end.place.pair for end in ends if end.row.owner.role is Role.KERNEL and not end.has_namesake]
+    return [end.place.pair for end in ends if end.is_kernel and not end.has_namesake]
 
 
 def _if_same_parameters(old: Names, new: Names) -> Groups:
@@ -103,7 +103,7 @@ def _if_same_parameters(old: Names, new: Names) -> Groups:
             yield old, new
 
 
-SAME_NAME = Round("the same name", lambda ends: [ends[0].row.owner.name], _together, is_by_name=True)
+SAME_NAME = Round("the same name", lambda ends: [ends[0].name], _together, is_by_name=True)
 BY_TEMPLATE = Round("the same template", _list_unqualified, split_by_arguments, is_guess=True)
 LIKELY_RENAME = Round("a likely rename", _list_sources, _if_same_parameters, is_guess=True)
 ROUNDS = (

@@ -26,7 +26,8 @@ _VERSION = re.compile(
 )
 _VERSION_MARK = re.compile(r"_(?<!\w_)V::|\[abi:\w+\]")
 _LAMBDA_HINT = re.compile(r"Ul|Ut\d*_|\$_\d|__nv_h?dl_tag")
-_LAMBDA_NUMBER = re.compile(r"(?<='lambda)\d+(?=')|(?<='unnamed)\d+(?=')|(?<=\$_)\d+")
+_LAMBDA_NUMBER = re.compile(r"('lambda|'unnamed)\d+(?=')")
+_CLANG_LAMBDA_NUMBER = re.compile(r"\$_\d+")
 _TAG_NUMBER = re.compile(r"(?<=\), )\d+u(?=>)")
 """nvcc numbers an extended lambda in the last argument of its tag, after the function around it."""
 _LONGEST_LENGTH = 3
@@ -93,9 +94,8 @@ def get_versionless(name: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def get_stem(name: str) -> str:
     """The demangled name without generated ids, versioned namespaces and the numbers of lambdas."""
-    stem = get_versionless(name)
-    # These patterns start with no fixed text, so a cheap test saves a slow search that would fail.
-    stem = _LAMBDA_NUMBER.sub("", stem) if "'" in stem or "$_" in stem else stem
+    stem = _CLANG_LAMBDA_NUMBER.sub("$_", _LAMBDA_NUMBER.sub(r"\1", get_versionless(name)))
+    # This pattern starts with no fixed text, so a cheap test saves a slow search that would fail.
     return _TAG_NUMBER.sub("", stem) if "dl_tag<" in stem else stem
 
 

@@ -101,8 +101,7 @@ def _weigh(target: str, figures: Figures, block_size: int) -> list[float | None]
 def _weigh_all(ends: list[End], block_sizes: BlockSizes) -> dict[End, Weights]:
     """The weights of each copy. A figure that any of the copies lacks counts as 0 for all."""
     rows = [
-        _weigh(end.place.slot[1], end.row.figures, block_sizes(end.row.symbol, *end.place.slot))
-        for end in ends
+        _weigh(end.place.slot[1], end.row.figures, block_sizes(end.symbol, *end.place.slot)) for end in ends
     ]
     is_known = [None not in column for column in zip(*rows, strict=True)]
     return {
@@ -135,8 +134,8 @@ def _pair(old: list[End], new: list[End], weights: dict[End, Weights]) -> list[P
         return [(old[0], new[0])]
     # Pairing two copies of equal weights first never makes growth harder to avoid among the rest.
     pairer = Pairer(old, new)
-    equal = pairer.by_key(lambda end: (end.code, weights[end], end.row.owner, end.place.pair))
-    equal += pairer.by_key(lambda end: (end.code, weights[end], end.row.owner))
+    equal = pairer.by_key(lambda end: (end.code, weights[end], end.owner, end.place.pair))
+    equal += pairer.by_key(lambda end: (end.code, weights[end], end.owner))
     equal += pairer.by_key(lambda end: (end.code, weights[end]))
     if not pairer:
         return equal

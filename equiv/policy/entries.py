@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from equiv.gpus.targets import parse_target
 from equiv.kernel_names import KernelGlobs
@@ -81,11 +82,16 @@ class Entries:
 
 
 def make_fault(symbol: str, kind: str, target: str, ceilings: tuple[Limit, ...] = ()) -> Fault:
-    """With the target as an entry must spell it, and with none if no entry can."""
+    return Fault(symbol, _spell_target(kind, target), ceilings)
+
+
+@lru_cache(maxsize=256)
+def _spell_target(kind: str, target: str) -> str:
+    """As an entry must spell it. Empty if no entry can."""
     wanted = parse_target(target)
     if not (wanted and wanted.is_met_by(target)):
-        return Fault(symbol, "", ceilings)
-    return Fault(symbol, str(wanted._replace(needs_ptx=True)) if kind == Kind.PTX else target, ceilings)
+        return ""
+    return str(wanted._replace(needs_ptx=True)) if kind == Kind.PTX else target
 
 
 def list_reasons(entries: Iterable[Entry]) -> tuple[str, ...]:

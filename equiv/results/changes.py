@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from equiv.model import Category, Image, Occupancy, Owner, Role, Row
@@ -232,6 +233,9 @@ class Site(NamedTuple):
         return Status.CHANGED if self.categories or self.cost.changed else Status.MOVED
 
 
+_get_how, _get_gains, _is_code_changed = map(attrgetter, ("how", "cost.gains", "is_code_changed"))
+
+
 class KernelChange(NamedTuple):
     """A kernel, device function, variable or part of a module, with a site for each copy that changed."""
 
@@ -256,6 +260,9 @@ class KernelChange(NamedTuple):
     worst: Site | None = None
     """The site that shows the outcome best."""
 
+    def has(self, how: How) -> bool:
+        return how in map(_get_how, self.sites)
+
     @property
     def first_symbol(self) -> str:
         """What `compare` calls it."""
@@ -263,6 +270,8 @@ class KernelChange(NamedTuple):
 
     @property
     def renamed_from(self) -> list[str]:
+        if not self.has(How.RENAMED):
+            return []
         old = {site.old.row.symbol for site in self.sites if site.old and site.how is How.RENAMED}
         return sorted(old - {self.symbol})
 
@@ -275,16 +284,16 @@ class KernelChange(NamedTuple):
         return (
             self.findings.isdisjoint((*WORSE, Finding.SLOWER))
             and not self.doubt
-            and any(it.cost.gains for it in self.sites)
+            and any(map(_get_gains, self.sites))
         )
 
     @property
     def is_code_changed(self) -> bool:
-        return any(site.is_code_changed for site in self.sites)
+        return any(map(_is_code_changed, self.sites))
 
     @property
     def is_moved(self) -> bool:
-        return any(site.how is How.MOVED for site in self.sites)
+        return self.has(How.MOVED)
 
     @property
     def files(self) -> list[str]:
