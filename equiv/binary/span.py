@@ -17,6 +17,8 @@ from equiv.model import Codec, Inflate, Location, Slice
 CHUNK_SIZE = 1 << 18
 _FIRST_CHUNK_SIZE = 1 << 12
 _WHOLE_READ_SIZE = 1 << 18
+_LEAST_READ = 1 << 9
+"""Headers are read in small pieces that follow one another, and so one system call serves several."""
 _LARGEST_READ = (1 << 31) - 1
 """macOS refuses a larger one."""
 
@@ -177,7 +179,7 @@ def open_span(path: str, allowance: Allowance | None = None, stored: Slice | Non
         file = io.FileIO(path)
     except OSError as error:
         raise Unreadable(f"cannot be opened: {error.strerror}") from error
-    position_lock = threading.Lock()
+    position_lock, ahead = threading.Lock(), (0, b"")
 
     def read_at(offset: int, size: int) -> bytes:
         # Each system call hands the GIL over, so one is much better than two.
@@ -189,8 +191,14 @@ def open_span(path: str, allowance: Allowance | None = None, stored: Slice | Non
             return file.read(size)
 
     def fetch(offset: int, size: int) -> bytes:
+        nonlocal ahead
+        start, data = ahead
+        if start <= offset and offset + size <= start + len(data):
+            return data[offset - start : offset - start + size]
         try:
-            data = read_at(offset, size)
+            data = read_at(offset, max(size, _LEAST_READ))
+            if len(data) > size:
+                ahead, data = (offset, data), data[:size]
             while len(data) < size and (more := read_at(offset + len(data), size - len(data))):
                 data += more
         except OSError as error:

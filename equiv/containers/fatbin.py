@@ -8,6 +8,7 @@ compressed as one.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from equiv.binary.layout import Layout
@@ -205,9 +206,16 @@ def _iter_members(group_head: bytes, payloads: Span, storage: Storage) -> Iterat
 
 
 def _describe(fields: EntryHeader, head: bytes, payload: Span, storage: Storage) -> Entry:
+    unsized = fields._replace(padded_size=0, compressed_size=0, inflated_size=0)
+    return Entry(payload, *_read_head(unsized, head[ENTRY_HEADER.size :]), storage)
+
+
+@lru_cache(maxsize=256)
+def _read_head(fields: EntryHeader, rest: bytes) -> tuple[str, str, Attributes]:
+    """The kind, the target and the attributes. A library's entries have few heads, but for their sizes."""
     suffix = "".join(letter for flag, letter in _SUFFIXES if fields.flags & flag)
-    kind = _KINDS.get(fields.kind, Kind.UNKNOWN)
-    return Entry(payload, kind, f"sm_{fields.architecture}{suffix}", _get_attributes(fields, head), storage)
+    attributes = _get_attributes(fields, ENTRY_HEADER.pack(fields) + rest)
+    return _KINDS.get(fields.kind, Kind.UNKNOWN), f"sm_{fields.architecture}{suffix}", attributes
 
 
 def _get_attributes(fields: EntryHeader, head: bytes) -> Attributes:
