@@ -1,9 +1,10 @@
 """The keys by which images and containers are paired. Only `compare_images` gives a verdict."""
 
 from collections.abc import Callable, Hashable, Iterable
-from operator import attrgetter
+from itertools import compress
+from operator import attrgetter, itemgetter
 
-from equiv.model import Attributes, Container, Contents, Form, Identity, Image, Kind, Role, Sealed, Table
+from equiv.model import Attributes, Container, Contents, Form, Identity, Image, Kind, Sealed, Table
 
 IsRestated = Callable[[str, Attributes], bool]
 """Whether these load attributes only repeat what every image of this kind says."""
@@ -58,7 +59,7 @@ class Keys:
     def get_exact(self, image: Image) -> Identity:
         """A key that is equal for two readable images exactly when they are identical."""
         if image.attributes and self.is_bare(image):
-            return image.identity._replace(attributes=())
+            return image.identity._replace(attributes="")
         return image.identity
 
     def get_unstamped(self, image: Image) -> Identity:
@@ -79,7 +80,7 @@ class Keys:
         table = None if as_spelt else self._tables.get(image.identity)
         if not isinstance(table, Table):
             return image.outline.kernels
-        return [name for role, name in table.owners if role is Role.KERNEL]
+        return map(itemgetter(1), compress(table.owners, table.iter_is_kernel()))
 
     def get_kernels(self, images: Iterable[Image]) -> set[Hashable]:
         """The kernels' symbols, and for images whose tables were read, also their canonical names."""

@@ -1,6 +1,8 @@
 """An image, and the container that holds it."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from equiv.model.kinds import Kind
@@ -50,7 +52,11 @@ class Identity(NamedTuple):
     target: str
     content: str
     seal: str
-    attributes: Attributes
+    attributes: str
+    """As text, which remembers its hash. Empty for none."""
+
+
+_spell = lru_cache(maxsize=256)(lambda attributes: repr(attributes) if attributes else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,8 +86,14 @@ class Image:
 
     def __post_init__(self) -> None:
         # Pairing asks for it dozens of times.
-        identity = tuple.__new__(Identity, (self.kind, self.target, self.content, self.seal, self.attributes))
+        identity = tuple.__new__(
+            Identity, (self.kind, self.target, self.content, self.seal, _spell(self.attributes))
+        )
         object.__setattr__(self, "identity", identity)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # A frozen dataclass is otherwise pickled field by field, at five times the cost.
+        return Image, _get_arguments(self)
 
     @property
     def codec(self) -> str:
@@ -102,6 +114,8 @@ class Image:
         """Empty unless its container lists it under another target than its own header names."""
         return "" if self.outline.processor == self.target else self.outline.processor
 
+
+_get_arguments = attrgetter(*Image.__match_args__)
 
 RELOCATABLE_SECTIONS = ("__nv_relfatbin", "__nv_rel")
 """Where nvcc puts the input of a device link, in an ELF file and in a PE image."""

@@ -7,11 +7,10 @@ beside a snapshot, or where it is to be written.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache, partial
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, starmap
 from typing import NamedTuple, cast
 
 from equiv.binary.span import round_up
@@ -84,10 +83,11 @@ class Needs(NamedTuple):
     """The two builds are likely to differ, so that workers can start while the images are being found."""
 
 
-class _Source(NamedTuple):
+@dataclass(slots=True, eq=False)
+class _Source:
     """All that decides what reading an image gives.
 
-    Copies in many files share a source, which is read once.
+    Copies in many files share one such object, which is read once.
     """
 
     location: Location
@@ -95,6 +95,9 @@ class _Source(NamedTuple):
     is_sealed: bool
     needs_target: bool
     search_version: int
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Source, (self.location, self.kind, self.is_sealed, self.needs_target, self.search_version)
 
     def view(self, data: bytes) -> memoryview:
         """The image without its padding, as its kind's `trim` gives it, but with no copy made."""
@@ -141,7 +144,8 @@ def read_images(
     run: Run, builds: Sequence[Build], stored: Sequence[Build], needs: Needs, contents: ImageContents
 ) -> list[Build]:
     """Reads the images of at most two live builds. Answers that were read ahead are stored in `contents`."""
-    sides = [{_get_source(image, build): image for image in build.images} for build in builds]
+    listed = _list_sources(builds)
+    sides = [dict(zip(each, build.images, strict=True)) for each, build in zip(listed, builds, strict=True)]
     images = {source: image for side in sides for source, image in side.items()}
     payloads = digest_payloads(run, images.values()) if needs.sha256 and needs.depth is Depth.PARTS else {}
     readings = dict(_recall(images, payloads, stored))
@@ -170,16 +174,17 @@ def read_images(
     if not needs.sha256:
         readings = _settle_lookalikes(run, readings)
 
-    complete = cache(lambda source: _complete(images[source], readings[source], needs.sha256))
+    read = [_apply(*each, readings, payloads, needs.sha256) for each in zip(builds, listed, strict=True)]
+    images = dict(zip(chain(*listed), chain(*(build.images for build in read)), strict=True))
     for source, result in results.items():
         for question, answer in result.answers.items():
-            contents.remember(complete(source), question, answer)
+            contents.remember(images[source], question, answer)
     for one, other in pairs:
         if other and results[other].is_restamped and images[other].attributes == images[one].attributes:
-            contents.link_restamped(complete(other), complete(one))
+            contents.link_restamped(images[other], images[one])
         if other and (unproven := results[other].unproven) is not None:
-            contents.remember_unproven(complete(one), complete(other), unproven)
-    return [_apply(build, readings, payloads, needs.sha256) for build in builds]
+            contents.remember_unproven(images[one], images[other], unproven)
+    return read
 
 
 def _recall(
@@ -256,15 +261,16 @@ def _differ_in_size(one: _Source, other: _Source) -> bool:
     return abs(one.location.size - other.location.size) >= PADDING
 
 
-def _get_source(image: Image, build: Build) -> _Source:
-    assert image.location is not None
-    return _Source(
-        image.location,
-        image.kind,
-        bool(image.seal),
-        not image.target,
-        build.search_version,
-    )
+def _list_sources(builds: Iterable[Build]) -> list[list[_Source]]:
+    """For each image of each build."""
+    get_source = cache(_Source)
+    return [
+        [
+            get_source(it.location, it.kind, bool(it.seal), not it.target, build.search_version)
+            for it in build.images
+        ]
+        for build in builds
+    ]
 
 
 def _put_leader_first(pair: _Pair) -> _Pair:
@@ -293,12 +299,13 @@ def _make_tasks(
     def choose(pairs: list[_Pair]) -> dict[_Source, Image]:
         return {each: wishes[each] for each in _iter_sources(pairs) if each in wishes} if wishes else {}
 
-    def weigh(unit: Location) -> int:
-        return max(2 * unit.size, sum(get_cost(each, needs.depth) for each in choose(units[unit]).values()))
+    def weigh(unit: Location, pairs: list[_Pair]) -> tuple[int, list[_Pair]]:
+        costs = (get_cost(wishes[it], needs.depth) for pair in pairs for it in pair if it and it in wishes)
+        return max(2 * unit.size, sum(costs)), pairs
 
     units = group_by_unit((pair[0].location, pair) for pair in pairs)
-    ordered = sorted(units, key=attrgetter("path", "stored"))
-    batches = make_batches(((weigh(unit), units[unit]) for unit in ordered), BATCH_COST, run.jobs)
+    ordered = sorted(units.items(), key=lambda item: (item[0].path, item[0].stored))
+    batches = make_batches(starmap(weigh, ordered), BATCH_COST, run.jobs)
     return [([(pair, choose_exact(pair)) for pair in batch], choose(batch)) for batch in batches]
 
 
@@ -410,7 +417,7 @@ def _settle_lookalikes(run: Run, readings: dict[_Source, _Reading]) -> dict[_Sou
         if isinstance(variant := variants.get(source, 0), ContentError):
             settled[key] = variant
         else:
-            settled[key] = facts._replace(digest=make_token(facts.digest, variant))
+            settled[key] = _Facts(facts.size, make_token(facts.digest, variant), facts.target, facts.outline)
     return {source: settled.get(id(reading), reading) for source, reading in readings.items()}
 
 
@@ -434,7 +441,7 @@ def _tell_apart(size_limit: int, groups: Sequence[Sequence[_Source]]) -> dict[_S
     return variants
 
 
-def _complete(image: Image, facts: _Reading, use_sha256: bool, payload: str = "") -> Image:
+def _complete(image: Image, facts: _Reading, use_sha256: bool, payload: str) -> Image:
     if isinstance(facts, ContentError):
         return replace(image, target=image.target or UNKNOWN)
     return Image(
@@ -449,12 +456,16 @@ def _complete(image: Image, facts: _Reading, use_sha256: bool, payload: str = ""
 
 
 def _apply(
-    build: Build, readings: dict[_Source, _Reading], payloads: Mapping[Location, str], use_sha256: bool
+    build: Build,
+    sources: Iterable[_Source],
+    readings: dict[_Source, _Reading],
+    payloads: Mapping[Location, str],
+    use_sha256: bool,
 ) -> Build:
-    problems = list(build.problems)
+    problems, in_turn = list(build.problems), iter(sources)
 
     def complete(image: Image, container: Container) -> Image:
-        source = _get_source(image, build)
+        source = next(in_turn)
         facts = readings[source]
         if isinstance(facts, ContentError):
             message = f"the {image.kind} for {image.target or 'an unknown target'}: {facts.message}"

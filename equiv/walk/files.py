@@ -25,6 +25,7 @@ from equiv.walk.search import FileContents, Unwrapper
 
 _LIGHT_SIZE = 1 << 16
 _SIZE_FOR_A_WORKER = 32 << 20
+_WORKER_MODULES = ("equiv.images.forms", "equiv.walk.equal_images")
 
 
 def find_containers(
@@ -48,8 +49,9 @@ def find_containers(
     log.debug("%d of %d files may hold device code", len(tasks), len(files))
     stamps = (run.watch.stamps.get(path) for _, _, path in tasks)
     workers = sum(stamp.st_size for stamp in stamps if stamp) // _SIZE_FOR_A_WORKER
-    if min(run.jobs, workers) > (1 if reads_most else MOST_THREADS):
-        run.start_workers(workers, "equiv.images.forms", "equiv.walk.equal_images")
+    workers *= min(run.jobs, workers) > (1 if reads_most else MOST_THREADS)
+    # A worker that starts takes a core, and the search needs one too.
+    run.start_workers(min(workers, run.jobs - 1), *_WORKER_MODULES)
     in_oci_images = []
     for source in sources:
         oci_paths = {name: path for name, path in source.files if oci_names.is_part(name)}
@@ -59,6 +61,7 @@ def find_containers(
             in_oci_images.append((source, reader.finish()))
             tasks = [task for task in tasks if task[0] is not source or task[1] not in parts]
     in_files = _search_files(run, tasks, search)
+    run.start_workers(workers, *_WORKER_MODULES)
     if search != NEWEST_SEARCH:
         for old, new in zip(in_files, _search_files(run, tasks, NEWEST_SEARCH), strict=True):
             old.skipped += _iter_newly_seen(old, new)

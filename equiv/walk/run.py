@@ -101,9 +101,9 @@ class Run:
 
     def start_workers(self, count: int, *modules: str) -> None:
         """Starts worker processes without waiting for them. Each imports `modules` meanwhile."""
-        from equiv.walk.workers import Worker
-
         for thread in range(len(self._workers), min(self.jobs, count)):
+            from equiv.walk.workers import Worker
+
             self._workers[thread] = Worker(*modules)
 
     def map_in_processes(
