@@ -16,7 +16,7 @@ from equiv.binary.span import decode_name, encode_name
 from equiv.errors import LimitExceeded, Unsupported
 from equiv.images import get_kind, recognise, sycl_names
 from equiv.images.fingerprints import Fingerprints
-from equiv.images.form_writer import Digests, FormWriter, Nested, Pieces, merge_figures
+from equiv.images.form_writer import CATEGORIES, Digests, FormWriter, Nested, Pieces, merge_figures
 from equiv.images.launch_figures import digest_attributes
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths, map_literal
@@ -101,8 +101,7 @@ def get_quick_table(
 
 def _make_quick_table(writer: FormWriter) -> Table:
     rows, module = writer.quick_rows, _digest_module(writer, _digest_quickly)
-    owners = {*rows.owners, *writer.pieces}
-    if len(owners) < len(rows.owners) + len(writer.pieces) or (
+    if len({*rows.owners, *writer.pieces}) < len(rows.owners) + len(writer.pieces) or (
         rows.owners and _names_any(writer, rows.owners)
     ):
         owned = _digest_owners(writer, _digest_quickly, _spread(rows, writer))
@@ -236,8 +235,9 @@ def _digest_whole(module: dict[PartKey, bytes], owned: _Owned) -> str:
 
 def _digest_module(writer: FormWriter, digest: _Digest) -> dict[PartKey, bytes]:
     contents: defaultdict[PartKey, Pieces] = defaultdict(list)
-    for _, category, name, content in writer.iter_parts(MODULE):
-        contents[category, name].append(content)
+    for category, pieces in zip(CATEGORIES, writer.pieces.get(MODULE, ()), strict=False):
+        for name, content in zip(pieces[::2], pieces[1::2], strict=True):
+            contents[category, decode_name(name)].append(content)
     return {key: digest(pieces) for key, pieces in sorted(contents.items())}
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
-from itertools import chain, compress, count, islice, repeat, starmap
+from itertools import chain, compress, count, islice, repeat
 from operator import add, is_, itemgetter, le, mul, ne, not_
 from typing import NamedTuple, Self
 
@@ -255,9 +255,7 @@ class Table:
             symbols=tuple(compress(self.symbols, is_kept)),
             figures=tuple(compress(self.figures, is_kept)),
             sizes=array("Q", compress(self.sizes, is_kept)),
-            digests=b"".join(
-                starmap(PACKED_DIGESTS.pack, compress(PACKED_DIGESTS.iter_unpack(self.digests), is_kept))
-            ),
+            digests=b"".join(chain.from_iterable(compress(_ROW_DIGESTS.iter_unpack(self.digests), is_kept))),
         )
 
     def list_kernels(self) -> list[str]:
@@ -284,4 +282,5 @@ class Table:
 
 # The fingerprint is left out, since it also changes with what a kernel calls.
 _DIGEST_BYTES = struct.Struct("24s8x")
+_ROW_DIGESTS = struct.Struct(f"{PACKED_DIGESTS.size}s")
 _FIGURE_BYTES = struct.Struct(f"{PACKED_FIGURES.size}s")

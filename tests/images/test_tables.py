@@ -10,7 +10,7 @@ from equiv.binary import elf
 from equiv.binary.span import Span
 from equiv.errors import ContentError
 from equiv.images import get_kind
-from equiv.images.cubin import sections
+from equiv.images.cubin import quick_digests
 from equiv.images.forms import get_form, get_quick_table
 from equiv.model import LAYOUT, OPCODE_COUNTS, Category, Role
 from tests.support.golden_images import list_images
@@ -148,7 +148,7 @@ def test_counts_of_opcodes_do_not_depend_on_quick_digests(monkeypatch):
     """Their collisions can be made at will."""
     images = list_images("cubin")[:20]
     expected = [get_form("cubin", image.data).table.figures for image in images]
-    monkeypatch.setattr(sections, "xxh3_64_intdigest", lambda *_: 1)
+    monkeypatch.setattr(quick_digests, "xxh3_64_intdigest", lambda *_: 1)
     assert [get_form("cubin", image.data).table.figures for image in images] == expected
 
 

@@ -120,15 +120,6 @@ _FUNCTION_FIGURES = re.compile(
     re.DOTALL,
 )
 
-KEYED_FIGURE = struct.Struct("<QI")
-"""A `FunctionFigure` whose header and symbol are read as one number, by which the figure is looked up."""
-SYMBOL_SHIFT = 8 * RECORD_HEADER.size
-NO_SYMBOL = -1 << SYMBOL_SHIFT
-FIGURE_HEADERS = {
-    attribute: int.from_bytes(RECORD_HEADER.pack(RecordHeader(EIFMT_SVAL, attribute, _FIGURE_SIZE)), "little")
-    for attribute in ABOUT_A_FUNCTION
-}
-
 _PARAM_CBANK_HEADER = RECORD_HEADER.pack(RecordHeader(EIFMT_SVAL, EIATTR_PARAM_CBANK, 8))
 """The index of the symbol for the kernel's own `.nv.constant0` follows it."""
 _EXTERNS_START = bytes((EIFMT_SVAL, EIATTR_EXTERNS))

@@ -6,10 +6,10 @@ following a renamed kernel needs to know what it refers to.
 """
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise, repeat
-from operator import add, and_, rshift
+from operator import add, rshift
 
 from xxhash import xxh3_64_intdigest
 
@@ -49,30 +49,30 @@ def make_rows(cubin: Cubin, figures: tuple[bytes, ...]) -> tuple[Table, list[int
             continue
         digests = _digest_group(cubin, group)
         _add_to(sums[get_category(group.prefix, group.sh_type, group.sh_flags)], group, digests)
-        _add_to(sizes, group, map(stored_sizes.__getitem__, group.indices))
-        if _LEFT in digests:
+        _add_to(sizes, group, group.pick(stored_sizes))
+        if not all(digests):
             left += [index for index, digest in zip(group.indices, digests, strict=True) if digest == _LEFT]
-    packed = pack_digests(*(list(map(and_, each, repeat(_MASK))) for each in sums))
+    packed = pack_digests(*([each & _MASK for each in column] for column in sums))
     return Table(
         owners, ownership.symbols, figures or (NO_PACKED_FIGURES,) * len(owners), sizes, packed
     ), sorted(left)
 
 
-def _add_to(totals: list[int], group: Group, values: Iterable[int]) -> None:
-    if group.has_all:
-        totals[:] = map(add, totals, values)
-    else:
+def _add_to(totals: list[int], group: Group, values: Sequence[int]) -> None:
+    if not group.has_all:
         for number, value in zip(group.numbers, values, strict=True):
             totals[number] += value
+    elif any(values):
+        totals[:] = map(add, totals, values) if any(totals) else values
 
 
 def _digest_headers(cubin: Cubin) -> Iterator[int]:
     """The header of a function's code, its symbol and its figures are metadata."""
-    texts = cubin.ownership.texts
+    pick = cubin.ownership.pick_texts
     columns = zip(
-        map(cubin.ownership.flags.__getitem__, texts),
-        map(cubin.alignments.__getitem__, texts),
-        map(rshift, map(cubin.infos.__getitem__, texts), repeat(SYMBOL_INDEX_BITS)),
+        pick(cubin.ownership.flags),
+        pick(cubin.alignments),
+        map(rshift, pick(cubin.infos), repeat(SYMBOL_INDEX_BITS)),
         cubin.function_symbols,
         *cubin.module_figures.values(),
         strict=True,
@@ -83,19 +83,26 @@ def _digest_headers(cubin: Cubin) -> Iterator[int]:
 def _digest_group(cubin: Cubin, group: Group) -> list[int]:
     seed = xxh3_64_intdigest(group.prefix)
     if group.sh_type in cubin.elf.contentless:
-        return [(cubin.sizes[index] + 1) * (seed | 1) for index in group.indices]
+        return [(size + 1) * (seed | 1) for size in group.pick(cubin.sizes)]
     if group.sh_type in RELOCATION_TYPES:
         return _digest_relocations(cubin, group, seed)
     if group.sh_type in INFO_TYPES:
         return _digest_records(cubin, group, seed)
     # Mercury's code starts with the index of its `.text` section.
-    return cubin.digest_each(group.indices, seed, info.INDEX.size * (group.prefix == MERCURY_TEXT))
+    view = memoryview(cubin.data)
+    starts = group.pick(cubin.starts)
+    if group.prefix == MERCURY_TEXT:
+        starts = [start + info.INDEX.size for start in starts]
+    return [
+        xxh3_64_intdigest(view[start:end], seed)
+        for start, end in zip(starts, group.pick(cubin.ends), strict=True)
+    ]
 
 
 def _digest_records(cubin: Cubin, group: Group, seed: int) -> list[int]:
     """Those are left that name other symbols."""
-    joined = cubin.read_joined(group.indices)
-    bounds = list(accumulate(map(cubin.stored_sizes.__getitem__, group.indices), initial=0))
+    joined = cubin.read_joined(group)
+    bounds = list(accumulate(group.pick(cubin.stored_sizes), initial=0))
     view = memoryview(info.clear_own_indices(joined))
     digests = [xxh3_64_intdigest(view[start:end], seed) for start, end in pairwise(bounds)]
     for position in info.find_with_externs(joined, bounds):
@@ -106,10 +113,10 @@ def _digest_records(cubin: Cubin, group: Group, seed: int) -> list[int]:
 def _digest_relocations(cubin: Cubin, group: Group, seed: int) -> list[int]:
     """Those are left that name anything which the image defines outside their own function."""
     layout = elf.REL if group.sh_type == elf.SHT_REL else elf.RELA
-    sizes = list(map(cubin.sizes.__getitem__, group.indices))
+    sizes = group.pick(cubin.stored_sizes)
     if not any(sizes) or cubin.elf.is_32_bit or any(size % layout.size for size in sizes):
         return [_LEFT if size else seed for size in sizes]
-    rows = cubin.read_joined(group.indices)
+    rows = cubin.read_joined(group)
     cleared, width = layout.clear_columns(rows, "r_sym"), layout.size
     if group.sh_type == SHT_MERCURY_RELA:
         # The machine code beside it, or the module's bank of addresses, names the same symbols.

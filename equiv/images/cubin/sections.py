@@ -3,13 +3,11 @@
 import sys
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
-from itertools import chain, compress, count, filterfalse, groupby, repeat
-from operator import add
+from itertools import chain, compress, count, filterfalse, repeat
+from operator import add, itemgetter
 from typing import NamedTuple
-
-from xxhash import xxh3_64_intdigest
 
 from equiv.binary import elf
 from equiv.binary.layout import Layout
@@ -45,6 +43,8 @@ SYMBOL_INDEX_BITS = 24
 """Of a text section's `sh_info`. Below sm_90 the rest is the register count."""
 _TEXT_STARTS = (TEXT + b".", MERCURY_TEXT + b".")
 _KNOWN_ABI_VERSIONS = (7, 8)
+_NO_SYMBOL = -1
+_Pick = Callable[[Sequence[int]], Sequence[int]]
 
 
 class _Shape(NamedTuple):
@@ -72,6 +72,14 @@ class Group(NamedTuple):
     """Of their functions."""
     has_all: bool
     """Whether it has one section for each function, in their order."""
+    pick: _Pick
+    """Gives its sections' values from a column."""
+
+
+def _make_pick(indices: list[int]) -> _Pick:
+    """Sections of one kind mostly follow one another, and are then one slice."""
+    first, stop = (indices[0], indices[0] + len(indices)) if indices else (0, 0)
+    return itemgetter(slice(first, stop)) if indices == list(range(first, stop)) else itemgetter(*indices)
 
 
 @Recent
@@ -139,16 +147,17 @@ class Ownership:
     def select(self, symbols: Set[str]) -> "Ownership":
         """As if the cubin had only these functions. The sections of the others are then in no list."""
         kept = dict(zip(compress(count(), map(symbols.__contains__, self.symbols)), count()))
+        if len(kept) == len(self.texts):
+            return self
         part = object.__new__(Ownership)
         # What the class has too is a cached property.
         vars(part).update((name, value) for name, value in vars(self).items() if not hasattr(Ownership, name))
         part.functions = {self.spellings[old]: new for old, new in kept.items()}
         part.texts = [self.texts[old] for old in kept]
-        indices = compress(self.owners, map(kept.__contains__, self.owners.values()))
-        part.owners = {index: kept[self.owners[index]] for index in indices}
+        part.owners = owners = {index: kept[old] for index, old in self.owners.items() if old in kept}
         part.by_prefix = defaultdict(list)
         for prefix, found in self.by_prefix.items():
-            part.by_prefix[prefix] += filter(part.owners.__contains__, found)
+            part.by_prefix[prefix] = [index for index in found if index in owners]
         return part
 
     def find_symbol_table(self, index: int) -> int | None:
@@ -159,15 +168,34 @@ class Ownership:
     @cached_property
     def groups(self) -> list[Group]:
         """The sections of one group also have the same symbol table."""
-        get_header = list(zip(self.types, self.flags, self.links, strict=True)).__getitem__
-        everyone = list(range(len(self.texts)))
-        return [
-            Group(prefix, sh_type, sh_flags, indices, numbers, numbers == everyone)
-            for prefix, namesakes in self.by_prefix.items()
-            for (sh_type, sh_flags, _), alike in groupby(sorted(namesakes, key=get_header), get_header)
-            for indices in [list(alike)]
-            for numbers in [list(map(self.owners.__getitem__, indices))]
-        ]
+        columns, everyone = (self.types, self.flags, self.links), list(range(len(self.texts)))
+        groups, waiting = [], list(self.by_prefix.items())
+        for prefix, indices in waiting:
+            pick = _make_pick(indices)
+            if mixed := next((it for it in map(pick, columns) if it[1:] != it[:-1]), None):
+                by_value = defaultdict(list)
+                for index, value in zip(indices, mixed, strict=True):
+                    by_value[value].append(index)
+                waiting += zip(repeat(prefix), by_value.values())
+            else:
+                numbers, first = [self.owners[index] for index in indices], indices[0]
+                groups.append(
+                    Group(
+                        prefix,
+                        self.types[first],
+                        self.flags[first],
+                        indices,
+                        numbers,
+                        numbers == everyone,
+                        pick,
+                    )
+                )
+        return groups
+
+    @cached_property
+    def pick_texts(self) -> _Pick:
+        """Gives the values of `texts` from a column."""
+        return _make_pick(self.texts)
 
     @cached_property
     def text_symbols(self) -> list[tuple[int | None, int]]:
@@ -175,12 +203,12 @@ class Ownership:
         return [(self.find_symbol_table(index), self.infos[index]) for index in self.texts]
 
     @cached_property
-    def record_keys(self) -> dict[int, list[int]]:
-        """By attribute and by the number of a function, how the record in `.nv.info` starts."""
-        keys = [info.NO_SYMBOL] * len(self.texts)
+    def code_symbols(self) -> list[int]:
+        """By the number of a function, the symbol by which `.nv.info` names it."""
+        symbols = [_NO_SYMBOL] * len(self.texts)
         for index in self.list_owned(TEXT):
-            keys[self.owners[index]] = self.infos[index] << info.SYMBOL_SHIFT
-        return {name: list(map(add, keys, repeat(header))) for name, header in info.FIGURE_HEADERS.items()}
+            symbols[self.owners[index]] = self.infos[index]
+        return symbols
 
     @cached_property
     def spellings(self) -> list[bytes]:
@@ -233,10 +261,16 @@ _find_columns = Recent(_Columns)
 
 
 @Recent
-def _index_figures(contents: list[bytes]) -> dict[int, int]:
-    """What the module's `.nv.info` sections state of its functions, by attribute and symbol."""
-    rows = b"".join([info.split_module_records(content)[0] for content in contents])
-    return dict(info.KEYED_FIGURE.iter_unpack(rows))
+def _locate_figures(question: tuple[Sequence[int], Sequence[int], list[int]]) -> dict[int, _Pick]:
+    """By attribute, what picks the figure of each function from those of the records, or else the last."""
+    attributes, symbols, wanted = question
+    positions: dict[int, dict[int, int]] = {attribute: {} for attribute in info.ABOUT_A_FUNCTION}
+    for position, (attribute, symbol) in enumerate(zip(attributes, symbols, strict=True)):
+        positions[attribute][symbol] = position
+    return {
+        attribute: _make_pick(list(map(found.get, wanted, repeat(len(symbols)))))
+        for attribute, found in positions.items()
+    }
 
 
 class Sections:
@@ -269,17 +303,12 @@ class Sections:
         data, starts, ends = self.data, self.starts, self.ends
         return [data[starts[index] : ends[index]] for index in indices]
 
-    def read_joined(self, indices: Sequence[int]) -> bytes:
+    def read_joined(self, group: Group) -> bytes:
         """Sections of one kind mostly lie side by side, and are then read at once."""
-        starts, ends = (list(map(each.__getitem__, indices)) for each in (self.starts, self.ends))
-        return (
-            self.data[starts[0] : ends[-1]] if starts[1:] == ends[:-1] else b"".join(self.read_each(indices))
-        )
-
-    def digest_each(self, indices: Iterable[int], seed: int = 0, skipped: int = 0) -> list[int]:
-        """The xxh3 of each section, less some bytes at its start."""
-        view, starts, ends = memoryview(self.data), self.starts, self.ends
-        return [xxh3_64_intdigest(view[starts[index] + skipped : ends[index]], seed) for index in indices]
+        starts, ends = group.pick(self.starts), group.pick(self.ends)
+        if starts[1:] == ends[:-1]:
+            return self.data[starts[0] : ends[-1]]
+        return b"".join(self.read_each(group.indices))
 
     @cached_property
     def function_symbols(self) -> list[tuple[int, int]]:
@@ -300,16 +329,16 @@ class Sections:
         return [st_other & STO_CUDA_ENTRY for _, st_other in self.function_symbols]
 
     @cached_property
-    def module_figures(self) -> dict[int, list[int]]:
+    def module_figures(self) -> dict[int, Sequence[int]]:
         """By attribute, what `.nv.info` states of each function by its number, or else `UNKNOWN_FIGURE`."""
         types = self.ownership.types
-        stated = _index_figures(
-            self.read_each(at for at in self.ownership.unowned if types[at] == SHT_CUDA_INFO)
-        )
-        return {
-            attribute: list(map(stated.get, keys, repeat(UNKNOWN_FIGURE)))
-            for attribute, keys in self.ownership.record_keys.items()
-        }
+        contents = self.read_each(at for at in self.ownership.unowned if types[at] == SHT_CUDA_INFO)
+        rows = b"".join([info.split_module_records(content)[0] for content in contents])
+        column = info.FUNCTION_FIGURE.get_word_columns(rows)
+        attributes = info.FUNCTION_FIGURE.get_byte_column(rows, "attribute")
+        figures = [*column("figure"), UNKNOWN_FIGURE]
+        picks = _locate_figures((attributes, column("symbol_index"), self.ownership.code_symbols))
+        return {attribute: pick(figures) for attribute, pick in picks.items()}
 
     @cached_property
     def function_records(self) -> list[info.FunctionRecords]:

@@ -107,7 +107,8 @@ def _group_by_holder(relocations: Relocations, variables: list[Variable]) -> lis
 def _find_statics(cubin: Cubin, table_index: int) -> set[int]:
     """clang exports them for the host's sake. nvcc's are local, or have a prefix."""
     table = cubin.symbol_tables[table_index]
-    indices = table.find("st_info", _EXPORTED_DATA)
+    if not (indices := table.find("st_info", _EXPORTED_DATA)):
+        return set()
     symbols = table.select(indices)
     return {
         index
