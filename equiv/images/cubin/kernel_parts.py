@@ -5,7 +5,6 @@ Adding one kernel renumbers the sections and symbols of all the others. With nam
 
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
-from itertools import filterfalse
 from operator import itemgetter
 from typing import cast
 
@@ -209,7 +208,7 @@ class KernelParts:
         table = self.cubin.get_symbols(referrer)
         found: dict[int, NamedSymbol | None] = dict.fromkeys(indices)
         present = list(filter(len(table).__gt__, found))
-        return found | dict(zip(present, table.name(table.select(present)), strict=True))
+        return found | dict(zip(present, table.name(present), strict=True))
 
     def _name_symbol(self, index: int, named: NamedSymbol | None) -> bytes:
         if named is None:
@@ -251,8 +250,8 @@ class KernelParts:
             cubin.ownership.owners,
         )
         sized = filter(table.get_column("st_size").__getitem__, indices)
-        symbols = table.select([index for index in sized if sections[index] and sections[index] not in owned])
-        for symbol, name, raw_name in table.name(symbols):
+        defined = [index for index in sized if sections[index] and sections[index] not in owned]
+        for symbol, name, raw_name in table.name(defined):
             if not self.literal_name.fullmatch(name):
                 owner = writer.get_owner(Role.VARIABLE, drop_counter(name), raw_name)
                 # Aliases laid over one large section must not multiply it.
@@ -273,10 +272,10 @@ class KernelParts:
     def _add_aliases(self, table: SymbolTable) -> None:
         """An alias is a function's symbol with no size, in the section of another."""
         cubin, sizes = self.cubin, table.get_column("st_size")
-        unsized = filterfalse(sizes.__getitem__, table.find("st_info", _FUNCTION_INFOS))
+        unsized = [index for index in table.find("st_info", _FUNCTION_INFOS) if not sizes[index]]
         lines = sorted(
             b"alias %s+0\nof %s+0" % (name, cubin.function_names[cubin.ownership.owners[symbol.st_shndx]])
-            for symbol, name, _ in table.name(table.select(unsized))
+            for symbol, name, _ in table.name(unsized)
             if symbol.st_shndx in cubin.ownership.owners and name not in self.functions
         )
         if lines:

@@ -114,7 +114,7 @@ def _digest_relocations(cubin: Cubin, group: Group, seed: int) -> list[int]:
     """Those are left that name anything which the image defines outside their own function."""
     layout = elf.REL if group.sh_type == elf.SHT_REL else elf.RELA
     sizes = group.pick(cubin.stored_sizes)
-    if not any(sizes) or cubin.elf.is_32_bit or any(size % layout.size for size in sizes):
+    if not any(sizes) or cubin.elf.is_32_bit or any(size % layout.size for size in set(sizes)):
         return [_LEFT if size else seed for size in sizes]
     rows = cubin.read_joined(group)
     cleared, width = layout.clear_columns(rows, "r_sym"), layout.size

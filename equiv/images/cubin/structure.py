@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import compress, count
+from itertools import compress
 from operator import sub
 from typing import NamedTuple
 
@@ -55,6 +55,7 @@ class SymbolTable:
         self._elf, self._index, self._contents, self._renamer = image, index, contents, renamer
         self._layout = image.layouts.symbol
         self._spelt_size = 0
+        self._named: dict[int, NamedSymbol] = {}
 
     @property
     def _rows(self) -> bytes:
@@ -92,12 +93,14 @@ class SymbolTable:
     def find(self, field: str, values: frozenset[int]) -> list[int]:
         """The indices of the symbols that have one of these values in a field."""
         column = self.get_column(field)
-        is_wanted = (
+        marks = (
             column.translate(_make_marks(values))
             if isinstance(column, bytes)
-            else map(values.__contains__, column)
+            else bytes(map(values.__contains__, column))
         )
-        return list(compress(count(), is_wanted))
+        # Symbols of one kind mostly stand together.
+        first, stop = marks.find(1), marks.rfind(1) + 1
+        return list(compress(range(first, stop), marks[first:stop]))
 
     def select(self, indices: Iterable[int]) -> list[elf.Symbol]:
         rows, size = self._rows, self._layout.size
@@ -113,9 +116,14 @@ class SymbolTable:
             _ = self.raw_names
         return names
 
-    def name(self, symbols: list[elf.Symbol]) -> list[NamedSymbol]:
-        raw_names = self.spell(symbols)
-        return list(map(NamedSymbol, symbols, self._renamer.rename(raw_names), raw_names))
+    def name(self, indices: list[int]) -> list[NamedSymbol]:
+        """Each is named only once, so no rule may edit the table after this."""
+        if unnamed := [index for index in indices if index not in self._named]:
+            symbols = self.select(unnamed)
+            raw_names = self.spell(symbols)
+            named = map(NamedSymbol, symbols, self._renamer.rename(raw_names), raw_names)
+            self._named.update(zip(unnamed, named, strict=True))
+        return [self._named[index] for index in indices]
 
 
 class Cubin(Sections):
@@ -158,7 +166,7 @@ class Cubin(Sections):
     @cached_property
     def function_names(self) -> list[bytes]:
         """By number."""
-        texts = list(map(self.raw_section_names.__getitem__, self.ownership.texts))
+        texts = [self.raw_section_names[index] for index in self.ownership.texts]
         if (renamed := self.renamer.rename_many(texts)) == texts:
             return self.ownership.spellings
         starts = map(sub, map(len, texts), map(len, self.ownership.spellings))
