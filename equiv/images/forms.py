@@ -4,11 +4,12 @@ import re
 import struct
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
 from itertools import islice, repeat
+from operator import itemgetter
 
 from xxhash import xxh3_64_digest
 
@@ -20,6 +21,7 @@ from equiv.images.form_writer import CATEGORIES, Digests, FormWriter, Nested, Pi
 from equiv.images.launch_figures import digest_attributes
 from equiv.images.opaque import read_whole
 from equiv.images.path_map import list_paths, map_literal
+from equiv.images.recent import Recent
 from equiv.images.restated_attributes import is_restated
 from equiv.images.signatures import HEAD_SIZE
 from equiv.model import (
@@ -101,8 +103,11 @@ def get_quick_table(
 
 def _make_quick_table(writer: FormWriter) -> Table:
     rows, module = writer.quick_rows, _digest_module(writer, _digest_quickly)
-    if len({*rows.owners, *writer.pieces}) < len(rows.owners) + len(writer.pieces) or (
-        rows.owners and _names_any(writer, rows.owners)
+    owners = _collect_owners(rows.owners)
+    if (
+        len(owners) < len(rows.owners)
+        or not owners.isdisjoint(writer.pieces)
+        or _names_any(writer, rows.owners)
     ):
         owned = _digest_owners(writer, _digest_quickly, _spread(rows, writer))
         return _make_table(writer, module, owned, _digest_quickly)
@@ -116,14 +121,19 @@ def _make_quick_table(writer: FormWriter) -> Table:
     )
 
 
-def _names_any(writer: FormWriter, owners: Iterable[Owner]) -> bool:
+@Recent
+def _collect_owners(owners: tuple[Owner, ...]) -> frozenset[Owner]:
+    return frozenset(owners)
+
+
+def _names_any(writer: FormWriter, owners: Sequence[Owner]) -> bool:
     named = {
         decode_name(name)
-        for owner, parts in writer.parts_with_names.items()
+        for owner, parts in (writer.parts_with_names.items() if owners else ())
         for category, position, pattern in parts
         for name in set(pattern.findall(writer.get_pieces(owner, category)[position]))
     }
-    return bool(named) and not named.isdisjoint(writer.spell_reference(name) for _, name in owners)
+    return bool(named) and not named.isdisjoint(map(writer.spell_reference, map(itemgetter(1), owners)))
 
 
 def _spread(rows: Table, writer: FormWriter) -> _Owned:

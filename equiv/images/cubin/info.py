@@ -194,7 +194,8 @@ def read_function_records(contents: Iterable[bytes]) -> Iterator[FunctionRecords
 
 def _pick_records(content: bytes) -> bytes:
     """Those that state figures. The search goes on after each long list of offsets, which stops it."""
-    picked, start = list[bytes](), 0
+    picked: list[bytes] = []
+    start = 0
     for _ in range(_MOST_SEARCHES):
         found = _NEXT_FIGURE.findall(content, start)
         if len(found) < 2 or len(rest := found[-2]) <= _LONGEST_FOUND:
@@ -268,9 +269,11 @@ def _get_trait_finder() -> re.Pattern[bytes]:
 
 def clear_own_indices(joined: bytes) -> bytearray:
     """Zeroes the index in each `EIATTR_PARAM_CBANK` of many functions' records, without walking them."""
-    cleared, zeros, skipped = bytearray(joined), bytes(INDEX.size), RECORD_HEADER.size
+    # The zeros at the end give room to a record that is cut short.
+    cleared = bytearray().join((joined, bytes(INDEX.size)))
+    skipped, write = RECORD_HEADER.size, INDEX.pack_into
     for start in iter_positions(joined, _PARAM_CBANK_HEADER):
-        cleared[start + skipped : start + skipped + INDEX.size] = zeros
+        write(cleared, start + skipped, 0)
     return cleared
 
 

@@ -6,6 +6,7 @@ A library has a hundred million instructions, so each of the three bytes that ma
 The columns become masks, and their intersection has one byte for each instruction that is counted.
 """
 
+from itertools import repeat
 from typing import NamedTuple
 
 from stringzilla import bytesum, translate
@@ -57,8 +58,7 @@ def count_all(cubin: Sections) -> list[Counts]:
     if len(_COUNTED) > _MOST_KEPT:
         _COUNTED.clear()
     view, found = memoryview(cubin.data), []
-    for text in cubin.ownership.texts:
-        start, end = cubin.starts[text], cubin.ends[text]
+    for start, end in zip(*map(cubin.ownership.pick_texts, (cubin.starts, cubin.ends)), strict=True):
         digest = xxh3_128_intdigest(view[start:end])
         found.append(_COUNTED.get(digest) or _COUNTED.setdefault(digest, _count(cubin.data, start, end)))
     return found
@@ -72,4 +72,4 @@ def _count(data: bytes, start: int, end: int) -> Counts:
         & int.from_bytes(translate(data[start + _SIZE_BYTE : end : _INSTRUCTION_SIZE], _BY_SIZE_BYTE))
     )
     marks = masks.to_bytes(len(low))
-    return Counts(*[bytesum(translate(marks, each)) for each in _SHARES])
+    return Counts._make(map(bytesum, map(translate, repeat(marks), _SHARES)))

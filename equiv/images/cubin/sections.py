@@ -117,32 +117,33 @@ class Ownership:
         }
 
     def _find_owners(self) -> None:
-        names, types, infos, owners, by_prefix = (
-            self.names,
-            self.types,
-            self.infos,
-            self.owners,
-            self.by_prefix,
-        )
+        names, types, infos = self.names, self.types, list(self.infos)
+        owners, by_prefix, functions = self.owners, self.by_prefix, self.functions
         suffixes: list[bytes] = []
         for index in compress(count(), map(bytes.startswith, names, repeat(_TEXT_STARTS))):
-            prefix = TEXT if names[index].startswith(TEXT) else MERCURY_TEXT
-            suffix = names[index][len(prefix) :]
-            owners[index] = number = self.functions.setdefault(suffix[1:], len(suffixes))
+            name = names[index]
+            prefix = TEXT if name.startswith(TEXT) else MERCURY_TEXT
+            suffix = name.removeprefix(prefix)
+            owners[index] = number = functions.setdefault(suffix.removeprefix(b"."), len(suffixes))
             by_prefix[prefix].append(index)
             if number == len(suffixes):
                 self.texts.append(index)
                 suffixes.append(suffix)
-        linked = list(filterfalse(owners.__contains__, compress(count(), infos)))
-        relocations = [index for index in linked if types[index] in RELOCATION_TYPES]
-        # Relocations come last, since they may patch a section that is itself linked to the code.
-        for indices in (filterfalse(set(relocations).__contains__, linked), relocations):
-            for index in indices:
-                if (owner := owners.get(infos[index])) is not None:
-                    prefix = names[index].removesuffix(suffixes[owner])
-                    if prefix != names[index] or indices is relocations:
+        relocations = []
+        for index, linked in enumerate(infos):
+            if linked and index not in owners:
+                if types[index] in RELOCATION_TYPES:
+                    relocations.append(index)
+                elif linked in owners:
+                    name, owner = names[index], owners[linked]
+                    if (prefix := name.removesuffix(suffixes[owner])) != name:
                         owners[index] = owner
                         by_prefix[prefix].append(index)
+        # Relocations come last, since they may patch a section that is itself linked to the code.
+        for index in relocations:
+            if infos[index] in owners:
+                owners[index] = owner = owners[infos[index]]
+                by_prefix[names[index].removesuffix(suffixes[owner])].append(index)
 
     def select(self, symbols: Set[str]) -> "Ownership":
         """As if the cubin had only these functions. The sections of the others are then in no list."""
@@ -273,6 +274,18 @@ def _locate_figures(question: tuple[Sequence[int], Sequence[int], list[int]]) ->
     }
 
 
+@Recent
+def _pick_symbols(
+    question: tuple[dict[int | None, tuple[bytes, bytes]], list[tuple[int | None, int]]],
+) -> list[tuple[int, int]]:
+    columns, symbols = question
+    return [
+        (st_infos[symbol], st_others[symbol]) if symbol < len(st_others) else (0, 0)
+        for table, symbol in symbols
+        for st_infos, st_others in [columns.get(table, (b"", b""))]
+    ]
+
+
 class Sections:
     """A library has a million sections, so none becomes an object here."""
 
@@ -313,15 +326,12 @@ class Sections:
     @cached_property
     def function_symbols(self) -> list[tuple[int, int]]:
         """By the number of a function, `st_info` and `st_other` of its symbol."""
-        st_infos: dict[int | None, bytes] = {None: b""}
-        st_others = st_infos.copy()
-        for table in self.ownership.table_indices:
-            rows, get_column = self.read(table), self.elf.layouts.symbol.get_byte_column
-            st_infos[table], st_others[table] = get_column(rows, "st_info"), get_column(rows, "st_other")
-        return [
-            (st_infos[table][symbol], st_others[table][symbol]) if symbol < len(st_others[table]) else (0, 0)
-            for table, symbol in self.ownership.text_symbols
-        ]
+        get_column = self.elf.layouts.symbol.get_byte_column
+        tables = ((table, self.read(table)) for table in self.ownership.table_indices)
+        columns: dict[int | None, tuple[bytes, bytes]] = {
+            at: (get_column(rows, "st_info"), get_column(rows, "st_other")) for at, rows in tables
+        }
+        return _pick_symbols((columns, self.ownership.text_symbols))
 
     @cached_property
     def is_kernel(self) -> list[int]:
