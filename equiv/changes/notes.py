@@ -17,8 +17,8 @@ def list_without_occupancy(kernels: Iterable[KernelChange]) -> list[Site]:
         site
         for kernel in kernels
         for site in kernel.sites
-        if not (site.cost.old_occupancy and site.cost.new_occupancy)
-        if site.old and site.new and site.kind in WITH_FIGURES and site.categories
+        if site.categories and not (site.cost.old_occupancy and site.cost.new_occupancy)
+        if site.old and site.new and site.kind in WITH_FIGURES
     ]
 
 
