@@ -47,7 +47,7 @@ def count(data: bytes, pattern: bytes, start: int, end: int) -> int:
     return int(Str(data)[start:end].count(pattern))
 
 
-def replace(data: bytes, old: bytes, new: bytes) -> bytes:
+def replace(data: bytes | memoryview, old: bytes, new: bytes) -> bytes:
     return new.join(Str(data).split(old))
 
 

@@ -83,6 +83,12 @@ def _make_pick(indices: list[int]) -> _Pick:
 
 
 @Recent
+def _share(spellings: list[bytes]) -> list[bytes]:
+    """Equal lists then hold the very same names, which makes comparing them quick."""
+    return spellings
+
+
+@Recent
 def decode_symbols(spellings: list[bytes]) -> tuple[str, ...]:
     """The cubins for all targets then share their strings, whatever their shapes."""
     return tuple(map(decode_name, spellings))
@@ -214,7 +220,7 @@ class Ownership:
     @cached_property
     def spellings(self) -> list[bytes]:
         """The names of the functions by their numbers."""
-        return list(self.functions)
+        return _share(list(self.functions))
 
     @cached_property
     def symbols(self) -> tuple[str, ...]:

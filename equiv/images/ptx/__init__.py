@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from equiv.binary import magics
-from equiv.binary.occurrences import iter_positions
+from equiv.binary.occurrences import has_any, iter_positions
 from equiv.binary.span import decode_name
 from equiv.images.form_writer import FormWriter, KindReader
 from equiv.images.signatures import PTX_HEADER
@@ -25,8 +25,10 @@ _PLAIN_COMMENT = re.compile(rb"(?m)^//[ -~]*+(?=\n)")
 def read(data: bytes, writer: FormWriter) -> None:
     from equiv.images.ptx import kernel_parts, stand_ins, whole_image
 
-    kernels = list(stand_ins.iter_kernels(data))
-    if writer.exact_kernels is not None:
+    has_sections = has_any(data, b".section")
+    kernels = list(stand_ins.iter_kernels(data, has_sections))
+    # A comment could hide a head, and a section of debug information ends as a kernel does.
+    if writer.exact_kernels is not None and not (has_sections or has_any(data, b"/*")):
         data = stand_ins.cut_out(data, kernels, writer.exact_kernels, writer)
     canonical = whole_image.canonicalise(data.rstrip(b"\0"), writer)
     if writer.is_whole:

@@ -14,7 +14,7 @@ _NUMBERED_BY_FILE = {
 }
 
 
-def drop_own_counters(body: bytes, name: bytes) -> bytes:
+def drop_own_counters(body: bytes | memoryview, name: bytes) -> bytes:
     """The function's number, and its name where that only starts the name of a parameter."""
     body = replace(body, name + b"_param", b"param")
     for prefix, pattern in _NUMBERED_BY_FUNCTION:

@@ -33,14 +33,13 @@ class Kernel(NamedTuple):
     end: int
 
 
-def iter_kernels(data: bytes) -> Iterator[Kernel]:
+def iter_kernels(data: bytes, has_sections: bool) -> Iterator[Kernel]:
     """From a head at the start of a line to the last lone brace before the next function or section."""
     heads = []
     for position in iter_positions(data, b".entry", b".func"):
         line_end = data.rfind(b"\n", max(position - _LONGEST_LINKAGE, 0), position)
         if line_end >= 0 and (head := _HEAD.match(data, line_end + 1)):
             heads.append(head)
-    has_sections = has_any(data, b".section")
     for head, limit in zip(heads, [*(each.start() for each in heads[1:]), len(data)], strict=False):
         if has_sections and (section := _SECTION.search(data, head.end(), limit)):
             limit = section.start() + 1
@@ -50,9 +49,6 @@ def iter_kernels(data: bytes) -> Iterator[Kernel]:
 
 def cut_out(data: bytes, kernels: list[Kernel], kept: Set[str], writer: FormWriter) -> bytes:
     """The rest of the text. If no kernel is to be kept, those that are cut out get stand-ins."""
-    # A comment could hide a head, and a section of debug information ends as a kernel does.
-    if has_any(data, b"/*") or has_any(data, b".section"):
-        return data
     gone = [kernel for kernel in kernels if decode_name(kernel.name) not in kept]
     rest = splice(data, [(kernel.start, kernel.end, b"") for kernel in gone])
     if kept:
@@ -61,7 +57,8 @@ def cut_out(data: bytes, kernels: list[Kernel], kept: Set[str], writer: FormWrit
     literals = b"".join(_LITERAL.findall(rest)) if has_any(rest, *cuda_names.LITERAL_HINTS) else b""
     seed = xxh3_64_intdigest(literals)
     names = cuda_names.rename(b"\0".join([kernel.name for kernel in gone]), writer.numbering).split(b"\0")
-    texts = (drop_own_counters(data[kernel.name_end : kernel.end], kernel.name) for kernel in gone)
+    view = memoryview(data)
+    texts = (drop_own_counters(view[kernel.name_end : kernel.end], kernel.name) for kernel in gone)
     digests = [
         xxh3_64_intdigest(text, seed if literals and has_any(text, *cuda_names.LITERAL_HINTS) else 0)
         for text in texts
