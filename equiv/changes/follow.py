@@ -8,7 +8,7 @@ each file and array. Only a kernel that left or entered its file is looked for i
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, filterfalse
 
 from equiv import log
 from equiv.changes import stems
@@ -46,26 +46,22 @@ class Follower:
                 self._run(rounds, self._get_build)
         self._pair_with_alternatives()
         names = set(map(stems.drop_ids, {end.name for end in self.rest}))
-        paired = {end.name for end in self._taken if names}
-        paired = {name for name in paired if stems.drop_ids(name) in names}
-        alike = [end for end in self._taken if end.name in paired] if paired else []
+        taken = {end.name for end in self._taken} if names else set()
+        wanted = {name for name in taken if stems.drop_ids(name) in names}
+        alike = [end for end in self._taken if end.name in wanted] if wanted else []
         variants, codes = {end.variant for end in alike}, {end.code for end in alike}
         for end in self.rest if alike else ():
             end.is_duplicate = end.is_duplicate or (end.code in codes and end.variant in variants)
 
     def _pair_in_place(self) -> None:
         """A shortcut for the first round: pairs each copy whose only namesake is in its image's partner."""
-
         names = {end.name for end in self.rest if end.has_namesake}
+        names = set(filterfalse(stems.has_lambda, names))
         keys = [
-            (end.place.slot, end.owner, end.place.file.is_kept and end.place.file)
-            if end.name in names
-            else None
+            end.name in names and (end.place.slot, end.owner, end.place.file.is_kept and end.place.file)
             for end in self.rest
         ]
-        counts = Counter(keys)
-        names.difference_update(filter(stems.has_lambda, list(names)))
-        ends, rest = zip(self.rest, map(counts.get, keys), strict=True), []
+        ends, rest = zip(self.rest, map(Counter(keys).get, keys), strict=True), []
         for end, count in ends:
             if not end.has_namesake:
                 rest.append(end)

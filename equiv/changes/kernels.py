@@ -232,9 +232,7 @@ class Sites:
             KernelChange(
                 role,
                 symbol,
-                self._old_symbols[role, symbol]
-                if (role, symbol) in self._old_symbols
-                else symbol * all(site.old for site in sites),
+                self._old_symbols.get((role, symbol)) or (symbol if all(it.old for it in sites) else ""),
                 sites,
                 _NONE.union(*{site.findings for site in sites}),
                 is_removed=(role, symbol) not in self._kept and {it.how for it in sites} <= {How.REMOVED},

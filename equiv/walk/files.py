@@ -49,7 +49,8 @@ def find_containers(
     log.debug("%d of %d files may hold device code", len(tasks), len(files))
     stamps = (run.watch.stamps.get(path) for _, _, path in tasks)
     workers = sum(stamp.st_size for stamp in stamps if stamp) // _SIZE_FOR_A_WORKER
-    workers *= min(run.jobs, workers) > (1 if reads_most else MOST_THREADS)
+    if min(run.jobs, workers) <= (1 if reads_most else MOST_THREADS):
+        workers = 0
     # A worker that starts takes a core, and the search needs one too.
     run.start_workers(min(workers, run.jobs - 1), *_WORKER_MODULES)
     in_oci_images = []

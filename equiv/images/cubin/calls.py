@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 from equiv.binary import elf
 from equiv.binary.span import decode_name
-from equiv.images.cubin.sections import SHT_CUDA_CALLGRAPH, STO_CUDA_SHARED, STO_CUDA_SPACE, TEXT, Sections
+from equiv.images.cubin.section_types import SHT_CUDA_CALLGRAPH, STO_CUDA_SHARED, STO_CUDA_SPACE, TEXT
+from equiv.images.cubin.sections import Sections
 from equiv.model import BY_POINTER, Calls
 
 _PAIR = struct.Struct("<Ii")

@@ -10,7 +10,8 @@ from equiv.images.cubin import address_bank, info, opcodes, stack_pointer, stubs
 from equiv.images.cubin.calls import read_calls
 from equiv.images.cubin.frames import Frames
 from equiv.images.cubin.outline import OLD_ABI_VERSION, STO_CUDA_ENTRY, get_architecture
-from equiv.images.cubin.sections import SYMBOL_INDEX_BITS, VARIABLE_SECTIONS, Sections
+from equiv.images.cubin.section_types import SYMBOL_INDEX_BITS, VARIABLE_SECTIONS
+from equiv.images.cubin.sections import Sections
 from equiv.images.recent import Recent
 from equiv.model import (
     UNKNOWN_FIGURE,

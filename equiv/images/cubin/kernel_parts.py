@@ -12,7 +12,7 @@ from equiv.binary import elf
 from equiv.binary.span import decode_name
 from equiv.images.cubin import address_bank, figures, info, quick_digests
 from equiv.images.cubin.names import drop_counter
-from equiv.images.cubin.sections import (
+from equiv.images.cubin.section_types import (
     CALL_TABLE_TYPES,
     INFO_TYPES,
     MERCURY_TEXT,

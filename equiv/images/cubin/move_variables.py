@@ -13,7 +13,7 @@ from equiv.binary import elf
 from equiv.binary.layout import Layout
 from equiv.binary.span import decode_name, is_zero
 from equiv.images.alignments import Placed, find_bounds
-from equiv.images.cubin.sections import RELOCATION_TYPES
+from equiv.images.cubin.section_types import RELOCATION_TYPES
 from equiv.images.cubin.structure import Cubin, SymbolTable
 from equiv.images.cuda_names import STRING, is_one_string
 from equiv.images.form_writer import FormWriter

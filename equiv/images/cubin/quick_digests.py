@@ -16,14 +16,14 @@ from xxhash import xxh3_64_intdigest
 from equiv.binary import elf
 from equiv.images.cubin import info
 from equiv.images.cubin.names import drop_counter
-from equiv.images.cubin.sections import (
+from equiv.images.cubin.ownership import Group
+from equiv.images.cubin.section_types import (
     CALL_TABLE_TYPES,
     INFO_TYPES,
     MERCURY_TEXT,
     RELOCATION_TYPES,
     SHT_MERCURY_RELA,
     SYMBOL_INDEX_BITS,
-    Group,
 )
 from equiv.images.cubin.structure import Cubin, SymbolTable, get_category, is_dynamic_shared
 from equiv.images.cuda_names import LITERAL

@@ -13,15 +13,15 @@ from equiv.binary.span import decode_name
 from equiv.errors import ContentError
 from equiv.images.cubin import stamp
 from equiv.images.cubin.names import Renamer, drop_counter
-from equiv.images.cubin.sections import (
+from equiv.images.cubin.ownership import decode_symbols
+from equiv.images.cubin.section_types import (
     INFO_TYPES,
     MERCURY_TEXT,
     RELOCATION_TYPES,
     STO_CUDA_SHARED,
     STO_CUDA_SPACE,
-    Sections,
-    decode_symbols,
 )
+from equiv.images.cubin.sections import Sections
 from equiv.images.form_writer import CATEGORIES, FormWriter
 from equiv.images.recent import Recent
 from equiv.model import Category, Owner, Role

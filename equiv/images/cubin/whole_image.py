@@ -12,7 +12,7 @@ from equiv.binary.span import is_zero
 from equiv.images import cuda_names
 from equiv.images.cubin import stamp
 from equiv.images.cubin.names import NUMBERED_PTX_SECTION
-from equiv.images.cubin.sections import (
+from equiv.images.cubin.section_types import (
     CALL_TABLE_TYPES,
     INFO_TYPES,
     RELOCATION_TYPES,

@@ -1,0 +1,27 @@
+"""The types, flags and names of a cubin's sections and symbols."""
+
+from equiv.binary import elf
+
+SHT_CUDA_INFO = 0x70000000
+SHT_CUDA_CALLGRAPH = 0x70000001
+SHT_CUDA_PROTOTYPE = 0x70000002
+SHT_CUDA_RESERVED_SHARED = 0x70000015
+SHT_MERCURY_RELA = 0x70000082
+SHT_MERCURY_INFO = 0x70000083
+SHT_MERCURY_SYMTAB = 0x70000085
+SHT_MERCURY_CALLGRAPH = 0x7000008A
+SHF_MERCURY = 0x10000000
+STO_CUDA_SPACE, STO_CUDA_SHARED = 0xE0, 0x40
+STO_CUDA_MANAGED = 0x04
+VARIABLE_SECTIONS = (b".nv.global", b".nv.constant3")
+"""How their names start."""
+
+SYMBOL_TABLE_TYPES = frozenset({elf.SHT_SYMTAB, SHT_MERCURY_SYMTAB})
+RELOCATION_TYPES = frozenset({elf.SHT_REL, elf.SHT_RELA, SHT_MERCURY_RELA})
+INFO_TYPES = frozenset({SHT_CUDA_INFO, SHT_MERCURY_INFO})
+CALL_TABLE_TYPES = frozenset({SHT_CUDA_CALLGRAPH, SHT_MERCURY_CALLGRAPH, SHT_CUDA_PROTOTYPE})
+
+TEXT = b".text"
+MERCURY_TEXT = b".nv.capmerc.text"
+SYMBOL_INDEX_BITS = 24
+"""Of a text section's `sh_info`. Below sm_90 the rest is the register count."""
