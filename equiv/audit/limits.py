@@ -19,6 +19,7 @@ from equiv.results.policy import AT_MOST, OCCUPANCY, Entry, Fault, Limit, format
 
 _VENDORS_WITHOUT = {"scalar_registers": (NVIDIA, INTEL), "barriers": (AMD,)}
 _NOT_FROM_CALLEES = ("code", "parameters")
+_ON_THE_STACK = ((AT_MOST, "stack"), (AT_MOST, "spills"))
 
 
 class _Fault(NamedTuple):
@@ -80,9 +81,6 @@ def require_limits(
     if dynamic and any(limit.figure in ("shared", OCCUPANCY) for limit in limits):
         kernels = f"{len(dynamic):,} kernel{'s' * (len(dynamic) > 1)}"
         message += f" (dynamic shared memory is not known for {kernels}, and is not counted)"
-    has_cubins = any(row.kind == Kind.CUBIN for row in rows)
-    if has_cubins and not build.counts_callees and any(it.figure == "stack" for it in limits):
-        message += " (this older snapshot lacks the stack of recursion and alloca: take it again)"
     notes += dict.fromkeys(
         fault.note
         for symbol in worst_first
@@ -125,6 +123,15 @@ def require_size(build: Build, limit: Limit, kernels: Gate | None) -> Gate:
 
 
 def _judge(row: KernelRow, limit: Limit) -> _Fault | None:
+    fault = _judge_figure(row, limit)
+    if fault or row.kind != Kind.CUBIN or row.figures.callee_stack is not None:
+        return fault
+    note = "this older snapshot does not tell the stack of recursion and alloca: take it again"
+    doubt = _Fault(Answer.UNKNOWN, limit.figure, None, f"{limit.figure} is not known", note)
+    return doubt if (limit.gate, limit.figure) in _ON_THE_STACK else None
+
+
+def _judge_figure(row: KernelRow, limit: Limit) -> _Fault | None:
     figures, figure = row.figures, limit.figure
     value = get_figure(figure, figures, row.occupancy)
     if figure == "spills" and value is None and figures.stack is not None:

@@ -152,10 +152,11 @@ def test_a_gate_says_where_dynamic_shared_memory_is_not_known(limit):
     assert "dynamic shared memory is not known for 1 kernel" in dynamic
 
 
-def test_a_stack_gate_says_what_an_older_snapshot_lacks():
-    stored, live = (
-        run_equiv("check", GOLDEN / path, "--at-most", "stack=1K").out
-        for path in ("snapshots/v1/cuda-stack-frame.json", "cuda-stack-frame/left")
-    )
-    assert "lacks the stack of recursion" in stored
-    assert "lacks" not in live
+@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("limit", ["stack=1K", "spills=1024"])
+def test_an_older_snapshot_passes_no_limit_on_the_stack(tmp_path, version, limit):
+    stored, again = GOLDEN / "snapshots" / version / "cuda-stack-frame.json", tmp_path / "again.json"
+    ran = run_equiv("check", stored, "--at-most", limit)
+    assert (ran.status, "take it again" in " ".join(ran.out.split())) == (2, True)
+    run_equiv("snapshot", GOLDEN / "cuda-stack-frame/left", "-o", again)
+    assert run_equiv("check", again, "--at-most", limit).status == 0
