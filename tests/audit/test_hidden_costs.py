@@ -155,8 +155,9 @@ def test_a_gate_says_where_dynamic_shared_memory_is_not_known(limit):
 @pytest.mark.parametrize("version", ["v1", "v2"])
 @pytest.mark.parametrize("limit", ["stack=1K", "spills=1024"])
 def test_an_older_snapshot_passes_no_limit_on_the_stack(tmp_path, version, limit):
-    stored, again = GOLDEN / "snapshots" / version / "cuda-stack-frame.json", tmp_path / "again.json"
+    stored = tmp_path / "stored.json"
+    stored.write_bytes((GOLDEN / "snapshots" / version / "cuda-stack-frame.json").read_bytes())
     ran = run_equiv("check", stored, "--at-most", limit)
     assert (ran.status, "take it again" in " ".join(ran.out.split())) == (2, True)
-    run_equiv("snapshot", GOLDEN / "cuda-stack-frame/left", "-o", again)
-    assert run_equiv("check", again, "--at-most", limit).status == 0
+    run_equiv("snapshot", GOLDEN / "cuda-stack-frame/left", "-o", stored)
+    assert run_equiv("check", stored, "--at-most", limit).status == 0

@@ -70,7 +70,7 @@ def make_row(symbol, code, metadata, figures, kind="", role=Role.KERNEL, has_lau
     resources = tuple(sorted(figures.items()))
     packed = read_figures(resources, kind, role, has_launch_figures)
     if has_launch_figures and not kind:
-        packed = pack_figures(unpack_figures(packed)._replace(debug_build=0))
+        packed = pack_figures(unpack_figures(packed)._replace(debug_build=0, callee_stack=0))
     return read_row(symbol, packed, 128, digest(code)[:16], "", digest((metadata, resources))[:16])
 
 
