@@ -123,12 +123,13 @@ def require_size(build: Build, limit: Limit, kernels: Gate | None) -> Gate:
 
 
 def _judge(row: KernelRow, limit: Limit) -> _Fault | None:
-    fault = _judge_figure(row, limit)
-    if fault or row.kind != Kind.CUBIN or row.figures.callee_stack is not None:
+    if fault := _judge_figure(row, limit):
         return fault
-    note = "this older snapshot does not tell the stack of recursion and alloca: take it again"
-    doubt = _Fault(Answer.UNKNOWN, limit.figure, None, f"{limit.figure} is not known", note)
-    return doubt if (limit.gate, limit.figure) in _ON_THE_STACK else None
+    lacks_callees = row.kind == Kind.CUBIN and row.figures.callee_stack is None
+    if lacks_callees and (limit.gate, limit.figure) in _ON_THE_STACK:
+        note = "this older snapshot does not tell the stack of recursion and alloca: take it again"
+        return _Fault(Answer.UNKNOWN, limit.figure, None, f"{limit.figure} is not known", note)
+    return None
 
 
 def _judge_figure(row: KernelRow, limit: Limit) -> _Fault | None:

@@ -6,9 +6,10 @@ that worsens beyond its ceiling fails the run even if no rule would, since it co
 
 from collections.abc import Iterable, Sequence
 
+from equiv.changes.judge import FIGURES_OF_RULES
 from equiv.changes.outcomes import is_unjudged, sum_up_sites
 from equiv.gpus.targets import INTEL, get_vendor
-from equiv.model import FIGURES, Role
+from equiv.model import Role
 from equiv.policy.entries import Entries, list_reasons, make_fault
 from equiv.policy.limits import KERNEL_FIGURES, get_figure
 from equiv.results.changes import Finding, How, KernelChange, Site
@@ -17,7 +18,6 @@ from equiv.results.policy import OCCUPANCY, Entry, Fault, Limit
 from equiv.results.review import DroppedTarget
 
 _AS_TYPED = {"spill_instructions": "spills", "vgpr_spills": "spills"}
-_FIGURES_OF_RULES = {rule: [name for name, it in FIGURES.items() if it.rule == rule] for rule in Finding}
 _EVERY_KERNEL = "*"
 
 
@@ -136,7 +136,7 @@ def _list_needed(site: Site, rules: Iterable[Finding], capped: set[str]) -> set[
         elif rule is Finding.OCCUPANCY:
             fields = [OCCUPANCY]
         else:
-            fields = _FIGURES_OF_RULES[rule]
+            fields = FIGURES_OF_RULES[rule]
         own = {_AS_TYPED.get(it, it) for it in fields if it == OCCUPANCY or _has_risen(site, it)}
         if not own or not own.issubset(KERNEL_FIGURES):
             return None

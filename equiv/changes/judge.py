@@ -17,7 +17,8 @@ from equiv.results.changes import Cost, Doubt, Finding
 _NAMES, _INDICES = Figures._fields, range(len(Figures._fields))
 _SHOWN = frozenset(name for name, figure in FIGURES.items() if figure.words)
 _RULES = {name: Finding(figure.rule) for name, figure in FIGURES.items() if figure.rule}
-_STACK_FIGURES = [name for name, rule in _RULES.items() if rule is Finding.STACK]
+FIGURES_OF_RULES = {rule: [name for name, own in _RULES.items() if own is rule] for rule in Finding}
+_STACK_FIGURES = FIGURES_OF_RULES[Finding.STACK]
 _get_stack_figures = attrgetter(*_STACK_FIGURES)
 _NO_STACK = NO_FIGURES._replace(**dict.fromkeys(_STACK_FIGURES, 0))
 _DEMANDS = ("registers", "scalar_registers", "shared", "barriers", "vgpr_blocks")

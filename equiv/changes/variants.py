@@ -7,8 +7,9 @@ from math import inf
 
 from equiv.changes.assignment import Weights, avoid_growth
 from equiv.changes.copies import End
+from equiv.changes.judge import FIGURES_OF_RULES
 from equiv.gpus.occupancy import get_occupancy
-from equiv.model import FIGURES, BlockSizes, Figures
+from equiv.model import BlockSizes, Figures
 from equiv.pairing import Pairer
 from equiv.results.changes import Finding
 
@@ -17,8 +18,7 @@ Pair = tuple[End, End]
 _COLUMNS = [
     (rule, name)
     for rule in Finding
-    for name in [name for name, figure in FIGURES.items() if figure.rule == rule]
-    + ["occupancy"] * (rule is Finding.OCCUPANCY)
+    for name in FIGURES_OF_RULES[rule] + ["occupancy"] * (rule is Finding.OCCUPANCY)
 ]
 """The figures in a copy's weights, each with the rule that fails if it grows."""
 _CONCERNS = [

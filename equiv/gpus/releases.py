@@ -85,7 +85,7 @@ def get_flag(gpu: str) -> str:
     return f"--offload-arch={gpu}"
 
 
-def find_other_compiler(gpu: str, images: Iterable[Image], driver: str = "") -> str:
+def find_other_compiler(gpu: str, images: Iterable[Image], driver: str) -> str:
     """The compiler that is needed, if one that built these images cannot make code that the GPU loads."""
     processor = gpu.partition(":")[0]
     row, name = SUPPORT.get(processor, Support()), "CUDA" if get_vendor(gpu) == NVIDIA else "clang"

@@ -127,9 +127,11 @@ def _collect_owners(owners: tuple[Owner, ...]) -> frozenset[Owner]:
 
 
 def _names_any(writer: FormWriter, owners: Sequence[Owner]) -> bool:
+    if not owners:
+        return False
     named = {
         decode_name(name)
-        for owner, parts in (writer.parts_with_names.items() if owners else ())
+        for owner, parts in writer.parts_with_names.items()
         for category, position, pattern in parts
         for name in set(pattern.findall(writer.get_pieces(owner, category)[position]))
     }

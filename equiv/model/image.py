@@ -92,7 +92,7 @@ class Image:
         object.__setattr__(self, "identity", identity)
 
     def __reduce__(self) -> tuple[object, ...]:
-        # A frozen dataclass is otherwise pickled field by field, at five times the cost.
+        # A frozen dataclass is otherwise pickled field by field, which is slow.
         return Image, _get_arguments(self)
 
     @property

@@ -88,10 +88,10 @@ def _digest_group(cubin: Cubin, group: Group) -> list[int]:
         return _digest_relocations(cubin, group, seed)
     if group.sh_type in INFO_TYPES:
         return _digest_records(cubin, group, seed)
-    # Mercury's code starts with the index of its `.text` section.
     view = memoryview(cubin.data)
     starts = group.pick(cubin.starts)
     if group.prefix == MERCURY_TEXT:
+        # Mercury's code starts with the index of its `.text` section.
         starts = [start + info.INDEX.size for start in starts]
     return [
         xxh3_64_intdigest(view[start:end], seed)
